@@ -1,0 +1,61 @@
+"""The facts of the programs' commands and flags, as --help gives them."""
+
+import re
+import subprocess
+
+from tests.harness import BIN, clean_environment
+from tests.release.facts import REQUIRES
+
+_VALUE = re.compile(r"(TEXT|U?INT|FLOAT|BYTES|TIME|ENUM)\b")
+# The help of these is prose. results.py pins their defaults by what they draw.
+_PARAMETERS = {"--low", "--high", "--mean", "--std", "--p", "--diag-val"}
+
+
+def _entries(text):
+    """Each entry of each section, on one line."""
+    for heading, body in re.findall(r"^(\S[^\n]*):\n((?: .*\n)+)", text, re.MULTILINE):
+        for entry in re.split(r"\n(?= {2,12}\S)", body):
+            yield heading, " ".join(entry.split())
+
+
+def _flag(name, rest):
+    has_value = _VALUE.match(rest) or name == "--config"  # The help shows no type for it.
+    facts = {"takes a value" if has_value else "is a switch"}
+    if re.match(r"[A-Z]+ (\[\S*\] )?\.\.\.", rest):
+        facts.add("may be repeated")
+    if choices := re.match(r"\w+:\{(\S+)\}", rest):
+        facts |= {f"may be {choice}" for choice in choices[1].split(",")}
+    if variable := re.search(r"\(Env:(\w+)\)", rest):
+        facts.add(f"comes from {variable[1]}")
+    default = re.match(r"\S+ \[(\S+)\]", rest) or re.search(
+        r"\b(\d\w*) (?:if not given|by default)", rest
+    )
+    if default and name not in _PARAMETERS:
+        facts.add(f"defaults to {default[1]}")
+    return facts
+
+
+def _command(program, *words):
+    environment = clean_environment(HOME="~", XDG_STATE_HOME="")
+    text = subprocess.check_output([BIN / program, *words, "--help"], env=environment, text=True)
+    command = " ".join([program, *words])
+    found, positionals = {command: set()}, 0
+    for heading, entry in _entries(text):
+        if heading == "SUBCOMMANDS":
+            found |= _command(program, *words, entry.split()[0])
+            continue
+        if heading == "POSITIONALS":
+            positionals += 1
+            names, rest = [f"argument {positionals}"], entry
+            found[command].add(f"takes {names[0]}")
+        else:
+            listed, rest = re.match(r"((?:-[\w-]+,? ?)+)(.*)", entry).groups()
+            names = re.findall(r"-[\w-]+", listed)
+            found |= {f"{command} {name}": _flag(name, rest) for name in names}
+        if " REQUIRED" in rest:
+            found[command].add(REQUIRES + names[-1])
+    return found
+
+
+def facts():
+    return _command("tensorand-server") | _command("tensorand")

@@ -1,4 +1,5 @@
-# The whole toolchain. ./dev creates it in the user's cache, keyed by this file's hash.
+# The toolchain, but for CUDA (bazel/cuda.yml). ./dev creates it in the user's cache, keyed by this
+# file's hash.
 channels:
   - conda-forge
 dependencies:
@@ -7,10 +8,10 @@ dependencies:
   - gxx=14.4.0
   - pkg-config=0.29.2
   - patchelf=0.19.2
-  - cuda-nvcc=13.0.88
+  - lld=22.1.0
+  - sysroot_linux-64=2.28 # the oldest glibc that the programs run on
   # Libraries
   - cli11=2.7.2
-  - cuda-cudart-static=13.0.96
   - indicators=2.3
   - libabseil=20260107.1
   - libcrc32c=1.1.2
@@ -18,7 +19,7 @@ dependencies:
   - libhwy=1.4.0
   - libpq=18.6
   - libprotobuf=6.33.5
-  - libsqlite=3.54.1
+  - libsqlite=3.53.4=h0737f62_102 # the build without ICU
   - ocl-icd=2.3.4
   - opencl-headers=2025.06.13
   - openssl=3.6.5
@@ -27,7 +28,6 @@ dependencies:
   - benchmark=1.9.5
   - grpcurl=1.9.3
   - gtest=1.18.0
-  - libcurand-dev=10.4.0.35
   - pip=26.2.1
   - postgresql=18.6
   - python=3.12.15

@@ -1,11 +1,11 @@
 load(":cuda.bzl", "cuda_architectures")
 
 # Machine code for one architecture also runs on the later minor versions of its family, so these
-# cover sm_75 to sm_121. PTX is added for cards that come after.
+# cover sm_70 to sm_121. PTX is added for cards that come after.
 cuda_architectures(
     name = "cuda_architectures",
     build_setting_default = [
-        "75",
+        "70",
         "80",
         "90",
         "100",

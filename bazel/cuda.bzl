@@ -29,11 +29,12 @@ def _cuda_object(ctx):
         "--expt-relaxed-constexpr",
         "--compress-mode=size",
         "-Werror=all-warnings",
+        "-Wno-deprecated-gpu-targets",
         "-Xcompiler=-fPIC,-ffp-contract=off",
         "-I.",
     ]
-    ctx.actions.run_shell(
-        command = 'PATH="$TENSORAND_ENV/bin:$PATH" nvcc "$@"',
+    ctx.actions.run(
+        executable = ctx.file._nvcc,
         arguments = flags + ["-c", ctx.file.src.path, "-o", output.path],
         inputs = depset([ctx.file.src], transitive = [headers]),
         outputs = [output],
@@ -49,6 +50,7 @@ _cuda_object_rule = rule(
         "deps": attr.label_list(providers = [CcInfo]),
         "src": attr.label(allow_single_file = [".cu"]),
         "_architectures": attr.label(default = "//bazel:cuda_architectures"),
+        "_nvcc": attr.label(default = "@env//:nvcc", allow_single_file = True),
     },
 )
 

@@ -18,8 +18,14 @@ _PKG_CONFIG = {
 
 _CUDA = "targets/x86_64-linux"
 
+_NVCC = """#!/bin/sh
+exec '{toolkit}/bin/nvcc' --compiler-bindir='{prefix}/bin/g++' "$@"
+"""
+
 _BUILD = """
 package(default_visibility = ["//visibility:public"])
+
+exports_files(["nvcc"])
 
 cc_library(name = "crc32c", linkopts = ["-lcrc32c"])
 
@@ -48,9 +54,11 @@ def _conda_environment(ctx):
     prefix = ctx.os.environ.get("TENSORAND_ENV")
     if not prefix:
         fail("TENSORAND_ENV is not set: run Bazel as `./dev bazel ...`")
-    ctx.symlink("%s/%s/include" % (prefix, _CUDA), "cuda/include")
+    toolkit = ctx.os.environ["TENSORAND_CUDA_ENV"]
+    ctx.symlink("%s/%s/include" % (toolkit, _CUDA), "cuda/include")
+    ctx.file("nvcc", _NVCC.format(prefix = prefix, toolkit = toolkit), executable = True)
 
-    build = _BUILD.format(cuda = "%s/%s" % (prefix, _CUDA))
+    build = _BUILD.format(cuda = "%s/%s" % (toolkit, _CUDA))
     for name, packages in _PKG_CONFIG.items():
         result = ctx.execute([prefix + "/bin/pkg-config", "--libs-only-l"] + packages.split(" "))
         if result.return_code:
@@ -59,4 +67,4 @@ def _conda_environment(ctx):
         build += "\ncc_library(name = %r, linkopts = %r)\n" % (name, flags)
     ctx.file("BUILD", build)
 
-conda_environment = repository_rule(implementation = _conda_environment, environ = ["TENSORAND_ENV"])
+conda_environment = repository_rule(implementation = _conda_environment, environ = ["TENSORAND_CUDA_ENV", "TENSORAND_ENV"])

@@ -32,7 +32,8 @@ create_conda() {
   tool=$(type -P micromamba mamba conda | head -n 1) || true
   [[ -n $tool ]] || die "micromamba, mamba or conda must be on PATH; see" \
     "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
-  "$tool" env create --yes --quiet --prefix "$1" --file "$2"
+  # Packages are chosen for the oldest machine that we support, not for this one.
+  CONDA_OVERRIDE_CUDA='' CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --quiet --prefix "$1" --file "$2"
 }
 
 enter_toolchain() {
@@ -40,6 +41,9 @@ enter_toolchain() {
   create_once "$TENSORAND_ENV" create_conda "$TENSORAND_ENV" environment.yml
   export TENSORAND_ENV CONDA_PREFIX=$TENSORAND_ENV PATH=$TENSORAND_ENV/bin:$PATH
   export CC=$TENSORAND_ENV/bin/gcc JAVA_HOME=$TENSORAND_ENV/lib/jvm
+  TENSORAND_CUDA_ENV=$cache/cuda-$(hash_of bazel/cuda.yml)
+  export TENSORAND_CUDA_ENV
+  create_once "$TENSORAND_CUDA_ENV" create_conda "$TENSORAND_CUDA_ENV" bazel/cuda.yml
 }
 
 create_python() {

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2046 # one word for each target
 bazel build --show_result=0 $(bazel query 'kind(genrule, //...)' 2>/dev/null)
 flags=(-std=c++20 -DNDEBUG -I. -isystem bazel-bin -isystem bazel-bin/proto
-  -isystem "$TENSORAND_ENV/include" -isystem "$TENSORAND_ENV/targets/x86_64-linux/include")
+  -isystem "$TENSORAND_ENV/include" -isystem "$TENSORAND_CUDA_ENV/targets/x86_64-linux/include")
 
 # Most of the time would go on parsing the same libraries again.
 mkdir -p out

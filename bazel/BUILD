@@ -13,3 +13,16 @@ cuda_architectures(
     ],
     visibility = ["//visibility:public"],
 )
+
+# What may use a target that its package exports.
+package_group(
+    name = "product",
+    packages = [
+        "//bench/...",
+        "//client/...",
+        "//kernels/...",
+        "//proto/...",
+        "//server/...",
+        "//tests/...",
+    ],
+)

@@ -7,8 +7,8 @@ binary(
     copts = ["-Og"],
     deps = [
         "//kernels:builtin",
-        "//kernels:devices",
-        "//kernels:expansion",
+        "//kernels/dispatch:devices",
+        "//kernels/dispatch:expansion",
         "@env//:benchmark",
         "@env//:cuda_runtime",
         "@env//:highway",

@@ -16,10 +16,10 @@
 #include "absl/time/time.h"
 #include "benchmark/benchmark.h"
 #include "hwy/targets.h"
+#include "kernels/base/errors.h"
 #include "kernels/builtin.h"
-#include "kernels/devices.h"
-#include "kernels/errors.h"
-#include "kernels/expansion.h"
+#include "kernels/dispatch/devices.h"
+#include "kernels/dispatch/expansion.h"
 
 namespace tensorand {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "kernels/frameworks/streams.h"
-#include "kernels/native/stream.h"
+#include "kernels/streams/native/stream.h"
 
 namespace tensorand {
 

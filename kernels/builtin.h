@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/registry.h"
+#include "kernels/dispatch/registry.h"
 
 namespace tensorand {
 

@@ -37,7 +37,7 @@ library(
     ],
     deps = [
         ":tensor_messages",
-        "//kernels:registry",
+        "//kernels/dispatch:registry",
         "@env//:crc32c",
     ],
 )
@@ -47,8 +47,8 @@ library(
     deps = [
         ":service_messages",
         ":translate",
-        "//kernels:expansion",
-        "//kernels:fork",
+        "//kernels/dispatch:expansion",
+        "//kernels/dispatch:fork",
     ],
 )
 
@@ -63,7 +63,7 @@ library(
 library(
     name = "json",
     deps = [
-        "//kernels:errors",
+        "//kernels/base:errors",
         "@env//:protobuf",
     ],
 )

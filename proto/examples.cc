@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
-#include "kernels/device_name.h"
-#include "kernels/errors.h"
-#include "kernels/layout.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/device_name.h"
+#include "kernels/selection/layout.h"
 #include "proto/translate.h"
 
 namespace tensorand {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "google/protobuf/json/json.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "kernels/errors.h"
-#include "kernels/fork.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/fork.h"
 #include "proto/translate.h"
 
 namespace tensorand {
@@ -20,10 +20,12 @@ absl::StatusOr<State> ReadOwnSeed(const v1::OwnSeed& own, const Registry& regist
   return state;
 }
 
-absl::StatusOr<Wanted> ReadWanted(const v1::TensorSpec& tensor, const v1::Source& source,
-                                  std::string_view run_on, const Registry& registry) {
+absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& tensor,
+                                                          const v1::Source& source,
+                                                          std::string_view run_on,
+                                                          const Registry& registry) {
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("source", source));
-  Wanted wanted;
+  ReservationRequest wanted;
   TENSORAND_ASSIGN_OR_RETURN(wanted.tensor, FromProto(tensor));
   TENSORAND_ASSIGN_OR_RETURN(wanted.generator, DeviceName::Parse(source.device()));
   if (source.has_index()) wanted.index = source.index();

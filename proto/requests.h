@@ -6,16 +6,16 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "kernels/device_name.h"
-#include "kernels/expansion.h"
-#include "kernels/region.h"
-#include "kernels/registry.h"
+#include "kernels/dispatch/device_name.h"
+#include "kernels/dispatch/expansion.h"
+#include "kernels/dispatch/registry.h"
+#include "kernels/selection/region.h"
 #include "tensorand/v1/service.pb.h"
 
 namespace tensorand {
 
 // What a draw reserves.
-struct Wanted {
+struct ReservationRequest {
   TensorSpec tensor;
   DeviceName generator;
   std::optional<int64_t> index;
@@ -26,8 +26,10 @@ struct Wanted {
 absl::StatusOr<State> ReadOwnSeed(const v1::OwnSeed& own, const Registry& registry);
 
 // `run_on` decides the default arithmetic; if empty, the source's device does.
-absl::StatusOr<Wanted> ReadWanted(const v1::TensorSpec& tensor, const v1::Source& source,
-                                  std::string_view run_on, const Registry& registry);
+absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& tensor,
+                                                          const v1::Source& source,
+                                                          std::string_view run_on,
+                                                          const Registry& registry);
 
 absl::StatusOr<Region> ReadRegion(const v1::Delivery& delivery, const Shape& shape);
 

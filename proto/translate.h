@@ -6,10 +6,10 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "kernels/errors.h"
-#include "kernels/recipe.h"
-#include "kernels/registry.h"
-#include "kernels/selection.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/registry.h"
+#include "kernels/selection/selection.h"
+#include "kernels/tensor/recipe.h"
 #include "tensorand/v1/tensor.pb.h"
 
 namespace tensorand {

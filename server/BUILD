@@ -13,12 +13,12 @@ library(
 
 library(
     name = "budget",
-    deps = ["//kernels:errors"],
+    deps = ["//kernels/base:errors"],
 )
 
 library(
     name = "chunk_pool",
-    deps = ["//kernels:interfaces"],
+    deps = ["//kernels/dispatch:interfaces"],
 )
 
 proto_messages(
@@ -30,7 +30,7 @@ library(
     name = "access",
     deps = [
         ":tokens",
-        "//kernels:files",
+        "//kernels/base:files",
         "//proto:json",
         "//server/generators:ledger",
         "@env//:crypto",
@@ -49,7 +49,7 @@ library(
 library(
     name = "paging",
     deps = [
-        "//kernels:errors",
+        "//kernels/base:errors",
         "//server/generators:backup",
     ],
 )
@@ -60,7 +60,7 @@ library(
         ":budget",
         ":chunk_pool",
         ":options",
-        "//kernels:devices",
+        "//kernels/dispatch:devices",
         "//proto:tensor_messages",
         "//proto:wire",
     ],
@@ -80,7 +80,7 @@ library(
     deps = [
         ":budget",
         ":options",
-        "//kernels:entropy",
+        "//kernels/base:entropy",
         "//kernels/resident:resident_buffer",
         "//proto:service_messages",
         "//server/generators",
@@ -108,7 +108,7 @@ library(
     deps = [
         ":call",
         ":paging",
-        "//kernels:devices",
+        "//kernels/dispatch:devices",
     ],
 )
 
@@ -149,7 +149,7 @@ library(
     name = "listening",
     deps = [
         ":options",
-        "//kernels:files",
+        "//kernels/base:files",
         "//proto:address",
         "@env//:grpc",
     ],
@@ -161,8 +161,8 @@ library(
         ":listening",
         ":service",
         "//kernels:builtin",
-        "//kernels:version",
-        "//kernels/plugin:loader",
+        "//kernels/backends/plugin:loader",
+        "//kernels/base:version",
         "//server/observe:health",
         "//server/store:open",
         "@env//:grpc_reflection",
@@ -177,7 +177,7 @@ binary(
     visibility = ["//visibility:public"],
     deps = [
         ":server",
-        "//kernels:version",
+        "//kernels/base:version",
         "//proto:json",
     ],
 )

@@ -7,8 +7,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "kernels/errors.h"
-#include "kernels/files.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/files.h"
 #include "proto/json.h"
 #include "server/tokens.pb.h"
 

@@ -1,6 +1,6 @@
 #include "server/budget.h"
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 

@@ -18,7 +18,7 @@ void Describe(const KernelKey& key, v1::Kernel& out) {
   out.set_backend(key.backend);
 }
 
-std::string WhyThisStream(const Wanted& draw, const State& state) {
+std::string WhyThisStream(const ReservationRequest& draw, const State& state) {
   const std::string origin =
       draw.own_state ? "the request's own seed"
                      : absl::StrCat(draw.index ? absl::StrCat("state ", *draw.index)
@@ -58,7 +58,7 @@ absl::Status CatalogCalls::ListKernels(Call& /*call*/, const v1::ListKernelsRequ
                   [&](const KernelKey& key) { Describe(key, *reply.add_kernels()); });
 }
 
-absl::StatusOr<State> CatalogCalls::StateFor(const Caller& caller, const Wanted& draw) {
+absl::StatusOr<State> CatalogCalls::StateFor(const Caller& caller, const ReservationRequest& draw) {
   if (draw.own_state) return *draw.own_state;
   State state;
   TENSORAND_RETURN_IF_ERROR(
@@ -76,7 +76,7 @@ absl::Status CatalogCalls::Explain(Call& call, const v1::DrawRequest& request,
   TENSORAND_ASSIGN_OR_RETURN(const std::vector<std::string> choices, ApplyExamples(filled));
   filled.clear_like();
   Job job(workshop_, Job::Reply::kNone);
-  TENSORAND_ASSIGN_OR_RETURN(const Wanted draw, job.AddDraw(filled));
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, job.AddDraw(filled));
   if (!draw.own_state) TENSORAND_RETURN_IF_ERROR(call.Enter(request));
   TENSORAND_ASSIGN_OR_RETURN(const State state, StateFor(call.caller(), draw));
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,

@@ -21,7 +21,7 @@ class CatalogCalls {
   absl::Status Explain(Call& call, const v1::DrawRequest& request, v1::Explanation& reply);
 
  private:
-  absl::StatusOr<State> StateFor(const Caller& caller, const Wanted& draw);
+  absl::StatusOr<State> StateFor(const Caller& caller, const ReservationRequest& draw);
 
   Generators& generators_;
   Workshop& workshop_;

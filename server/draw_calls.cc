@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
 
@@ -13,21 +13,21 @@ namespace tensorand::server {
 // Draws that bring their own seeds need no namespace, and so no right to one.
 template <typename Request>
 absl::StatusOr<std::vector<Recipe>> DrawCalls::ReserveAll(Call& call, const Request& request,
-                                                          std::span<const Wanted> draws,
+                                                          std::span<const ReservationRequest> draws,
                                                           Reserver::Admit admit) {
-  if (std::ranges::any_of(draws, [](const Wanted& draw) { return !draw.own_state; })) {
+  if (std::ranges::any_of(draws, [](const ReservationRequest& draw) { return !draw.own_state; })) {
     TENSORAND_RETURN_IF_ERROR(call.Enter(request));
   }
   return reserver_.Reserve(call.caller(), draws, admit);
 }
 
 absl::StatusOr<Recipe> DrawCalls::Prepare(Call& call, const v1::DrawRequest& request, Job& job) {
-  TENSORAND_ASSIGN_OR_RETURN(const Wanted draw, job.AddDraw(request));
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, job.AddDraw(request));
   return ReserveOne(call, request, draw, job);
 }
 
 absl::StatusOr<Recipe> DrawCalls::ReserveOne(Call& call, const v1::DrawRequest& request,
-                                             const Wanted& draw, Job& job) {
+                                             const ReservationRequest& draw, Job& job) {
   TENSORAND_RETURN_IF_ERROR(job.Lease());
   TENSORAND_ASSIGN_OR_RETURN(
       std::vector<Recipe> recipes,
@@ -79,10 +79,10 @@ absl::Status DrawCalls::DrawBatch(Call& call, const v1::DrawBatchRequest& reques
     return InvalidField("draws", request.draws_size(), " are above the limit of ", kLargestBatch);
   }
   Job job(workshop_, Job::Reply::kOneMessage);
-  std::vector<Wanted> draws;
+  std::vector<ReservationRequest> draws;
   draws.reserve(request.draws_size());
   for (const v1::DrawBatchRequest::Item& item : request.draws()) {
-    absl::StatusOr<Wanted> draw = job.AddDraw(item);
+    absl::StatusOr<ReservationRequest> draw = job.AddDraw(item);
     if (!draw.ok()) return AtDraw(draws.size(), request.draws_size(), draw.status());
     draws.push_back(*std::move(draw));
   }
@@ -109,7 +109,8 @@ absl::Status DrawCalls::Reserve(Call& call, const v1::ReserveRequest& request, v
   v1::Source source = request.source();
   v1::Delivery unused;
   TENSORAND_RETURN_IF_ERROR(ApplyExamples(request.like(), tensor, source, unused).status());
-  TENSORAND_ASSIGN_OR_RETURN(const Wanted draw, ReadWanted(tensor, source, "", workshop_.registry));
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
+                             ReadReservationRequest(tensor, source, "", workshop_.registry));
   TENSORAND_RETURN_IF_ERROR(workshop_.CheckLimits(draw.tensor.shape));
   const auto admit = [](size_t /*position*/, const Recipe& /*recipe*/) { return absl::OkStatus(); };
   TENSORAND_ASSIGN_OR_RETURN(const std::vector<Recipe> recipes,

@@ -26,13 +26,13 @@ class DrawCalls {
   absl::Status StreamExpand(Call& call, const v1::ExpandRequest& request, SendChunk send);
 
   // Leases what `job` needs, and reserves `draw`, which has been added to it.
-  absl::StatusOr<Recipe> ReserveOne(Call& call, const v1::DrawRequest& request, const Wanted& draw,
-                                    Job& job);
+  absl::StatusOr<Recipe> ReserveOne(Call& call, const v1::DrawRequest& request,
+                                    const ReservationRequest& draw, Job& job);
 
  private:
   template <typename Request>
   absl::StatusOr<std::vector<Recipe>> ReserveAll(Call& call, const Request& request,
-                                                 std::span<const Wanted> draws,
+                                                 std::span<const ReservationRequest> draws,
                                                  Reserver::Admit admit);
   absl::StatusOr<Recipe> Prepare(Call& call, const v1::DrawRequest& request, Job& job);
   absl::StatusOr<Recipe> Prepare(const v1::ExpandRequest& request, Job& job) const;

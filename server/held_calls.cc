@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "kernels/errors.h"
-#include "kernels/layout.h"
+#include "kernels/base/errors.h"
+#include "kernels/selection/layout.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
 
@@ -49,7 +49,7 @@ absl::Status HeldCalls::Hold(Call& call, const v1::HoldRequest& request, v1::Hel
   }
 
   Job job(workshop_, Job::Reply::kNone);
-  TENSORAND_ASSIGN_OR_RETURN(const Wanted draw, job.AddDraw(request.draw()));
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, job.AddDraw(request.draw()));
   TENSORAND_ASSIGN_OR_RETURN(Held held,
                              shelf_.Allocate(caller.owner, job.device(), job.data_bytes()));
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "proto/requests.h"
 #include "proto/wire.h"
 #include "server/generators/reserver.h"
@@ -25,10 +25,12 @@ absl::Status TooLargeForOneMessage(int64_t bytes) {
 
 }  // namespace
 
-absl::StatusOr<Wanted> Job::AddDraw(const v1::TensorSpec& tensor, const v1::Source& source,
-                                    const v1::Delivery& delivery) {
-  TENSORAND_ASSIGN_OR_RETURN(Wanted draw,
-                             ReadWanted(tensor, source, delivery.run_on(), workshop_.registry));
+absl::StatusOr<ReservationRequest> Job::AddDraw(const v1::TensorSpec& tensor,
+                                                const v1::Source& source,
+                                                const v1::Delivery& delivery) {
+  TENSORAND_ASSIGN_OR_RETURN(
+      ReservationRequest draw,
+      ReadReservationRequest(tensor, source, delivery.run_on(), workshop_.registry));
   TENSORAND_RETURN_IF_ERROR(Add(draw.tensor, delivery, draw.generator));
   return draw;
 }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/errors.h"
-#include "kernels/expansion.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/expansion.h"
 #include "proto/examples.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
@@ -30,7 +30,7 @@ class Job {
                    int64_t start_byte = 0);
   // Reads a DrawRequest or an item of a batch, and adds it.
   template <typename Item>
-  absl::StatusOr<Wanted> AddDraw(const Item& item) {
+  absl::StatusOr<ReservationRequest> AddDraw(const Item& item) {
     TENSORAND_RETURN_IF_ERROR(CheckAllKnown("request", item));
     if (item.like().empty()) return AddDraw(item.tensor(), item.source(), item.delivery());
     Item filled = item;
@@ -65,8 +65,8 @@ class Job {
     HostBuffer bytes;
   };
 
-  absl::StatusOr<Wanted> AddDraw(const v1::TensorSpec& tensor, const v1::Source& source,
-                                 const v1::Delivery& delivery);
+  absl::StatusOr<ReservationRequest> AddDraw(const v1::TensorSpec& tensor, const v1::Source& source,
+                                             const v1::Delivery& delivery);
 
   Workshop& workshop_;
   Reply reply_;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "kernels/errors.h"
-#include "kernels/files.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/files.h"
 #include "proto/address.h"
 
 namespace tensorand::server {

@@ -15,7 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "kernels/version.h"
+#include "kernels/base/version.h"
 #include "proto/json.h"
 #include "server/server.h"
 

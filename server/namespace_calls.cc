@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "google/protobuf/util/time_util.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "server/generators/backup.h"
 #include "server/generators/keys.h"
 #include "server/generators/sweep.h"

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "kernels/runs.h"
-#include "kernels/tensor_spec.h"
+#include "kernels/selection/runs.h"
+#include "kernels/tensor/tensor_spec.h"
 #include "server/generators/ledger.h"
 #include "server/observe/call_report.h"
 

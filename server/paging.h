@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "server/generators/backup.h"
 
 namespace tensorand::server {

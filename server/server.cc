@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "absl/log/log.h"
+#include "kernels/backends/plugin/loader.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/version.h"
 #include "kernels/builtin.h"
-#include "kernels/errors.h"
-#include "kernels/plugin/loader.h"
-#include "kernels/version.h"
 #include "server/generators/sweep.h"
 #include "server/listening.h"
 #include "server/service.h"

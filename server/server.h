@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "absl/status/statusor.h"
-#include "kernels/devices.h"
-#include "kernels/registry.h"
+#include "kernels/dispatch/devices.h"
+#include "kernels/dispatch/registry.h"
 #include "server/access.h"
 #include "server/generators/generators.h"
 #include "server/observe/health.h"

@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_format.h"
 #include "google/protobuf/util/time_util.h"
-#include "kernels/entropy.h"
-#include "kernels/errors.h"
+#include "kernels/base/entropy.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "proto/translate.h"
 #include "server/paging.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/devices.h"
+#include "kernels/dispatch/devices.h"
 #include "server/call.h"
 #include "server/generators/generators.h"
 #include "tensorand/v1/service.pb.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 

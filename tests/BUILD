@@ -5,7 +5,7 @@ test(
     data = ["//server:tensorand-server"],
     deps = [
         "//client/cpp",
-        "//kernels:matchers",
+        "//kernels/testing:matchers",
         "@env//:cuda_runtime",
     ],
 )

@@ -18,7 +18,7 @@
 #include "client/cpp/client.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "kernels/matchers.h"
+#include "kernels/testing/matchers.h"
 
 namespace tensorand::client {
 namespace {

@@ -11,7 +11,7 @@ from tensorand.v1 import service_pb2 as pb
 from tests.harness import BIN, ROOT, Server, refusal_to_start, refused
 
 OPENCL = BIN / "libtensorand_opencl.so"
-SOURCES = ROOT / "kernels/plugin"
+SOURCES = ROOT / "kernels/backends/plugin"
 DEVICES = ["opencl:0", "opencl:1"]
 DTYPES = ["DTYPE_FLOAT32", "DTYPE_FLOAT16", "DTYPE_BFLOAT16", "DTYPE_COMPLEX64"]
 SMALL = {"shape": [5], "uniform": {}}

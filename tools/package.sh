@@ -3,7 +3,8 @@
 
 sdk_headers=(
   client/cpp/{client,held_tensor,local,options,requests,values}.h
-  kernels/{dtype,recipe,selection,tensor_spec}.h
+  kernels/tensor/{dtype,recipe,tensor_spec}.h
+  kernels/selection/selection.h
   kernels/math/{half,portable}.h
 )
 
@@ -16,7 +17,11 @@ make_dist() {
   done
   find dist/include -name '*.h' -exec sed -i -E \
     's|#include "client/cpp/|#include "tensorand/|; s|#include "kernels/|#include "tensorand/kernels/|' {} +
-  install -m 644 kernels/plugin/tensorand_plugin.h dist/include/
+  # Programs may include these by the names that they were released under.
+  for header in tensor/{dtype,recipe,tensor_spec}.h selection/selection.h; do
+    echo "#include \"tensorand/kernels/$header\"" >"dist/include/tensorand/kernels/${header#*/}"
+  done
+  install -m 644 kernels/backends/plugin/tensorand_plugin.h dist/include/
   cp -rL "$TENSORAND_ENV/include/absl" dist/include/
   install -D -m 644 -t dist/proto/tensorand/v1 proto/tensorand/v1/*.proto
   install -D -m 644 -t dist/lib/cmake/Tensorand client/cpp/TensorandConfig.cmake

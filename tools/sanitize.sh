@@ -11,7 +11,7 @@ if [[ $sanitizer == tsan ]]; then
   exit
 fi
 
-build "${product[@]}" //kernels/plugin/opencl:libtensorand_opencl.so "${test_programs[@]}"
+build "${product[@]}" //kernels/backends/plugin/opencl:libtensorand_opencl.so "${test_programs[@]}"
 status=0
 "${bazel[@]}" test --keep_going --build_tests_only "${bazel_flags[@]}" //... || status=1
 export LSAN_OPTIONS=suppressions=$PWD/tools/leaks.supp:print_suppressions=0

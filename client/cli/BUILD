@@ -9,8 +9,8 @@ library(
     hdrs = glob(["*.h"]),
     deps = [
         "//client/cpp",
-        "//kernels:entropy",
-        "//kernels:files",
+        "//kernels/base:entropy",
+        "//kernels/base:files",
         "//proto:json",
         "//proto:service_messages",
     ],
@@ -24,6 +24,6 @@ binary(
     visibility = ["//visibility:public"],
     deps = [
         ":commands",
-        "//kernels:version",
+        "//kernels/base:version",
     ],
 )

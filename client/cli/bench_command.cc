@@ -12,7 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/table.h"
-#include "kernels/entropy.h"
+#include "kernels/base/entropy.h"
 
 namespace tensorand::cli {
 namespace {

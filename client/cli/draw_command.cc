@@ -7,8 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "client/cli/output_file.h"
-#include "kernels/files.h"
-#include "kernels/layout.h"
+#include "kernels/base/files.h"
+#include "kernels/selection/layout.h"
 
 namespace tensorand::cli {
 namespace {

@@ -15,7 +15,7 @@
 #include "client/cli/draw_command.h"
 #include "client/cli/server_commands.h"
 #include "client/cli/state_commands.h"
-#include "kernels/version.h"
+#include "kernels/base/version.h"
 
 namespace tensorand::cli {
 namespace {

@@ -11,9 +11,9 @@
 #include <filesystem>
 
 #include "absl/strings/str_format.h"
-#include "kernels/entropy.h"
-#include "kernels/errors.h"
-#include "kernels/files.h"
+#include "kernels/base/entropy.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/files.h"
 
 namespace tensorand::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "client/cpp/requests.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::cli {
 

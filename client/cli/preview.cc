@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "kernels/layout.h"
+#include "kernels/selection/layout.h"
 
 namespace tensorand::cli {
 namespace {

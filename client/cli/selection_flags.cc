@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "kernels/layout.h"
+#include "kernels/selection/layout.h"
 
 namespace tensorand::cli {
 namespace {

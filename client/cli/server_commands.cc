@@ -7,7 +7,7 @@
 #include "client/cli/output_file.h"
 #include "client/cli/parse.h"
 #include "client/cli/table.h"
-#include "kernels/files.h"
+#include "kernels/base/files.h"
 
 namespace tensorand::cli {
 namespace {

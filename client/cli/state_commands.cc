@@ -6,7 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "client/cli/output_file.h"
 #include "client/cli/table.h"
-#include "kernels/files.h"
+#include "kernels/base/files.h"
 #include "proto/json.h"
 #include "tensorand/v1/service.pb.h"
 

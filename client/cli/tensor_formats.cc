@@ -5,8 +5,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "kernels/errors.h"
-#include "kernels/layout.h"
+#include "kernels/base/errors.h"
+#include "kernels/selection/layout.h"
 
 namespace tensorand::cli {
 namespace {

@@ -22,9 +22,9 @@ library(
     visibility = ["//visibility:public"],
     deps = [
         "//client/local",
-        "//kernels:entropy",
-        "//kernels:files",
-        "//kernels:float_environment",
+        "//kernels/base:entropy",
+        "//kernels/base:files",
+        "//kernels/base:float_environment",
         "//kernels/resident:cuda_ipc",
         "//proto:address",
         "//proto:examples",

@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "client/cpp/messages.h"
-#include "kernels/entropy.h"
+#include "kernels/base/entropy.h"
 
 namespace tensorand::client {
 namespace {

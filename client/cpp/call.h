@@ -8,7 +8,7 @@
 #include "absl/time/time.h"
 #include "client/cpp/connection.h"
 #include "client/cpp/requests.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "proto/wire.h"
 
 namespace tensorand::client {

@@ -6,7 +6,7 @@
 #include "client/cpp/messages.h"
 #include "client/cpp/transfer.h"
 #include "client/local/local.h"
-#include "kernels/device_name.h"
+#include "kernels/dispatch/device_name.h"
 
 namespace tensorand::client {
 namespace {

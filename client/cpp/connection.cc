@@ -8,8 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "kernels/errors.h"
-#include "kernels/files.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/files.h"
 #include "proto/address.h"
 #include "proto/json.h"
 

@@ -6,8 +6,8 @@
 #include "client/cpp/memory.h"
 #include "client/cpp/messages.h"
 #include "client/cpp/transfer.h"
-#include "kernels/region.h"
 #include "kernels/resident/cuda_ipc.h"
+#include "kernels/selection/region.h"
 #include "proto/translate.h"
 
 namespace tensorand::client {

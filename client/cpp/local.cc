@@ -6,8 +6,8 @@
 #include "client/cpp/memory.h"
 #include "client/cpp/messages.h"
 #include "client/local/local.h"
-#include "kernels/errors.h"
-#include "kernels/float_environment.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/float_environment.h"
 #include "proto/translate.h"
 
 namespace tensorand::client {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::client {
 

@@ -4,7 +4,7 @@
 
 #include "client/local/local.h"
 #include "google/protobuf/util/time_util.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "proto/examples.h"
 #include "proto/translate.h"
 

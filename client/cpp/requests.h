@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "kernels/dtype.h"
-#include "kernels/recipe.h"
-#include "kernels/selection.h"
-#include "kernels/tensor_spec.h"
+#include "kernels/selection/selection.h"
+#include "kernels/tensor/dtype.h"
+#include "kernels/tensor/recipe.h"
+#include "kernels/tensor/tensor_spec.h"
 
 namespace tensorand::client {
 

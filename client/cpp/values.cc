@@ -4,7 +4,7 @@
 #include "client/cpp/messages.h"
 #include "google/protobuf/json/json.h"
 #include "google/protobuf/util/message_differencer.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "proto/json.h"
 #include "proto/translate.h"
 

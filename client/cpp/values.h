@@ -14,9 +14,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "kernels/dtype.h"
-#include "kernels/selection.h"
-#include "kernels/tensor_spec.h"
+#include "kernels/selection/selection.h"
+#include "kernels/tensor/dtype.h"
+#include "kernels/tensor/tensor_spec.h"
 
 namespace tensorand::v1 {
 class Recipe;

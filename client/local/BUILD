@@ -5,8 +5,8 @@ library(
     visibility = ["//client:__subpackages__"],
     deps = [
         "//kernels:builtin",
-        "//kernels:devices",
-        "//kernels:float_environment",
+        "//kernels/base:float_environment",
+        "//kernels/dispatch:devices",
         "//kernels/resident:expand_onto",
         "//proto:requests",
     ],

@@ -7,11 +7,11 @@
 #include <memory>
 #include <utility>
 
+#include "kernels/base/errors.h"
+#include "kernels/base/float_environment.h"
 #include "kernels/builtin.h"
-#include "kernels/devices.h"
-#include "kernels/errors.h"
-#include "kernels/float_environment.h"
-#include "kernels/fork.h"
+#include "kernels/dispatch/devices.h"
+#include "kernels/dispatch/fork.h"
 #include "kernels/resident/expand_onto.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
@@ -90,7 +90,8 @@ absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& 
                                 std::string_view run_on) {
   const DefaultFloatEnvironment arithmetic;
   const Registry& registry = BuiltinRegistry();
-  TENSORAND_ASSIGN_OR_RETURN(const Wanted draw, ReadWanted(tensor, source, run_on, registry));
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
+                             ReadReservationRequest(tensor, source, run_on, registry));
   if (!draw.own_state) return InvalidField("seed", "is required where there is no server");
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
                              registry.Plan(*draw.own_state, draw.tensor, draw.options));
@@ -101,7 +102,8 @@ absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tenso
                                    const v1::Source& source, std::string_view run_on) {
   const DefaultFloatEnvironment arithmetic;
   const Registry& registry = BuiltinRegistry();
-  TENSORAND_ASSIGN_OR_RETURN(const Wanted draw, ReadWanted(tensor, source, run_on, registry));
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
+                             ReadReservationRequest(tensor, source, run_on, registry));
   TENSORAND_ASSIGN_OR_RETURN(State moved, FromProto(state, registry));
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, registry.Plan(moved, draw.tensor, draw.options));
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry.FindStream(moved.stream));

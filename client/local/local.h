@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "kernels/expansion.h"
+#include "kernels/dispatch/expansion.h"
 #include "tensorand/v1/service.pb.h"
 
 namespace tensorand::local {

@@ -19,7 +19,7 @@ library(
     name = "vector_loop",
     textual_hdrs = ["vector_loop.cc"],
     deps = [
-        "//kernels/cpu:highway",
+        "//kernels/backends/cpu:highway",
         "//kernels/math",
     ],
 )
@@ -28,7 +28,7 @@ library(
     name = "rules",
     deps = [
         ":samplers",
-        "//kernels:interfaces",
+        "//kernels/dispatch:interfaces",
     ],
 )
 
@@ -37,8 +37,8 @@ library(
     copts = VECTORISE,
     deps = [
         ":vector_loop",
-        "//kernels:entropy",
-        "//kernels:types",
+        "//kernels/base:entropy",
+        "//kernels/dispatch:interfaces",
     ],
 )
 
@@ -46,8 +46,8 @@ library(
     name = "sequence",
     deps = [
         ":vector_loop",
-        "//kernels:interfaces",
-        "//kernels/cpu:tile_writer",
+        "//kernels/backends/cpu:tile_writer",
+        "//kernels/dispatch:interfaces",
     ],
 )
 
@@ -105,7 +105,7 @@ library(
     name = "grid_stream",
     deps = [
         ":rules",
-        "//kernels:entropy",
+        "//kernels/base:entropy",
     ],
 )
 
@@ -115,8 +115,8 @@ library(
     deps = [
         ":samplers",
         ":vector_loop",
-        "//kernels:interfaces",
-        "//kernels/cpu:philox_blocks",
+        "//kernels/backends/cpu:philox_blocks",
+        "//kernels/dispatch:interfaces",
     ],
 )
 
@@ -126,7 +126,7 @@ library(
     deps = [
         ":samplers",
         ":vector_loop",
-        "//kernels/cpu:group_kernel",
+        "//kernels/backends/cpu:group_kernel",
     ],
 )
 
@@ -135,13 +135,13 @@ library(
         name = name,
         deps = [
             samplers,
-            "//kernels/cuda:fill",
+            "//kernels/backends/cuda:fill",
         ],
     )
     for name, samplers in {
         "grid_cuda": ":samplers",
         "thrust_cuda": ":samplers",
-        "xpu_cuda": "//kernels/native:samplers",
+        "xpu_cuda": "//kernels/streams/native:samplers",
     }.items()
 ]
 
@@ -173,9 +173,9 @@ library(
         ":torch_permutation",
         ":torch_truncated_normal",
         ":xpu_cuda",
-        "//kernels:registry",
-        "//kernels/cuda:cuda_status",
-        "//kernels/native:parameters",
+        "//kernels/backends/cuda:cuda_status",
+        "//kernels/dispatch:registry",
+        "//kernels/streams/native:parameters",
     ],
 )
 
@@ -184,8 +184,8 @@ test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":streams",
-        "//kernels:testing",
-        "//kernels/cpu:tile_writer",
-        "//kernels/tests:vectors",
+        "//kernels/backends/cpu:tile_writer",
+        "//kernels/testing",
+        "//kernels/testing:vectors",
     ],
 )

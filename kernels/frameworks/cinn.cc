@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "kernels/entropy.h"
+#include "kernels/base/entropy.h"
 #include "kernels/frameworks/minstd.h"
 #include "kernels/frameworks/rules.h"
 #include "kernels/frameworks/sequence.h"

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
-#include "kernels/cpu/tile_writer.h"
+#include "kernels/backends/cpu/tile_writer.h"
 #include "kernels/frameworks/paddle_xpu.h"
-#include "kernels/testing.h"
+#include "kernels/testing/testing.h"
 
 namespace tensorand::test {
 namespace {

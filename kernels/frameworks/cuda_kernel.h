@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "kernels/cuda/cuda_status.h"
-#include "kernels/kernel.h"
+#include "kernels/backends/cuda/cuda_status.h"
+#include "kernels/dispatch/kernel.h"
 
 namespace tensorand::frameworks {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "kernels/cpu/philox_blocks.h"
+#include "kernels/backends/cpu/philox_blocks.h"
 #include "kernels/frameworks/vector_loop.h"
 
 namespace tensorand::frameworks {

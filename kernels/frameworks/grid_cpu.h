@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "kernels/dispatch/kernel.h"
 #include "kernels/frameworks/grid_samplers.h"
-#include "kernels/kernel.h"
 
 namespace tensorand::frameworks {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/cuda/fill.cuh"
+#include "kernels/backends/cuda/fill.cuh"
 #include "kernels/frameworks/grid_cuda.h"
 
 namespace tensorand::frameworks {

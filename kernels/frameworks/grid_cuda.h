@@ -3,7 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/frameworks/grid_samplers.h"
-#include "kernels/runs.h"
+#include "kernels/selection/runs.h"
 
 namespace tensorand::frameworks {
 

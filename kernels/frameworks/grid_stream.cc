@@ -2,8 +2,8 @@
 
 #include <variant>
 
-#include "kernels/entropy.h"
-#include "kernels/errors.h"
+#include "kernels/base/entropy.h"
+#include "kernels/base/errors.h"
 #include "kernels/frameworks/rules.h"
 
 namespace tensorand::frameworks {

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "kernels/dispatch/stream.h"
 #include "kernels/frameworks/grid_samplers.h"
-#include "kernels/stream.h"
 
 namespace tensorand::frameworks {
 

@@ -3,7 +3,7 @@
 
 #include "kernels/frameworks/sequence.h"
 #include "kernels/frameworks/twister.h"
-#include "kernels/tensor_spec.h"
+#include "kernels/tensor/tensor_spec.h"
 
 namespace tensorand::frameworks {
 

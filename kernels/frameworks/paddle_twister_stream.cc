@@ -1,6 +1,6 @@
 #include "kernels/frameworks/paddle_twister_stream.h"
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "kernels/frameworks/rules.h"
 
 namespace tensorand::frameworks {

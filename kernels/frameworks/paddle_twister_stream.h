@@ -1,8 +1,8 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "kernels/dispatch/stream.h"
 #include "kernels/frameworks/twister.h"
-#include "kernels/stream.h"
 
 namespace tensorand::frameworks {
 

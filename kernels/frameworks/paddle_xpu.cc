@@ -3,15 +3,15 @@
 #include <memory>
 #include <variant>
 
-#include "kernels/cpu/group_kernel.h"
-#include "kernels/cpu/philox_blocks.h"
-#include "kernels/errors.h"
+#include "kernels/backends/cpu/group_kernel.h"
+#include "kernels/backends/cpu/philox_blocks.h"
+#include "kernels/base/errors.h"
 #include "kernels/frameworks/cuda_kernel.h"
 #include "kernels/frameworks/paddle_twister_stream.h"
 #include "kernels/frameworks/streams.h"
 #include "kernels/frameworks/vector_loop.h"
 #include "kernels/frameworks/xpu_cuda.h"
-#include "kernels/native/parameters.h"
+#include "kernels/streams/native/parameters.h"
 
 namespace tensorand::frameworks {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/recipe.h"
+#include "kernels/tensor/recipe.h"
 
 namespace tensorand::frameworks {
 

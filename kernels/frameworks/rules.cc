@@ -4,7 +4,7 @@
 #include <utility>
 #include <variant>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::frameworks {
 namespace {

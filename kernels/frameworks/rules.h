@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "absl/status/status.h"
+#include "kernels/dispatch/stream.h"
 #include "kernels/frameworks/samplers.h"
-#include "kernels/stream.h"
 
 namespace tensorand::frameworks {
 

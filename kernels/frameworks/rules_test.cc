@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "kernels/geometry.h"
-#include "kernels/testing.h"
+#include "kernels/tensor/geometry.h"
+#include "kernels/testing/testing.h"
 
 namespace tensorand::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "kernels/cpu/tile_writer.h"
+#include "kernels/backends/cpu/tile_writer.h"
 
 namespace tensorand::frameworks {
 namespace {

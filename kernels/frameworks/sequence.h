@@ -16,10 +16,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/kernel.h"
+#include "kernels/dispatch/stream.h"
 #include "kernels/frameworks/vector_loop.h"
-#include "kernels/kernel.h"
-#include "kernels/stream.h"
 
 namespace tensorand::frameworks {
 

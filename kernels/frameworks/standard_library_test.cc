@@ -7,7 +7,7 @@
 
 #include "kernels/frameworks/library_math.h"
 #include "kernels/frameworks/twister.h"
-#include "kernels/testing.h"
+#include "kernels/testing/testing.h"
 
 namespace tensorand::test {
 namespace {

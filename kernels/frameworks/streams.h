@@ -1,7 +1,7 @@
 // The streams that reproduce other software's tensors. docs/framework-streams.md says how exactly.
 #pragma once
 
-#include "kernels/registry.h"
+#include "kernels/dispatch/registry.h"
 
 namespace tensorand::frameworks {
 

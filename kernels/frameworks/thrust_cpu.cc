@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/cpu/group_kernel.h"
+#include "kernels/backends/cpu/group_kernel.h"
 #include "kernels/frameworks/vector_loop.h"
 
 namespace tensorand::frameworks {

@@ -3,7 +3,7 @@
 
 #include "kernels/frameworks/sequence.h"
 #include "kernels/frameworks/torch_generator.h"
-#include "kernels/tensor_spec.h"
+#include "kernels/tensor/tensor_spec.h"
 
 namespace tensorand::frameworks {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <variant>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "kernels/frameworks/cuda_kernel.h"
 #include "kernels/frameworks/grid_cpu.h"
 #include "kernels/frameworks/grid_cuda.h"

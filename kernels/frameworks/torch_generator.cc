@@ -7,7 +7,7 @@
 #include <numbers>
 #include <utility>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "kernels/frameworks/library_math.h"
 
 namespace tensorand::frameworks {

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/frameworks/twister.h"
-#include "kernels/recipe.h"
+#include "kernels/tensor/recipe.h"
 
 namespace tensorand::frameworks {
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include "kernels/entropy.h"
-#include "kernels/errors.h"
+#include "kernels/base/entropy.h"
+#include "kernels/base/errors.h"
 #include "kernels/frameworks/vector_loop.h"
 #include "kernels/math/philox.h"
 

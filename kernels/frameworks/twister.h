@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/stop_token.h"
+#include "kernels/base/stop_token.h"
 
 namespace tensorand::frameworks {
 

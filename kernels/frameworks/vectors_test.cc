@@ -1,8 +1,8 @@
 // Replays what the frameworks themselves gave.
-#include "kernels/tests/vectors.h"
+#include "kernels/testing/vectors.h"
 
 #include "absl/strings/str_replace.h"
-#include "kernels/testing.h"
+#include "kernels/testing/testing.h"
 
 namespace tensorand::test {
 namespace {

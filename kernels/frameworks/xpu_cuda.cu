@@ -1,4 +1,4 @@
-#include "kernels/cuda/fill.cuh"
+#include "kernels/backends/cuda/fill.cuh"
 #include "kernels/frameworks/xpu_cuda.h"
 
 namespace tensorand::frameworks {

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "kernels/native/samplers.h"
-#include "kernels/runs.h"
+#include "kernels/selection/runs.h"
+#include "kernels/streams/native/samplers.h"
 
 namespace tensorand::frameworks {
 

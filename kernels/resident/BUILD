@@ -6,24 +6,24 @@ package(default_visibility = ["//visibility:public"])
 cuda_library(
     name = "gather",
     visibility = ["//visibility:private"],
-    deps = ["//kernels/cuda:fill"],
+    deps = ["//kernels/backends/cuda:fill"],
 )
 
 library(
     name = "expand_onto",
     deps = [
-        "//kernels:expansion",
-        "//kernels/cuda:cuda_status",
-        "//kernels/cuda:current_device",
+        "//kernels/backends/cuda:cuda_status",
+        "//kernels/backends/cuda:current_device",
+        "//kernels/dispatch:expansion",
     ],
 )
 
 library(
     name = "cuda_ipc",
     deps = [
-        "//kernels:types",
-        "//kernels/cuda:cuda_status",
-        "//kernels/cuda:current_device",
+        "//kernels/backends/cuda:cuda_status",
+        "//kernels/backends/cuda:current_device",
+        "//kernels/dispatch:interfaces",
     ],
 )
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/cuda/cuda_status.h"
-#include "kernels/cuda/current_device.h"
-#include "kernels/errors.h"
+#include "kernels/backends/cuda/cuda_status.h"
+#include "kernels/backends/cuda/current_device.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "absl/status/status.h"
-#include "kernels/expansion.h"
+#include "kernels/dispatch/expansion.h"
 
 namespace tensorand {
 

@@ -1,4 +1,4 @@
-#include "kernels/cuda/fill.cuh"
+#include "kernels/backends/cuda/fill.cuh"
 #include "kernels/resident/gather.h"
 
 namespace tensorand::cuda {

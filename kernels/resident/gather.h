@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "kernels/runs.h"
+#include "kernels/selection/runs.h"
 
 namespace tensorand::cuda {
 

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <optional>
 
-#include "kernels/cuda/cuda_status.h"
-#include "kernels/cuda/current_device.h"
-#include "kernels/errors.h"
+#include "kernels/backends/cuda/cuda_status.h"
+#include "kernels/backends/cuda/current_device.h"
+#include "kernels/base/errors.h"
 #include "kernels/resident/expand_onto.h"
 #include "kernels/resident/gather.h"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "kernels/expansion.h"
+#include "kernels/dispatch/expansion.h"
 #include "kernels/resident/cuda_ipc.h"
 
 namespace tensorand {

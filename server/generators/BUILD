@@ -21,7 +21,7 @@ library(
     deps = [
         ":keys",
         ":records",
-        "//kernels:registry",
+        "//kernels/dispatch:registry",
         "//server/store",
     ],
 )
@@ -30,8 +30,8 @@ library(
     name = "space",
     deps = [
         ":ledger",
-        "//kernels:entropy",
-        "//kernels:fork",
+        "//kernels/base:entropy",
+        "//kernels/dispatch:fork",
     ],
 )
 
@@ -45,7 +45,7 @@ library(
 
 library(
     name = "claims",
-    deps = ["//kernels:types"],
+    deps = ["//kernels/dispatch:interfaces"],
 )
 
 library(
@@ -76,7 +76,7 @@ test(
     deps = [
         ":reserver",
         ":sweep",
-        "//kernels:matchers",
+        "//kernels/testing:matchers",
         "//server/store:memory_storage",
     ],
 )

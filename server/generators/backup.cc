@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/device_name.h"
+#include "kernels/dispatch/device_name.h"
 #include "proto/translate.h"
 #include "server/generators/keys.h"
 

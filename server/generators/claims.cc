@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "absl/cleanup/cleanup.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 

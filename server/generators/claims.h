@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "kernels/stop_token.h"
+#include "kernels/base/stop_token.h"
 
 namespace tensorand::server {
 

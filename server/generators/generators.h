@@ -9,7 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "kernels/stop_token.h"
+#include "kernels/base/stop_token.h"
 #include "server/generators/ledger.h"
 #include "server/generators/space.h"
 #include "server/store/store.h"

@@ -5,8 +5,8 @@
 #include <set>
 #include <thread>
 
-#include "kernels/fork.h"
-#include "kernels/matchers.h"
+#include "kernels/dispatch/fork.h"
+#include "kernels/testing/matchers.h"
 #include "server/generators/keys.h"
 #include "server/generators/reserver.h"
 #include "server/generators/sweep.h"
@@ -86,7 +86,7 @@ class UnreliableStorage final : public Storage {
 
 absl::Status AdmitAll(size_t /*position*/, const Recipe& /*recipe*/) { return absl::OkStatus(); }
 
-Wanted Of(int64_t elements, std::optional<int64_t> index = std::nullopt) {
+ReservationRequest Of(int64_t elements, std::optional<int64_t> index = std::nullopt) {
   return {.tensor = {Uniform{}, {elements}}, .index = index};
 }
 
@@ -105,12 +105,12 @@ class GeneratorsTest : public testing::Test {
   }
 
   // Returns the offset at which the draw starts.
-  static absl::StatusOr<uint64_t> Draw(Reserver& reserver, const Wanted& draw,
+  static absl::StatusOr<uint64_t> Draw(Reserver& reserver, const ReservationRequest& draw,
                                        const Caller& caller = Who()) {
     TENSORAND_ASSIGN_OR_RETURN(const auto recipes, reserver.Reserve(caller, {&draw, 1}, AdmitAll));
     return recipes.front().start.position.offset;
   }
-  absl::StatusOr<uint64_t> Draw(const Wanted& draw, const Caller& caller = Who()) {
+  absl::StatusOr<uint64_t> Draw(const ReservationRequest& draw, const Caller& caller = Who()) {
     return Draw(reserver_, draw, caller);
   }
 
@@ -196,7 +196,7 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
 
     switch (random() % 8) {
       case 0: {
-        Wanted draw = Of(3, index);
+        ReservationRequest draw = Of(3, index);
         draw.generator = *DeviceName::Parse(device);
         const absl::StatusOr<uint64_t> start = Draw(draw, Who(absl::StrCat("id", step)));
         if (!check(start.status())) break;
@@ -382,7 +382,7 @@ TEST_F(GeneratorsTest, AFullQuotaKeepsLiveIdsAndClearsAsTheyExpire) {
 
 TEST_F(GeneratorsTest, DeletedAndExpiredNamespacesLeaveNothing) {
   for (int i = 0; i < 300; ++i) {  // more than one step of the sweep
-    Wanted draw = Of(1);
+    ReservationRequest draw = Of(1);
     draw.generator = *DeviceName::Parse(absl::StrCat("gpu:", i % 200));
     ASSERT_THAT(Draw(draw, Who(absl::StrCat(i), "deleted")), IsOk());
   }

@@ -13,8 +13,8 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "google/protobuf/message_lite.h"
-#include "kernels/errors.h"
-#include "kernels/registry.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/registry.h"
 #include "server/generators/records.pb.h"
 #include "server/store/store.h"
 

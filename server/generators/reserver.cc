@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t kWordsInTransaction = uint64_t{1} << 16;
 
 // All that identifies a reservation, with lengths so that no two lists of draws read alike.
-std::string Arguments(std::span<const Wanted> draws) {
+std::string Arguments(std::span<const ReservationRequest> draws) {
   std::string arguments = "reserve";
   const auto append = [&](std::string_view part) {
     absl::StrAppend(&arguments, part.size(), ":", part);
@@ -26,7 +26,7 @@ std::string Arguments(std::span<const Wanted> draws) {
     return number ? absl::StrCat(*number) : "";
   };
   v1::TensorSpec tensor;
-  for (const Wanted& draw : draws) {
+  for (const ReservationRequest& draw : draws) {
     tensor.Clear();
     ToProto(draw.tensor, tensor);
     append(tensor.SerializeAsString());
@@ -44,7 +44,8 @@ std::string Arguments(std::span<const Wanted> draws) {
 // one reads the states, and one stores the result if they are still the same.
 class Reserver::Reservation {
  public:
-  Reservation(Reserver& reserver, const Caller& caller, std::span<const Wanted> draws, Admit admit)
+  Reservation(Reserver& reserver, const Caller& caller, std::span<const ReservationRequest> draws,
+              Admit admit)
       : generators_(reserver.generators_),
         claims_(reserver.claims_),
         caller_(caller),
@@ -52,8 +53,8 @@ class Reserver::Reservation {
         admit_(admit) {}
 
   absl::StatusOr<std::vector<Recipe>> Run() {
-    if (std::ranges::all_of(draws_,
-                            [](const Wanted& draw) { return draw.own_state.has_value(); })) {
+    if (std::ranges::all_of(
+            draws_, [](const ReservationRequest& draw) { return draw.own_state.has_value(); })) {
       TENSORAND_RETURN_IF_ERROR(Advance(/*briefly=*/false));
       return std::move(recipes_);
     }
@@ -138,7 +139,7 @@ class Reserver::Reservation {
   }
 
   absl::StatusOr<bool> AdvanceOne(size_t position, bool briefly) {
-    const Wanted& draw = draws_[position];
+    const ReservationRequest& draw = draws_[position];
     const Registry& registry = generators_.registry();
     const State& state = draw.own_state ? *draw.own_state : after_[slot_of_draw_[position]].state;
     TENSORAND_ASSIGN_OR_RETURN(Recipe planned, registry.Plan(state, draw.tensor, draw.options));
@@ -187,7 +188,7 @@ class Reserver::Reservation {
   Generators& generators_;
   Claims& claims_;
   const Caller& caller_;
-  std::span<const Wanted> draws_;
+  std::span<const ReservationRequest> draws_;
   Admit admit_;
   std::string fingerprint_;
 
@@ -204,7 +205,8 @@ class Reserver::Reservation {
 };
 
 absl::StatusOr<std::vector<Recipe>> Reserver::Reserve(const Caller& caller,
-                                                      std::span<const Wanted> draws, Admit admit) {
+                                                      std::span<const ReservationRequest> draws,
+                                                      Admit admit) {
   return Reservation(*this, caller, draws, admit).Run();
 }
 

@@ -23,7 +23,8 @@ class Reserver {
   explicit Reserver(Generators& generators) : generators_(generators) {}
 
   // A recipe for each draw. All are reserved or none. In a batch, errors say which draw.
-  absl::StatusOr<std::vector<Recipe>> Reserve(const Caller& caller, std::span<const Wanted> draws,
+  absl::StatusOr<std::vector<Recipe>> Reserve(const Caller& caller,
+                                              std::span<const ReservationRequest> draws,
                                               Admit admit);
 
  private:

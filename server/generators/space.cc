@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "kernels/entropy.h"
-#include "kernels/fork.h"
+#include "kernels/base/entropy.h"
+#include "kernels/dispatch/fork.h"
 #include "server/generators/keys.h"
 
 namespace tensorand::server {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "kernels/stop_token.h"
+#include "kernels/base/stop_token.h"
 #include "server/generators/generators.h"
 
 namespace tensorand::server {

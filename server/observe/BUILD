@@ -26,8 +26,8 @@ library(
     name = "metrics",
     deps = [
         ":call_report",
-        "//kernels:errors",
-        "//kernels:version",
+        "//kernels/base:errors",
+        "//kernels/base:version",
         "//server/store",
         "@env//:prometheus",
     ],
@@ -36,7 +36,7 @@ library(
 library(
     name = "health",
     deps = [
-        "//kernels:errors",
+        "//kernels/base:errors",
         "@env//:grpc",
     ],
 )

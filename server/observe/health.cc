@@ -7,7 +7,7 @@
 #include <chrono>
 #include <future>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
-#include "kernels/errors.h"
-#include "kernels/version.h"
+#include "kernels/base/errors.h"
+#include "kernels/base/version.h"
 #include "prometheus/metric_family.h"
 
 namespace tensorand::server {

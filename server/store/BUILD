@@ -7,7 +7,7 @@ package(default_visibility = [
 
 library(
     name = "storage",
-    deps = ["//kernels:errors"],
+    deps = ["//kernels/base:errors"],
 )
 
 library(
@@ -34,7 +34,7 @@ library(
 library(
     name = "postgresql_url",
     deps = [
-        "//kernels:errors",
+        "//kernels/base:errors",
         "@env//:postgresql",
     ],
 )
@@ -42,7 +42,7 @@ library(
 library(
     name = "postgresql_connection",
     deps = [
-        "//kernels:errors",
+        "//kernels/base:errors",
         "@env//:postgresql",
     ],
 )
@@ -72,6 +72,6 @@ test(
     name = "store_test",
     deps = [
         ":open",
-        "//kernels:matchers",
+        "//kernels/testing:matchers",
     ],
 )

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "server/store/memory_storage.h"
 #include "server/store/postgresql_storage.h"
 #include "server/store/postgresql_url.h"

@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 #include "server/store/postgresql_connection.h"
 #include "server/store/postgresql_url.h"
 

@@ -9,7 +9,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 

@@ -9,7 +9,7 @@
 #include <ranges>
 
 #include "absl/strings/escaping.h"
-#include "kernels/errors.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::server {
 namespace {

@@ -16,7 +16,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "kernels/matchers.h"
+#include "kernels/testing/matchers.h"
 #include "server/store/open.h"
 
 namespace tensorand::server {

@@ -13,8 +13,8 @@
 #include <utility>
 
 #include "client/local/local.h"
+#include "kernels/base/errors.h"
 #include "kernels/builtin.h"
-#include "kernels/errors.h"
 #include "kernels/resident/cuda_ipc.h"
 #include "proto/examples.h"
 #include "proto/translate.h"

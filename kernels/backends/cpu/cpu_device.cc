@@ -1,0 +1,87 @@
+#include "kernels/backends/cpu/cpu_device.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+
+#include "hwy/targets.h"
+#include "kernels/base/errors.h"
+
+namespace tensorand {
+namespace {
+
+DeviceInfo Describe(const ThreadPool& pool) {
+  const int64_t target = hwy::SupportedAndGeneratedTargets().front();
+  return {.backend = std::string(kCpuBackend),
+          .description = absl::StrCat(pool.parallelism(), " threads, ", hwy::TargetName(target))};
+}
+
+absl::Status FillPiece(const FillJob& job, int64_t skipped, int64_t count, std::byte* out,
+                       const StopToken& stop) {
+  const auto fill = [&](const Runs& runs, int64_t before) {
+    std::byte* target = out + (skipped + before) * job.element_size;
+    TENSORAND_RETURN_IF_ERROR(job.kernel.Fill(runs, target, {stop}));
+    if (job.diagonal) job.diagonal->WriteAll(runs, target);
+    return absl::OkStatus();
+  };
+  return job.region.ForEachRuns(job.first + skipped, count, fill);
+}
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(ThreadPool& pool) : Device(Describe(pool)), pool_(pool) {}
+
+  absl::Status FillHost(const FillJob& job, std::byte* out, const StopToken& stop) override {
+    const int64_t grain = job.kernel.grain();
+    if (grain == Kernel::kSequential || job.count <= grain) {
+      return FillPiece(job, 0, job.count, out, stop);
+    }
+    // Long pieces keep the hardware's prefetcher fed; several for each thread even out the load.
+    constexpr int64_t kPiecesPerThread = 4;
+    const int64_t longest = (int64_t{4} << 20) / job.element_size;
+    const int64_t share = job.count / (kPiecesPerThread * pool_.parallelism());
+    const int64_t piece = grain * std::max<int64_t>(1, std::min(share, longest) / grain);
+
+    std::atomic<bool> failed = false;
+    absl::Status failure;
+    pool_.ParallelFor((job.count + piece - 1) / piece, [&](int64_t i) {
+      if (failed) return;
+      absl::Status status = stop.Check();
+      if (status.ok()) {
+        status = FillPiece(job, i * piece, std::min(piece, job.count - i * piece), out, stop);
+      }
+      if (!status.ok() && !failed.exchange(true)) failure = std::move(status);
+    });
+    return failure;
+  }
+
+  absl::Status FillResident(const FillJob& job, std::byte* out,
+                            const FillContext& context) override {
+    return FillHost(job, out, context.stop);
+  }
+
+  absl::StatusOr<HostBuffer> AllocateHost(size_t bytes) override {
+    // Huge pages spare a large buffer most of its page faults and address translations.
+    constexpr size_t kCacheLine = 64;
+    constexpr size_t kHugePage = size_t{2} << 20;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, bytes < kHugePage ? kCacheLine : kHugePage, bytes) != 0) {
+      return absl::ResourceExhaustedError(absl::StrCat("cannot allocate ", bytes, " bytes"));
+    }
+    if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
+    return HostBuffer(static_cast<std::byte*>(memory), [](std::byte* data) { std::free(data); });
+  }
+
+ private:
+  ThreadPool& pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> MakeCpuDevice(ThreadPool& pool) {
+  return std::make_unique<CpuDevice>(pool);
+}
+
+}  // namespace tensorand

@@ -1,0 +1,59 @@
+#include "kernels/backends/cpu/thread_pool.h"
+
+#include <atomic>
+#include <latch>
+#include <thread>
+#include <vector>
+
+#include "gtest/gtest.h"
+
+namespace tensorand {
+namespace {
+
+TEST(ThreadPool, RunsEachIndexOnceForManyCallers) {
+  ThreadPool pool(4);
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 6; ++caller) {
+    callers.emplace_back([&pool] {
+      for (int count = 0; count < 100; ++count) {
+        std::vector<int> visits(count);
+        pool.ParallelFor(count, [&](int64_t i) { ++visits[i]; });
+        EXPECT_EQ(visits, std::vector<int>(count, 1));
+      }
+    });
+  }
+}
+
+TEST(ThreadPool, OverlapsOnAnotherThread) {
+  ThreadPool pool(2);
+  std::latch both(2);
+  std::thread::id foreground;
+  std::thread::id background;
+  const auto meet = [&both] {
+    both.arrive_and_wait();
+    return std::this_thread::get_id();
+  };
+  pool.Overlap([&] { foreground = meet(); }, [&] { background = meet(); });
+  EXPECT_EQ(foreground, std::this_thread::get_id());
+  EXPECT_NE(background, foreground);
+}
+
+TEST(ThreadPool, ACallerFinishesAloneWhileEveryHelperIsBusy) {
+  ThreadPool pool(2);
+  std::latch busy(3);
+  std::latch released(1);
+  const std::jthread hog([&] {
+    pool.ParallelFor(2, [&](int64_t) {
+      busy.count_down();
+      released.wait();
+    });
+  });
+  busy.arrive_and_wait();
+  std::atomic<int> done = 0;
+  pool.ParallelFor(10, [&](int64_t) { ++done; });
+  EXPECT_EQ(done, 10);
+  released.count_down();
+}
+
+}  // namespace
+}  // namespace tensorand

@@ -1,0 +1,148 @@
+// Fills runs from any source that computes a group of consecutive scalars from the group's number:
+//
+//   struct Source {
+//     using Value = float;
+//     static constexpr int kGroup = 4;  // a power of two
+//     __device__ void operator()(uint64_t group, Value* out) const;
+//   };
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "kernels/math/divisor.h"
+#include "kernels/selection/runs.h"
+
+namespace tensorand::cuda {
+
+inline constexpr unsigned kBlockThreads = 256;
+
+// A grid that covers `items`, or as much of them as a grid-stride loop needs.
+inline unsigned BlocksFor(uint64_t items) {
+  constexpr uint64_t kMostBlocks = uint64_t{1} << 30;
+  return static_cast<unsigned>(std::min((items + kBlockThreads - 1) / kBlockThreads, kMostBlocks));
+}
+
+__device__ inline uint64_t FirstItem() {
+  return uint64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
+}
+__device__ inline uint64_t ItemStride() { return uint64_t{gridDim.x} * kBlockThreads; }
+
+// One group, aligned so that it is stored with the widest instructions.
+template <typename Source>
+struct alignas(std::min<size_t>(16, Source::kGroup * sizeof(typename Source::Value))) Group {
+  typename Source::Value values[Source::kGroup];
+};
+
+// Groups for each thread of the dense kernel: enough to spread the cost of its set-up.
+inline constexpr unsigned kDenseUnroll = 4;
+inline constexpr uint64_t kDenseBlockGroups = kBlockThreads * kDenseUnroll;
+
+// Whole, aligned groups, kDenseBlockGroups for each block, with no bounds to check.
+template <typename Source>
+__global__ void __launch_bounds__(kBlockThreads)
+    FillDense(const __grid_constant__ Source source, uint64_t first_group, Group<Source>* out) {
+  const uint64_t first = blockIdx.x * kDenseBlockGroups + threadIdx.x;
+#pragma unroll
+  for (unsigned i = 0; i < kDenseUnroll; ++i) {
+    Group<Source> group;
+    source(first_group + first + i * kBlockThreads, group.values);
+    out[first + i * kBlockThreads] = group;
+  }
+}
+
+// Runs, each with `slots` items: one for every group that it might touch.
+struct SlottedRuns {
+  SlottedRuns(const Runs& all, uint64_t group_size)
+      : runs(all), slots((all.length + 2 * (group_size - 1)) / group_size), by_slots(slots) {
+    for (int i = 0; i + 1 < runs.rank; ++i) by_extent[i] = Divisor(runs.extents[i]);
+  }
+
+  // Runs::Start, without its divisions.
+  __device__ uint64_t Start(uint64_t run) const {
+    if (runs.listed != nullptr) return runs.Start(run);
+    uint64_t rest = runs.first + run;
+    uint64_t start = runs.base;
+    int dimension = 0;
+#pragma unroll 1
+    for (; dimension + 1 < runs.rank; ++dimension) {
+      const uint64_t outer = by_extent[dimension].Divide(rest);
+      start += (rest - outer * runs.extents[dimension]) * runs.strides[dimension];
+      rest = outer;
+    }
+    return runs.scale * (runs.rank > 0 ? start + rest * runs.strides[dimension] : start);
+  }
+
+  Runs runs;
+  uint64_t slots;
+  Divisor by_slots;
+  std::array<Divisor, kMaxRank> by_extent;
+};
+
+template <typename Source>
+__global__ void __launch_bounds__(kBlockThreads)
+    FillRagged(const __grid_constant__ Source source, const __grid_constant__ SlottedRuns slotted,
+               typename Source::Value* out) {
+  constexpr uint64_t kGroup = Source::kGroup;
+  const Runs& runs = slotted.runs;
+  const uint64_t items = runs.count * slotted.slots;
+  for (uint64_t item = FirstItem(); item < items; item += ItemStride()) {
+    const uint64_t run = slotted.by_slots.Divide(item);
+    const uint64_t start = slotted.Start(run);
+    const uint64_t number = start / kGroup + (item - run * slotted.slots);
+    if (number * kGroup >= start + runs.length) continue;
+    Group<Source> group;
+    source(number, group.values);
+
+    // `within` wraps round where the group begins before the run, and so fails the comparisons.
+    const uint64_t within = number * kGroup - start;
+    const uint64_t target = run * runs.length + within;
+    const bool whole = within < runs.length && runs.length - within >= kGroup;
+    if (whole && reinterpret_cast<uintptr_t>(out + target) % alignof(Group<Source>) == 0) {
+      *reinterpret_cast<Group<Source>*>(out + target) = group;
+      continue;
+    }
+#pragma unroll
+    for (uint64_t i = 0; i < kGroup; ++i) {
+      if (within + i < runs.length) out[target + i] = group.values[i];
+    }
+  }
+}
+
+template <typename Source>
+cudaError_t LaunchRagged(const Source& source, const Runs& runs, typename Source::Value* out,
+                         cudaStream_t stream) {
+  // Each thread takes several items, to spread its set-up, once there are enough to fill a GPU.
+  constexpr uint64_t kItemsPerThread = 8;
+  constexpr uint64_t kEnoughThreads = uint64_t{1} << 18;
+  const SlottedRuns slotted(runs, Source::kGroup);
+  const uint64_t items = runs.count * slotted.slots;
+  const uint64_t threads = std::max(items / kItemsPerThread, std::min(items, kEnoughThreads));
+  FillRagged<<<BlocksFor(threads), kBlockThreads, 0, stream>>>(source, slotted, out);
+  return cudaGetLastError();
+}
+
+// `runs` counts scalars. A single run must not be listed, because the host reads its start.
+template <typename Source>
+cudaError_t LaunchFill(const Source& source, const Runs& runs, void* destination,
+                       cudaStream_t stream) {
+  constexpr uint64_t kGroup = Source::kGroup;
+  auto* out = static_cast<typename Source::Value*>(destination);
+  const uint64_t blocks = runs.length / (kDenseBlockGroups * kGroup);
+  const bool dense = runs.count == 1 && blocks > 0 && runs.Start(0) % kGroup == 0 &&
+                     reinterpret_cast<uintptr_t>(out) % alignof(Group<Source>) == 0;
+  if (!dense) return LaunchRagged(source, runs, out, stream);
+
+  FillDense<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream>>>(
+      source, runs.Start(0) / kGroup, reinterpret_cast<Group<Source>*>(out));
+  const uint64_t done = blocks * kDenseBlockGroups * kGroup;
+  const cudaError_t error = cudaGetLastError();
+  if (error != cudaSuccess || done == runs.length) return error;
+  return LaunchRagged(source, Runs::Single(runs.Start(0) + done, runs.length - done), out + done,
+                      stream);
+}
+
+}  // namespace tensorand::cuda

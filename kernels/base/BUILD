@@ -1,0 +1,35 @@
+load("//bazel:cc.bzl", "library")
+
+library(
+    name = "entropy",
+    visibility = ["//bazel:product"],
+    deps = ["@env//:absl"],
+)
+
+library(
+    name = "errors",
+    visibility = ["//bazel:product"],
+    deps = ["@env//:absl"],
+)
+
+library(
+    name = "files",
+    visibility = ["//bazel:product"],
+    deps = [":errors"],
+)
+
+library(
+    name = "float_environment",
+    visibility = ["//bazel:product"],
+)
+
+library(
+    name = "stop_token",
+    visibility = ["//bazel:product"],
+    deps = ["@env//:absl"],
+)
+
+library(
+    name = "version",
+    visibility = ["//bazel:product"],
+)

@@ -1,0 +1,146 @@
+#include "kernels/dispatch/registry.h"
+
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "kernels/base/errors.h"
+#include "kernels/tensor/geometry.h"
+
+namespace tensorand {
+
+void Registry::AddStream(std::unique_ptr<const Stream> stream) {
+  const std::string_view name = stream->traits().name;
+  streams_[name] = std::move(stream);
+}
+
+void Registry::AddKernels(std::string_view stream, std::string_view distribution,
+                          std::span<const DType> dtypes, std::string_view backend,
+                          const KernelFactory& factory, const Condition& condition) {
+  for (const DType dtype : dtypes) {
+    kernels_[{stream, distribution, dtype, backend}] = {factory, condition};
+  }
+}
+
+absl::StatusOr<StreamId> Registry::ParseStream(std::string_view text) const {
+  const std::string lowered = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  if (lowered.empty()) return StreamId{};
+  using Halves = std::pair<std::string_view, std::string_view>;
+  const auto [pinned, geometry] = Halves(absl::StrSplit(lowered, absl::MaxSplits(':', 1)));
+  const auto [name, release] = Halves(absl::StrSplit(pinned, absl::MaxSplits('@', 1)));
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(name));
+  StreamId id{std::string(name), std::string(release.empty() ? stream->traits().release : release)};
+  if (!geometry.empty()) {
+    TENSORAND_ASSIGN_OR_RETURN(id.geometry, ParseGeometry(geometry));
+  }
+  TENSORAND_RETURN_IF_ERROR(FindStream(id).status());
+  return id;
+}
+
+absl::StatusOr<const Stream*> Registry::FindStream(std::string_view name) const {
+  if (const auto found = streams_.find(name); found != streams_.end()) return found->second.get();
+  const auto names = std::views::keys(streams_);
+  return InvalidField("stream", Quoted(name), " is not one of ",
+                      absl::StrJoin(names.begin(), names.end(), ", "));
+}
+
+absl::StatusOr<const Stream*> Registry::FindStream(const StreamId& id) const {
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(id.name));
+  const StreamTraits& traits = stream->traits();
+  if (id.release != traits.release) {
+    return InvalidField("stream", id.name, " has no release ", Quoted(id.release), "; there is ",
+                        ToString(StreamId{id.name, std::string(traits.release)}));
+  }
+  if (traits.needs_geometry && !id.geometry) {
+    return InvalidField("stream", id.name, " depends on the card; name one, as in ", id.name,
+                        ":a100 or ", id.name, ":108x2048");
+  }
+  if (id.geometry) {
+    if (!traits.needs_geometry) return InvalidField("stream", id.name, " takes no geometry");
+    TENSORAND_RETURN_IF_ERROR(ValidateGeometry(*id.geometry));
+  }
+  return stream;
+}
+
+const KernelFactory* Registry::FindKernel(const Recipe& recipe, std::string_view backend) const {
+  if (recipe.arithmetic == Arithmetic::kHardware && backend != kCudaBackend) return nullptr;
+  const auto found = kernels_.find(
+      {recipe.start.stream.name, Name(recipe.tensor.distribution), recipe.tensor.dtype, backend});
+  if (found == kernels_.end()) return nullptr;
+  const auto& [factory, condition] = found->second;
+  return !condition || condition(recipe) ? &factory : nullptr;
+}
+
+std::vector<KernelKey> Registry::Kernels() const {
+  const auto keys = std::views::keys(kernels_);
+  return {keys.begin(), keys.end()};
+}
+
+// The CPU has every combination that any back end has, so its kernels say what a stream supports.
+absl::Status Registry::CheckSupported(std::string_view stream, const TensorSpec& tensor) const {
+  const std::string_view distribution = Name(tensor.distribution);
+  if (kernels_.contains({stream, distribution, tensor.dtype, kCpuBackend})) return absl::OkStatus();
+  std::set<std::string_view> distributions;
+  std::vector<std::string_view> dtypes;
+  for (const KernelKey& key : std::views::keys(kernels_)) {
+    if (key.stream != stream || key.backend != kCpuBackend) continue;
+    distributions.insert(key.distribution);
+    if (key.distribution == distribution) dtypes.push_back(Name(key.dtype));
+  }
+  if (dtypes.empty()) {
+    return InvalidField("distribution", stream, " has no ", distribution, "; it has ",
+                        absl::StrJoin(distributions, ", "));
+  }
+  return InvalidField("dtype", stream, " has no ", distribution, " in ", Name(tensor.dtype),
+                      "; it has ", absl::StrJoin(dtypes, ", "));
+}
+
+absl::Status Registry::Validate(const State& state) const {
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(state.stream));
+  return stream->ValidatePosition(state.position);
+}
+
+absl::StatusOr<const Stream*> Registry::CheckCommon(const Recipe& recipe) const {
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(recipe.start.stream));
+  TENSORAND_RETURN_IF_ERROR(stream->ValidatePosition(recipe.start.position));
+  TENSORAND_RETURN_IF_ERROR(CheckSupported(stream->traits().name, recipe.tensor));
+  TENSORAND_RETURN_IF_ERROR(tensorand::Validate(recipe.tensor));
+  if (recipe.op_seeded && !stream->traits().takes_op_seed) {
+    return InvalidField("op_seed", stream->traits().name, " has no op seeds; give a seed instead");
+  }
+  return stream;
+}
+
+absl::Status Registry::Validate(const Recipe& recipe) const {
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, CheckCommon(recipe));
+  return stream->Validate(recipe);
+}
+
+absl::StatusOr<Recipe> Registry::Plan(const State& state, const TensorSpec& tensor,
+                                      const PlanOptions& options) const {
+  Recipe recipe{.start = state, .tensor = tensor, .op_seeded = options.op_seed.has_value()};
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, CheckCommon(recipe));
+  recipe.op_seeded = false;
+  TENSORAND_RETURN_IF_ERROR(stream->Resolve(options, recipe));
+  TENSORAND_RETURN_IF_ERROR(stream->Validate(recipe));
+  return recipe;
+}
+
+absl::StatusOr<std::string> Registry::EncodeFrameworkState(const State& state) const {
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(state.stream));
+  return stream->EncodeFrameworkState(state);
+}
+
+absl::StatusOr<State> Registry::DecodeFrameworkState(std::string_view stream,
+                                                     std::string_view bytes) const {
+  TENSORAND_ASSIGN_OR_RETURN(const StreamId id, ParseStream(stream));
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* found, FindStream(id));
+  TENSORAND_ASSIGN_OR_RETURN(State state, found->DecodeFrameworkState(id, bytes));
+  TENSORAND_RETURN_IF_ERROR(Validate(state));
+  return state;
+}
+
+}  // namespace tensorand

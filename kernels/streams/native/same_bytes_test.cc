@@ -1,0 +1,196 @@
+// One recipe gives the same bytes wherever and however it is expanded.
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <random>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "kernels/testing/testing.h"
+#include "kernels/testing/vectors.h"
+
+namespace tensorand::test {
+namespace {
+
+// The pinned draws reach every sampler and its rare paths. This gives each another shape.
+void ForEachKindOfDraw(const Shape& shape, absl::FunctionRef<void(const Recipe&)> body) {
+  for (const VectorCase& vector : ReadVectors("native-distributions.jsonl")) {
+    State state = Seeded(vector.seed);
+    for (const VectorDraw& draw : vector.draws) {
+      SCOPED_TRACE(testing::Message() << vector.name << ", offset " << state.position.offset);
+      TensorSpec tensor = draw.tensor;
+      tensor.shape = shape;
+      if (!Validate(tensor).ok()) tensor.shape = {4, 4, 8};  // a permutation in a narrow dtype
+      body(Reserve(state, tensor));
+    }
+  }
+}
+
+Expansion PrepareOn(Device& device, const Recipe& recipe, const Selection& selection,
+                    Layout layout = Layout::kRowMajor) {
+  Region region = Region::Resolve(recipe.tensor.shape, selection, layout).value();
+  return Expansion::Create(BuiltinRegistry(), recipe, std::move(region), {device, device, false})
+      .value();
+}
+
+// A selection from a tensor of rank 3, with the flat position of each element that it gives.
+struct Part {
+  Selection selection;
+  Layout layout = Layout::kRowMajor;
+  std::vector<int64_t> positions;
+};
+
+Part RandomBox(const Shape& shape, Layout layout, std::mt19937& engine) {
+  Box box;
+  for (const int64_t size : shape) {
+    const int64_t start = static_cast<int64_t>(engine()) % size;
+    const int64_t stop = start + 1 + static_cast<int64_t>(engine()) % (size - start);
+    box.ranges.push_back(engine() % 3 == 0 ? Range{0, size} : Range{start, stop});
+  }
+  Part part{box, layout};
+  const Shape strides = {shape[1] * shape[2], shape[2], 1};
+  part.positions = {0};
+  for (const int dimension : layout == Layout::kRowMajor ? Shape{0, 1, 2} : Shape{2, 1, 0}) {
+    const Range& range = box.ranges[dimension];
+    for (const int64_t outer : std::exchange(part.positions, {})) {
+      for (int64_t i = range.start; i < range.stop; ++i) {
+        part.positions.push_back(outer + i * strides[dimension]);
+      }
+    }
+  }
+  return part;
+}
+
+// Listed entries of the first `dimensions`, in any order and with repeats.
+Part RandomList(const Shape& shape, int dimensions, std::mt19937& engine) {
+  Coo coo{std::vector<std::vector<int64_t>>(dimensions)};
+  std::vector<int64_t> positions;
+  const int64_t width = ElementCount(Shape(shape.begin() + dimensions, shape.end()));
+  for (int64_t listed = 0; listed < 2 + 300 / width; ++listed) {
+    int64_t entry = 0;
+    for (int i = 0; i < dimensions; ++i) {
+      coo.indices[i].push_back(static_cast<int64_t>(engine()) % shape[i]);
+      entry = entry * shape[i] + coo.indices[i].back();
+    }
+    for (int64_t i = 0; i < width; ++i) positions.push_back(entry * width + i);
+  }
+  return {coo, Layout::kRowMajor, positions};
+}
+
+// Reads random parts in random chunks, and compares them with the whole tensor from the CPU.
+void ExpectPartsOfTheWhole(Device& device) {
+  std::mt19937 engine(1);
+  ForEachKindOfDraw({5, 11, 67}, [&](Recipe recipe) {
+    if (engine() % 2 == 0) recipe.tensor.diagonal = {.num = 12, .step = 9, .value = 1};
+    const Bytes whole = Expand(recipe);
+    const Shape& shape = recipe.tensor.shape;
+    const int64_t size = SizeOf(recipe.tensor.dtype);
+    for (const Part& part :
+         {RandomBox(shape, Layout::kRowMajor, engine),
+          RandomBox(shape, Layout::kColumnMajor, engine), RandomList(shape, 1, engine),
+          RandomList(shape, 2, engine), RandomList(shape, 3, engine)}) {
+      Bytes expected;
+      for (const int64_t position : part.positions) {
+        expected.insert(expected.end(), &whole[position * size], &whole[position * size] + size);
+      }
+      Expansion expansion = PrepareOn(device, recipe, part.selection, part.layout);
+      Bytes read(expected.size(), std::byte{0xA5});
+      for (int64_t left = std::ssize(part.positions); left > 0;) {
+        const int64_t count = std::min<int64_t>(left, 1 + engine() % part.positions.size());
+        left -= count;
+        ASSERT_THAT(expansion.Read(left * size, {&read[left * size], size_t(count * size)}),
+                    IsOk());
+      }
+      ASSERT_TRUE(read == expected) << "selection " << part.selection.index();
+    }
+  });
+}
+
+TEST(SameBytes, OnEveryInstructionSet) {
+  ForEachKindOfDraw({3, 50, 101}, [](const Recipe& recipe) {
+    const Bytes best = Expand(recipe);
+    ForEachCpuTarget([&] { EXPECT_TRUE(Expand(recipe) == best); });
+  });
+}
+
+TEST(SameBytes, InAnySelectionAndChunks) { ExpectPartsOfTheWhole(TestDevices().cpu()); }
+
+// One thread's pieces are large enough to bypass the cache, and eight threads' are not.
+TEST(SameBytes, OnOneThreadAndEight) {
+  const Devices one(1);
+  const Devices eight(8);
+  for (const Distribution& distribution :
+       {Distribution(Normal{}), {RandInt{0, 2'140'000'000}}, {Permutation{}}}) {
+    State state = Seeded(1);
+    const Recipe recipe = Reserve(state, {distribution, {20'011, 101}});
+    for (const Selection& selection : {Selection(), {Box{{{}, {3, 70}}}}}) {
+      EXPECT_TRUE(Expand(recipe, selection, &one.cpu()) == Expand(recipe, selection, &eight.cpu()));
+    }
+  }
+}
+
+class SameBytesOnGpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (Gpu() == nullptr) GTEST_SKIP() << "there is no GPU";
+  }
+};
+
+TEST_F(SameBytesOnGpu, ForEveryKindOfDraw) {
+  ForEachKindOfDraw({3, 401, 499}, [](const Recipe& recipe) {
+    EXPECT_TRUE(Expand(recipe, All{}, Gpu()) == Expand(recipe));
+  });
+}
+
+TEST_F(SameBytesOnGpu, InAnySelectionAndChunks) { ExpectPartsOfTheWhole(*Gpu()); }
+
+TEST_F(SameBytesOnGpu, FarIntoAHugeTensor) {
+  constexpr int64_t kSide = int64_t{1} << 20;
+  State state = Seeded(1);
+  const Recipe recipe = Reserve(state, {Normal{}, {4 * kSide - 1, kSide - 3, kSide - 5}});
+  const Box box{{{3 * kSide, 3 * kSide + 211}, {kSide - 1003, kSide - 3}, {7, 30}}};
+  EXPECT_TRUE(Expand(recipe, box, Gpu()) == Expand(recipe, box));
+}
+
+// More readers than the device has lanes, each with more than a lane holds.
+TEST_F(SameBytesOnGpu, ForManyReadersAtOnce) {
+  State state = Seeded(1);
+  const Recipe recipe = Reserve(state, {Uniform{}, {1'000'000, 99}});
+  Rows rows;
+  for (int64_t i = 0; i < 50'000; ++i) rows.ids.push_back(i * 7919 % 1'000'000);
+  const Bytes expected = Expand(recipe, rows);
+  std::vector<std::jthread> readers;
+  for (int reader = 0; reader < 12; ++reader) {
+    readers.emplace_back([&] { EXPECT_TRUE(Expand(recipe, rows, Gpu()) == expected); });
+  }
+}
+
+// Checks the far end of a draw of more than 2^32 elements, and the byte after it.
+TEST_F(SameBytesOnGpu, InItsOwnMemoryAtAnyAlignment) {
+  constexpr int64_t kElements = (int64_t{1} << 32) + 5001;
+  constexpr int64_t kChecked = 20'000;
+  State state = Seeded(1);
+  const Recipe recipe = Reserve(state, {RandInt{1, 100}, {kElements}, DType::kInt8});
+  std::byte* memory = nullptr;
+  if (cudaMalloc(reinterpret_cast<void**>(&memory), kElements + 2) != cudaSuccess) {
+    cudaGetLastError();
+    GTEST_SKIP() << "the GPU has less than 4 GiB free";
+  }
+  const absl::Cleanup free = [=] { cudaFree(memory); };
+  Bytes expected = Expand(recipe, Box{{{kElements - kChecked, kElements}}});
+  expected.push_back(std::byte{0});
+  for (const int64_t offset : {0, 1}) {
+    ASSERT_EQ(cudaMemset(memory, 0, kElements + 2), cudaSuccess);
+    ASSERT_THAT(Prepare(recipe, All{}, Gpu()).ReadResident(0, {memory + offset, kElements}, {{}}),
+                IsOk());
+    Bytes end(expected.size());
+    const std::byte* from = memory + offset + kElements - kChecked;
+    ASSERT_EQ(cudaMemcpy(end.data(), from, end.size(), cudaMemcpyDeviceToHost), cudaSuccess);
+    EXPECT_TRUE(end == expected) << "offset " << offset;
+  }
+}
+
+}  // namespace
+}  // namespace tensorand::test

@@ -18,6 +18,7 @@ inline constexpr int64_t kLargestReply = int64_t{4} << 20;
 
 inline constexpr const char* kRecipeTrailer = "tensorand-recipe-bin";
 inline constexpr const char* kRequestIdTrailer = "tensorand-request-id-bin";
+inline constexpr const char* kStaleReplayTrailer = "tensorand-stale-replay";
 
 inline grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};

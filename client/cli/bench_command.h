@@ -11,7 +11,7 @@ namespace tensorand::cli {
 
 // main.cc describes each of these as a flag.
 struct BenchFlags {
-  DrawFlags draw{.distribution = "uniform", .shape = "1024"};
+  DrawFlags draw{.distribution = {"uniform"}, .shape = "1024"};
   std::string stream;
   std::string work = "draw";
   Flag clients, duration, rate;

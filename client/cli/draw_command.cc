@@ -1,11 +1,8 @@
 #include "client/cli/draw_command.h"
 
-#include <array>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "client/cli/output_file.h"
 #include "kernels/base/files.h"
 #include "kernels/selection/layout.h"
@@ -13,54 +10,8 @@
 namespace tensorand::cli {
 namespace {
 
-template <typename D>
-absl::StatusOr<Distribution> ParseParameters(const DrawFlags& flags) {
-  D read;
-  const auto refuse = [](std::string_view field, const Flag& flag) {
-    return flag ? InvalidField(field, "does not apply to ", D::kName) : absl::OkStatus();
-  };
-  if constexpr (std::is_same_v<D, RandInt>) {
-    if (!flags.high) return InvalidField("high", "is required for randint");
-    TENSORAND_RETURN_IF_ERROR(Read("low", flags.low, ParseInteger, read.low));
-    TENSORAND_RETURN_IF_ERROR(Read("high", flags.high, ParseWide, read.high));
-  } else if constexpr (requires { read.low; }) {
-    TENSORAND_RETURN_IF_ERROR(Read("low", flags.low, ParseReal, read.low));
-    TENSORAND_RETURN_IF_ERROR(Read("high", flags.high, ParseReal, read.high));
-  } else {
-    TENSORAND_RETURN_IF_ERROR(refuse("low", flags.low));
-    TENSORAND_RETURN_IF_ERROR(refuse("high", flags.high));
-  }
-  if constexpr (requires { read.mean; }) {
-    TENSORAND_RETURN_IF_ERROR(Read("mean", flags.mean, ParseReal, read.mean));
-    TENSORAND_RETURN_IF_ERROR(Read("std", flags.std, ParseReal, read.std));
-  } else {
-    TENSORAND_RETURN_IF_ERROR(refuse("mean", flags.mean));
-    TENSORAND_RETURN_IF_ERROR(refuse("std", flags.std));
-  }
-  if constexpr (requires { read.p; }) {
-    TENSORAND_RETURN_IF_ERROR(Read("p", flags.p, ParseReal, read.p));
-  } else {
-    TENSORAND_RETURN_IF_ERROR(refuse("p", flags.p));
-  }
-  return read;
-}
-
-template <typename... D>
-absl::StatusOr<Distribution> ParseDistribution(const DrawFlags& flags,
-                                               const std::variant<D...>& /*choices*/) {
-  constexpr std::array kNames = {D::kName...};
-  constexpr std::array kParsers = {&ParseParameters<D>...};
-  const std::string name =
-      absl::StrReplaceAll(absl::AsciiStrToLower(flags.distribution), {{"_", "-"}});
-  for (size_t i = 0; i < kNames.size(); ++i) {
-    if (kNames[i] == name) return kParsers[i](flags);
-  }
-  return InvalidField("distribution", Quoted(flags.distribution), " is not one of ",
-                      absl::StrJoin(kNames, ", "));
-}
-
 absl::Status ParseTensor(const DrawFlags& flags, client::DrawRequest& request) {
-  TENSORAND_ASSIGN_OR_RETURN(request.distribution, ParseDistribution(flags, Distribution{}));
+  TENSORAND_ASSIGN_OR_RETURN(request.distribution, ParseDistribution(flags.distribution));
   if (!flags.shape && flags.like.empty()) return InvalidField("shape", "is required, as in 3,4");
   TENSORAND_RETURN_IF_ERROR(Read("shape", flags.shape, ParseShape, request.shape));
   if (flags.dtype) {

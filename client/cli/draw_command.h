@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "client/cli/deliver.h"
+#include "client/cli/distribution_flags.h"
 #include "client/cli/parse.h"
 #include "client/cli/selection_flags.h"
 #include "client/cpp/client.h"
@@ -13,9 +14,8 @@ namespace tensorand::cli {
 
 // main.cc describes each of these as a flag.
 struct DrawFlags {
-  std::string distribution;
+  DistributionFlags distribution;
   Flag shape, dtype;
-  Flag low, high, mean, std, p;
   Flag diag_num, diag_step, diag_val;
   std::vector<std::string> like;
 

@@ -130,19 +130,15 @@ class Program {
     CLI::App& draw =
         Command(app_, "draw", "Draw a tensor, and show or save it",
                 [this](const Client& client) { return RunDraw(client, draw_, call_); });
-    draw.add_option("distribution", draw_.distribution,
-                    "uniform, randint, normal, truncated-normal, bernoulli or permutation")
-        ->required();
+    draw.add_option("distribution", draw_.distribution.name, DistributionHelp())->required();
     const auto declare = [&](const char* group, const char* name, auto& value, const char* help) {
       return draw.add_option(name, value, help)->group(group);
     };
     declare("Tensor", "--shape", draw_.shape, "As in 3,4; [] is a scalar");
     declare("Tensor", "--dtype", draw_.dtype, "As in float32, bf16 or int64");
-    declare("Tensor", "--low", draw_.low, "The least value, or a truncated normal's cut-off");
-    declare("Tensor", "--high", draw_.high, "Values are below it, or a truncated normal's cut-off");
-    declare("Tensor", "--mean", draw_.mean, "0 if not given");
-    declare("Tensor", "--std", draw_.std, "1 if not given");
-    declare("Tensor", "--p", draw_.p, "The probability of a one; 0.5 if not given");
+    for (const auto& [name, help] : ParameterFlags()) {
+      declare("Tensor", ("--" + name).c_str(), draw_.distribution.parameters[name], help.c_str());
+    }
     declare("Tensor", "--diag-num", draw_.diag_num, "How many positions take --diag-val");
     declare("Tensor", "--diag-step", draw_.diag_step, "The elements between two of them");
     declare("Tensor", "--diag-val", draw_.diag_val, "1 if not given");
@@ -232,7 +228,8 @@ class Program {
   void DeclareBench() {
     CLI::App& bench = Command(app_, "bench", "Load the server, and report throughput and latency",
                               [this](const Client&) { return RunBench(options_, bench_); });
-    bench.add_option("distribution", bench_.draw.distribution, "As for draw; uniform if not given");
+    bench.add_option("distribution", bench_.draw.distribution.name,
+                     "As for draw; uniform if not given");
     bench.add_option("--work", bench_.work, "draw, or only its half: reserve or expand");
     bench.add_option("--clients", bench_.clients, "Each with its own connection; 8 if not given");
     bench.add_option("--duration", bench_.duration, "5s if not given");

@@ -3,12 +3,39 @@
 #include <array>
 #include <charconv>
 
+#include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
 
 namespace tensorand {
+namespace {
+
+constexpr std::string_view kReasonPayload = "tensorand/reason";
+constexpr std::string_view kFieldPayload = "tensorand/field";
+
+}  // namespace
+
+ErrorDetail DetailOf(const absl::Status& status) {
+  const absl::Cord code_name(absl::StatusCodeToString(status.code()));
+  return {std::string(status.GetPayload(kReasonPayload).value_or(code_name)),
+          std::string(status.GetPayload(kFieldPayload).value_or(absl::Cord()))};
+}
+
+absl::Status WithDetail(const ErrorDetail& detail, absl::Status status) {
+  if (!detail.reason.empty()) status.SetPayload(kReasonPayload, absl::Cord(detail.reason));
+  if (!detail.field.empty()) status.SetPayload(kFieldPayload, absl::Cord(detail.field));
+  return status;
+}
+
+absl::Status FieldMessage(absl::StatusCode code, std::string_view field, std::string_view message) {
+  const bool invalid = code == absl::StatusCode::kInvalidArgument;
+  return WithDetail({.reason = invalid ? "INVALID_FIELD" : "", .field = std::string(field)},
+                    {code, absl::StrCat(field, ": ", message)});
+}
 
 absl::Status Prefixed(std::string_view prefix, const absl::Status& status) {
-  return {status.code(), absl::StrCat(prefix, status.message())};
+  ErrorDetail detail = DetailOf(status);
+  if (prefix.ends_with('.') && !detail.field.empty()) detail.field.insert(0, prefix);
+  return WithDetail(detail, {status.code(), absl::StrCat(prefix, status.message())});
 }
 
 std::string Quoted(std::string_view text) {

@@ -10,9 +10,27 @@
 
 namespace tensorand {
 
+// What a program may act on. The message is for people, and may change.
+struct ErrorDetail {
+  std::string reason;  // as in "INVALID_FIELD"; the code's name if nothing narrower was given
+  std::string field;   // empty if no one field is at fault
+};
+
+ErrorDetail DetailOf(const absl::Status& status);
+
+// Sets the members of `detail` that are not empty.
+absl::Status WithDetail(const ErrorDetail& detail, absl::Status status);
+
+// `reason` is in capitals, and is kept for good once released.
+inline absl::Status WithReason(std::string_view reason, absl::Status status) {
+  return WithDetail({.reason = std::string(reason)}, std::move(status));
+}
+
+absl::Status FieldMessage(absl::StatusCode code, std::string_view field, std::string_view message);
+
 template <typename... Parts>
 absl::Status FieldError(absl::StatusCode code, std::string_view field, const Parts&... parts) {
-  return absl::Status(code, absl::StrCat(field, ": ", parts...));
+  return FieldMessage(code, field, absl::StrCat(parts...));
 }
 
 template <typename... Parts>
@@ -20,7 +38,8 @@ absl::Status InvalidField(std::string_view field, const Parts&... parts) {
   return FieldError(absl::StatusCode::kInvalidArgument, field, parts...);
 }
 
-// `status` with `prefix` before its message, to place a field inside a list or a file.
+// `status` with `prefix` before its message, to place a field inside a list or a file. A prefix
+// that ends with a dot, as "draws[2]." does, also goes before the detail's field.
 absl::Status Prefixed(std::string_view prefix, const absl::Status& status);
 
 // A user's text as it may appear in a message or a log: quoted, escaped, on one line, and short.

@@ -27,6 +27,12 @@ struct DeviceInfo {
   std::optional<Geometry> geometry;
 };
 
+// Hardware that is there, but cannot be run on.
+struct UnusableDevice {
+  std::string name;  // as in "gpu:1", or only the kind if its driver fails as a whole
+  std::string reason;
+};
+
 // The selected elements first .. first + count - 1 of one tensor.
 struct FillJob {
   Kernel& kernel;

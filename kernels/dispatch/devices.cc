@@ -31,6 +31,11 @@ std::vector<Device*> Devices::All() const {
   return all;
 }
 
+std::vector<UnusableDevice> Devices::Unusable() const {
+  All();
+  return unusable_;
+}
+
 absl::StatusOr<Device*> Devices::Find(const DeviceName& name, std::string_view field) const {
   if (name.kind == kCpuKind) return cpu_.get();
   const std::vector<Device*> all = All();

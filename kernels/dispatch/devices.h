@@ -26,6 +26,9 @@ class Devices {
   // The CPU first, then each kind in order of ordinal.
   std::vector<Device*> All() const;
 
+  // What All() leaves out, and why.
+  std::vector<UnusableDevice> Unusable() const;
+
   // An error names `field` and lists the devices that there are.
   absl::StatusOr<Device*> Find(const DeviceName& name, std::string_view field = "device") const;
 
@@ -35,6 +38,7 @@ class Devices {
   std::vector<std::unique_ptr<Device>> plugged_in_;
   mutable std::once_flag discovered_;
   mutable std::vector<std::unique_ptr<Device>> accelerators_;
+  mutable std::vector<UnusableDevice> unusable_;
 };
 
 }  // namespace tensorand

@@ -1,0 +1,34 @@
+// The flags that choose a distribution. They follow from the files in kernels/distributions.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/cli/parse.h"
+
+namespace tensorand::cli {
+
+struct DistributionFlags {
+  std::string name;
+  std::map<std::string, Flag> parameters;  // by name, without dashes
+
+  Flag Given(const std::string& parameter) const {
+    const auto found = parameters.find(parameter);
+    return found == parameters.end() ? std::nullopt : found->second;
+  }
+};
+
+struct ParameterFlag {
+  std::string name;
+  std::string help;
+};
+
+// One for each name that any distribution gives a parameter.
+std::vector<ParameterFlag> ParameterFlags();
+std::string DistributionHelp();
+
+absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags);
+
+}  // namespace tensorand::cli

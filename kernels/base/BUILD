@@ -33,3 +33,9 @@ library(
     name = "version",
     visibility = ["//bazel:product"],
 )
+
+library(
+    name = "mutex",
+    visibility = ["//bazel:product"],
+    deps = ["@env//:absl"],
+)

@@ -33,29 +33,43 @@ create_conda() {
   [[ -n $tool ]] || die "micromamba, mamba or conda must be on PATH; see" \
     "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
   # Packages are chosen for the oldest machine that we support, not for this one.
-  CONDA_OVERRIDE_CUDA='' CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --quiet --prefix "$1" --file "$2"
+  CONDA_OVERRIDE_CUDA='' CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --prefix "$1" --file "$2"
+}
+
+# Sets the variable $1 to a folder, whose name begins with $2, that holds the conda file $3.
+provide_conda() {
+  local folder
+  folder=$cache/$2-$(hash_of "$3")
+  create_once "$folder" create_conda "$folder" "$3"
+  printf -v "$1" %s "$folder"
 }
 
 enter_toolchain() {
-  TENSORAND_ENV=$cache/env-$(hash_of environment.yml)
-  create_once "$TENSORAND_ENV" create_conda "$TENSORAND_ENV" environment.yml
+  provide_conda TENSORAND_ENV env environment.yml
   export TENSORAND_ENV CONDA_PREFIX=$TENSORAND_ENV PATH=$TENSORAND_ENV/bin:$PATH
   export CC=$TENSORAND_ENV/bin/gcc JAVA_HOME=$TENSORAND_ENV/lib/jvm
-  TENSORAND_CUDA_ENV=$cache/cuda-$(hash_of bazel/cuda.yml)
-  export TENSORAND_CUDA_ENV
-  create_once "$TENSORAND_CUDA_ENV" create_conda "$TENSORAND_CUDA_ENV" bazel/cuda.yml
+  unset TENSORAND_CUDA_ENV
+  case ${TENSORAND_CUDA:-on} in
+  on)
+    provide_conda TENSORAND_CUDA_ENV cuda bazel/cuda.yml
+    export TENSORAND_CUDA_ENV
+    ;;
+  off) ;;
+  *) die "TENSORAND_CUDA is '$TENSORAND_CUDA'; it must be on or off" ;;
+  esac
 }
 
 create_python() {
-  "$TENSORAND_ENV/bin/python" -m venv "$1"
-  "$1/bin/pip" install --quiet --requirement "$2"
+  "$2/bin/python" -m venv "${@:4}" "$1"
+  "$1/bin/pip" install --quiet --requirement "$3"
 }
 
-# Puts first on PATH a virtual environment that holds the requirements file $1.
+# Puts first on PATH a virtual environment over the Python of the conda environment $1, with the
+# requirements file $2. Further arguments go to `venv`.
 enter_python() {
   local folder
-  folder=$cache/python-$(hash_of environment.yml "$1")
-  create_once "$folder" create_python "$folder" "$1"
+  folder=$cache/python-$(hash_of - "$2" <<<"${1##*/}")
+  create_once "$folder" create_python "$folder" "$@"
   export PATH=$folder/bin:$PATH
 }
 
@@ -70,16 +84,16 @@ generate_stubs() {
 }
 
 enter_tests() {
-  local services
-  services=$cache/services-$(hash_of tests/environment.yml)
-  create_once "$services" create_conda "$services" tests/environment.yml
+  local services torch
+  provide_conda services services tests/environment.yml
+  provide_conda torch torch tests/python.yml
   export PATH=$PATH:$services/bin OCL_ICD_VENDORS=$services/etc/OpenCL/vendors
-  enter_python tests/requirements.txt
+  enter_python "$torch" tests/requirements.txt --system-site-packages
   generate_stubs
   export PYTHONPATH=$PWD/client/python
 }
 
 enter_peers() {
   enter_tests
-  enter_python bench/requirements.txt
+  enter_python "$TENSORAND_ENV" bench/requirements.txt
 }

@@ -13,7 +13,7 @@ from tests.harness import ROOT
 
 @pytest.fixture(scope="module")
 def dist(tmp_path_factory):
-    return shutil.copytree(ROOT / "dist", tmp_path_factory.mktemp("moved") / "a folder")
+    return shutil.copytree(ROOT / "out/dist", tmp_path_factory.mktemp("moved") / "a folder")
 
 
 def test_the_programs_load_nothing_from_the_toolchain(dist):

@@ -9,7 +9,7 @@ from tests.differential.service import Service
 from tests.harness import ROOT
 from tests.release import bits, facts, flags, python_names, results, wire
 
-DIST = ROOT / "dist"
+DIST = ROOT / "out/dist"
 
 
 @pytest.mark.parametrize(

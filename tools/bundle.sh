@@ -51,7 +51,7 @@ install_python_library() {
   local folder
   folder=$(realpath "$1")
   cmp --silent "$2" "$folder/unbundled/${2##*/}" && return
-  rm -rf "$folder"/{lib,unbundled,"bin/${2##*/}"}
+  rm -rf "${folder:?}"/{lib,unbundled,"bin/${2##*/}"}
   bundle "$folder/unbundled" "$2"
   isolate_bundle "$folder/unbundled"
   mv "$folder/unbundled/lib" "$folder/"

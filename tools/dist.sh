@@ -3,9 +3,7 @@
 
 source tools/package.sh
 source tools/wheel.sh
-enter_tests
-build "${product[@]}" "${libraries[@]}"
-make_dist
+make_dist dist
 name=tensorand-$(dist/bin/tensorand --version)-linux-$(uname -m)
 tar --create --gzip --file "$name.tar.gz" --transform "s|^dist|$name|" dist
 make_wheel "$bin" dist

@@ -1,29 +1,34 @@
 # shellcheck shell=bash
-# Makes dist/ from what is in $bin.
+# Lays out the programs and the C++ SDK, from what is in $bin.
 
-sdk_headers=(
-  client/cpp/{client,held_tensor,local,options,requests,values}.h
-  kernels/tensor/{dtype,recipe,tensor_spec}.h
-  kernels/selection/selection.h
-  kernels/math/{half,portable}.h
-)
+sdk_headers=(client/cpp/{client,held_tensor,local,options,requests,values}.h)
+# The release had these directly in tensorand/kernels/, and programs may include them from there.
+moved_headers=(kernels/tensor/{dtype,recipe,tensor_spec}.h kernels/selection/selection.h)
 
-make_dist() {
-  local header
-  rm -rf dist
-  bundle dist "$bin/tensorand-server" "$bin/tensorand" "$bin"/libtensorand{,_opencl}.so
-  for header in "${sdk_headers[@]}"; do
-    install -D -m 644 "$header" "dist/include/tensorand/${header#client/cpp/}"
+# Installs the SDK's headers, and all of ours that they include, in the folder $1.
+install_headers() {
+  local rules header name
+  rules=$(g++ -std=c++20 -x c++ -MM -I. -I"$built" "${sdk_headers[@]}" "${moved_headers[@]}")
+  grep -oP '(?<= )\w\S*' <<<"$rules" | sort -u | while read -r header; do
+    name=${header#"$built"/}
+    install -D -m 644 "$header" "$1/tensorand/${name#client/cpp/}"
   done
-  find dist/include -name '*.h' -exec sed -i -E \
+  find "$1" -type f -exec sed -i -E \
     's|#include "client/cpp/|#include "tensorand/|; s|#include "kernels/|#include "tensorand/kernels/|' {} +
-  # Programs may include these by the names that they were released under.
-  for header in tensor/{dtype,recipe,tensor_spec}.h selection/selection.h; do
-    echo "#include \"tensorand/kernels/$header\"" >"dist/include/tensorand/kernels/${header#*/}"
+  for header in "${moved_headers[@]}"; do
+    echo "#include \"tensorand/$header\"" >"$1/tensorand/kernels/${header##*/}"
   done
-  install -m 644 kernels/backends/plugin/tensorand_plugin.h dist/include/
-  cp -rL "$TENSORAND_ENV/include/absl" dist/include/
-  install -D -m 644 -t dist/proto/tensorand/v1 proto/tensorand/v1/*.proto
-  install -D -m 644 -t dist/lib/cmake/Tensorand client/cpp/TensorandConfig.cmake
-  install -m 644 LICENSE dist/
+  install -m 644 kernels/backends/plugin/tensorand_plugin.h "$1/"
+  cp -rL "$TENSORAND_ENV/include/absl" "$1/"
+}
+
+# Builds everything that is shipped, and replaces the folder $1 with it.
+make_dist() {
+  build "${product[@]}" "${libraries[@]}"
+  rm -rf "$1"
+  bundle "$1" "$bin/tensorand-server" "$bin/tensorand" "$bin"/libtensorand{,_opencl}.so
+  install_headers "$1/include"
+  install -D -m 644 -t "$1/proto/tensorand/v1" proto/tensorand/v1/*.proto
+  install -D -m 644 -t "$1/lib/cmake/Tensorand" client/cpp/TensorandConfig.cmake
+  install -m 644 LICENSE "$1/"
 }

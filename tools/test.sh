@@ -1,10 +1,9 @@
 # shellcheck shell=bash
 # ./dev test. Its arguments go to pytest.
 
-source tools/package.sh
 enter_tests
-build "${product[@]}" "${libraries[@]}" "${test_programs[@]}"
-make_dist
+source tools/stage.sh
+build "${test_programs[@]}"
 rm -rf out/reports
 mkdir -p out/reports
 

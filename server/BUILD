@@ -1,170 +1,55 @@
 load("//bazel:cc.bzl", "binary", "library")
-load("//bazel:proto.bzl", "proto_messages")
 
-package(default_visibility = ["//tests:__subpackages__"])
+library(name = "every_second")
 
 library(
-    name = "options",
+    name = "running_store",
     deps = [
-        "//server/generators:ledger",
-        "//server/observe:call_report",
+        ":every_second",
+        "//server/generators",
+        "//server/generators:sweep",
+        "//server/observe:log",
+        "//server/observe:metrics",
+        "//server/store:open",
     ],
 )
 
 library(
-    name = "budget",
+    name = "store_flags",
+    # It only declares flags, which are slow to optimise.
+    copts = ["-Og"],
+    deps = [
+        ":flag_group",
+        ":running_store",
+    ],
+)
+
+library(
+    name = "flag_group",
     deps = ["//kernels/base:errors"],
 )
 
 library(
-    name = "chunk_pool",
-    deps = ["//kernels/dispatch:interfaces"],
-)
-
-proto_messages(
-    name = "tokens",
-    src = "tokens.proto",
-)
-
-library(
-    name = "access",
+    name = "options",
     deps = [
-        ":tokens",
-        "//kernels/base:files",
-        "//proto:json",
-        "//server/generators:ledger",
-        "@env//:crypto",
-    ],
-)
-
-library(
-    name = "call",
-    deps = [
-        ":access",
-        "//proto:translate",
-        "//server/generators",
-    ],
-)
-
-library(
-    name = "paging",
-    deps = [
-        "//kernels/base:errors",
-        "//server/generators:backup",
-    ],
-)
-
-library(
-    name = "workshop",
-    deps = [
-        ":budget",
-        ":chunk_pool",
-        ":options",
-        "//kernels/dispatch:devices",
-        "//proto:tensor_messages",
-        "//proto:wire",
-    ],
-)
-
-library(
-    name = "job",
-    deps = [
-        ":workshop",
-        "//proto:examples",
-        "//server/generators:reserver",
-    ],
-)
-
-library(
-    name = "shelf",
-    deps = [
-        ":budget",
-        ":options",
-        "//kernels/base:entropy",
-        "//kernels/resident:resident_buffer",
-        "//proto:service_messages",
-        "//server/generators",
-    ],
-)
-
-library(
-    name = "held_calls",
-    deps = [
-        ":draw_calls",
-        ":shelf",
-    ],
-)
-
-library(
-    name = "draw_calls",
-    deps = [
-        ":call",
-        ":job",
-    ],
-)
-
-library(
-    name = "state_calls",
-    deps = [
-        ":call",
-        ":paging",
-        "//kernels/dispatch:devices",
-    ],
-)
-
-library(
-    name = "namespace_calls",
-    deps = [
-        ":call",
-        ":paging",
-        ":shelf",
-        "//server/generators:sweep",
-    ],
-)
-
-library(
-    name = "catalog_calls",
-    deps = [
-        ":call",
-        ":job",
-        ":paging",
-    ],
-)
-
-library(
-    name = "service",
-    deps = [
-        ":catalog_calls",
-        ":draw_calls",
-        ":held_calls",
-        ":namespace_calls",
-        ":state_calls",
-        "//proto:service",
-        "//server/observe:log",
-        "//server/observe:metrics",
-    ],
-)
-
-library(
-    name = "listening",
-    deps = [
-        ":options",
-        "//kernels/base:files",
-        "//proto:address",
-        "@env//:grpc",
+        ":running_store",
+        "//server/admission:limits",
+        "//server/auth:credentials",
+        "//server/held:limits",
+        "//server/observe:call_report",
     ],
 )
 
 library(
     name = "server",
     deps = [
-        ":listening",
-        ":service",
+        ":every_second",
+        ":options",
         "//kernels:builtin",
         "//kernels/backends/plugin:loader",
         "//kernels/base:version",
         "//server/observe:health",
-        "//server/store:open",
+        "//server/rpc:service",
         "@env//:grpc_reflection",
     ],
 )
@@ -172,11 +57,12 @@ library(
 binary(
     name = "tensorand-server",
     srcs = ["main.cc"],
-    # It only declares flags, which are slow to optimise.
     copts = ["-Og"],
     visibility = ["//visibility:public"],
     deps = [
+        ":flag_group",
         ":server",
+        ":store_flags",
         "//kernels/base:version",
         "//proto:json",
     ],

@@ -4,55 +4,53 @@
 #include <grpcpp/health_check_service_interface.h>
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <utility>
 
-#include "absl/log/log.h"
 #include "kernels/backends/plugin/loader.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/version.h"
 #include "kernels/builtin.h"
-#include "server/generators/sweep.h"
-#include "server/listening.h"
-#include "server/service.h"
-#include "server/store/open.h"
+#include "server/auth/credentials.h"
+#include "server/every_second.h"
+#include "server/rpc/service.h"
 
 namespace tensorand::server {
-namespace {
-
-StateRules WithQuotas(StateRules rules, const Access& access) {
-  rules.quota_of = std::bind_front(&Access::QuotaOf, &access);
-  return rules;
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
-  TENSORAND_ASSIGN_OR_RETURN(const auto credentials, ListeningCredentials(options));
-  TENSORAND_ASSIGN_OR_RETURN(Access access, Access::Load(options.tokens, options.quota));
-  TENSORAND_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(options.state));
-  std::unique_ptr<Server> server(new Server(options, std::move(access), std::move(store)));
+  TENSORAND_ASSIGN_OR_RETURN(const auto credentials,
+                             ListeningCredentials(options.listen, options.access));
+  TENSORAND_ASSIGN_OR_RETURN(AccessPolicy access,
+                             AccessPolicy::Load(options.access.tokens, options.store.quota));
+  std::unique_ptr<Server> server(new Server(options, std::move(access)));
+  TENSORAND_RETURN_IF_ERROR(server->OpenStore());
   TENSORAND_RETURN_IF_ERROR(server->LoadDevices());
   server->Observe();
   TENSORAND_RETURN_IF_ERROR(server->Listen(credentials));
   return server;
 }
 
-Server::Server(const ServerOptions& options, Access access, std::unique_ptr<Store> store)
+Server::Server(const ServerOptions& options, AccessPolicy access)
     : options_(options),
       log_(options.log_calls),
       access_(std::move(access)),
-      store_(std::move(store)),
       devices_(options.threads),
       registry_(MakeBuiltinRegistry()),
-      generators_(*store_, registry_, WithQuotas(options.rules, access_)),
-      workshop_(generators_.registry(), devices_, options_.limits, generators_.rules()),
-      shelf_(options.holding) {}
+      resources_(registry_, devices_, options_.limits, options_.store.rules),
+      held_tensors_(options.holding) {}
 
+// The store reports to the metrics and to the health services, and the metrics read the store.
 Server::~Server() {
   if (grpc_ != nullptr) grpc_->Shutdown(std::chrono::system_clock::now());
+  if (metrics_ != nullptr) metrics_->StopListening();
+  store_.reset();
+}
+
+absl::Status Server::OpenStore() {
+  TENSORAND_ASSIGN_OR_RETURN(store_,
+                             RunningStore::Open(options_.store, registry_,
+                                                std::bind_front(&AccessPolicy::QuotaOf, &access_)));
+  return absl::OkStatus();
 }
 
 absl::Status Server::LoadDevices() {
@@ -67,30 +65,24 @@ void Server::Observe() {
   std::vector<std::string> devices;
   for (const Device* device : devices_.All()) devices.push_back(device->info().name.ToString());
   metrics_ = std::make_unique<Metrics>(MethodNames(), devices);
-  metrics_->Watch("tensorand_store_queue_depth", "Calls that wait for the next transaction.",
-                  [this] { return store_->queue_depth(); });
   metrics_->Watch("tensorand_streams", "Open streams.",
-                  [this] { return workshop_.streams.used(); });
+                  [this] { return resources_.streams.used(); });
   metrics_->Watch("tensorand_memory_used_bytes", "What calls have taken of the memory budget.",
-                  [this] { return workshop_.memory.used(); });
+                  [this] { return resources_.memory.used(); });
   metrics_->Watch("tensorand_memory_budget_bytes", "The memory budget.",
                   [this] { return options_.limits.memory_budget; });
-  metrics_->Watch("tensorand_held_bytes", "Held tensors, on all devices.",
-                  [this] { return shelf_.used_bytes(); });
+  metrics_->Watch("tensorand_held_bytes", "ResidentTensor tensors, on all devices.",
+                  [this] { return held_tensors_.used_bytes(); });
   metrics_->Watch("tensorand_dropped_log_lines_total",
                   "Lines that the log's reader had no room for.",
                   [this] { return log_.dropped_lines(); });
-  store_->set_observer([this, failing = false](const GroupReport& group) mutable {
-    metrics_->CountGroup(group);
-    // On a full disk reads still work, so only a write shows that all is well again.
-    if (!failing && !group.outcome.ok()) {
-      failing = true;
-      log_.Write(Log::Level::kError, "store_failed", group.outcome.message());
-    } else if (failing && group.outcome.ok() && group.wrote) {
-      failing = false;
-      log_.Write(Log::Level::kInfo, "store_recovered");
-    }
-  });
+  store_->ReportTo({*metrics_, log_, std::bind_front(&Server::SetServing, this)});
+}
+
+// Once draining has shut the health services down, gRPC ignores this.
+void Server::SetServing(bool serving) {
+  if (!listening_) return;
+  grpc_->GetHealthCheckService()->SetServingStatus(serving);
 }
 
 absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& credentials) {
@@ -99,8 +91,8 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
     TENSORAND_ASSIGN_OR_RETURN(*started.mutable_metrics_listen(),
                                metrics_->Listen(options_.metrics_listen));
   }
-  service_ = MakeService(generators_, workshop_, shelf_, access_, options_.request_id_ttl,
-                         *metrics_, log_);
+  service_ = MakeService(store_->generators(), resources_, held_tensors_, access_,
+                         options_.store.request_id_ttl, *metrics_, log_);
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
@@ -124,9 +116,10 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
 
   grpc_ = builder.BuildAndStart();
   if (grpc_ == nullptr || port == 0) {
-    return FieldError(absl::StatusCode::kUnavailable, "listen", "cannot listen on ",
-                      Quoted(options_.listen), "; it is in use or is not HOST:PORT or unix:PATH",
-                      options_.tls_cert.empty() ? "" : ", or the certificate and key do not match");
+    return FieldError(
+        absl::StatusCode::kUnavailable, "listen", "cannot listen on ", Quoted(options_.listen),
+        "; it is in use or is not HOST:PORT or unix:PATH",
+        options_.access.tls_cert.empty() ? "" : ", or the certificate and key do not match");
   }
   grpc_->GetHealthCheckService()->SetServingStatus("tensorand.v1.Tensorand", true);
   address_ = WithChosenPort(options_.listen, port);
@@ -138,23 +131,13 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
   started.set_version(kVersion);
   log_.Write(Log::Level::kInfo, "started", std::move(started));
   log_.TakeLibraryMessages();
-  sweeper_ = std::jthread(std::bind_front(&Server::SweepRegularly, this));
-  return absl::OkStatus();
-}
-
-void Server::SweepRegularly(const std::stop_token& stop) {
-  const StopToken stopping(
-      [&] { return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus(); });
-  std::mutex mutex;
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex);
-  while (
-      !never.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
-    shelf_.ReleaseExpired();
-    const absl::Status swept = Sweep(generators_, stopping);
-    LOG_IF_EVERY_N_SEC(WARNING, !swept.ok() && !absl::IsCancelled(swept), 60)
-        << "cannot remove expired records: " << swept.message();
+  for (const auto& [name, reason] : devices_.Unusable()) {
+    log_.Write(Log::Level::kWarning, "device_unusable", absl::StrCat(name, ": ", reason));
   }
+  listening_ = true;
+  store_->StartUpkeep();
+  lease_keeper_ = EverySecond([this](const std::stop_token&) { held_tensors_.ReleaseExpired(); });
+  return absl::OkStatus();
 }
 
 void Server::Drain() {

@@ -2,6 +2,7 @@
 
 #include <grpcpp/server.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <thread>
@@ -9,15 +10,14 @@
 #include "absl/status/statusor.h"
 #include "kernels/dispatch/devices.h"
 #include "kernels/dispatch/registry.h"
-#include "server/access.h"
-#include "server/generators/generators.h"
+#include "server/admission/draw_resources.h"
+#include "server/auth/access_policy.h"
+#include "server/held/held_tensor_table.h"
 #include "server/observe/health.h"
 #include "server/observe/log.h"
 #include "server/observe/metrics.h"
 #include "server/options.h"
-#include "server/shelf.h"
-#include "server/store/store.h"
-#include "server/workshop.h"
+#include "server/running_store.h"
 
 namespace tensorand::server {
 
@@ -37,27 +37,28 @@ class Server {
   void Drain();
 
  private:
-  Server(const ServerOptions& options, Access access, std::unique_ptr<Store> store);
+  Server(const ServerOptions& options, AccessPolicy access);
+  absl::Status OpenStore();
   absl::Status LoadDevices();
   void Observe();
   absl::Status Listen(const std::shared_ptr<grpc::ServerCredentials>& credentials);
-  void SweepRegularly(const std::stop_token& stop);
+  void SetServing(bool serving);
 
   ServerOptions options_;
   Log log_;
-  Access access_;
-  std::unique_ptr<Store> store_;
+  AccessPolicy access_;
   Devices devices_;
   Registry registry_;
-  Generators generators_;
-  Workshop workshop_;
-  Shelf shelf_;
+  std::unique_ptr<RunningStore> store_;
+  DrawResources resources_;
+  HeldTensorTable held_tensors_;
   std::unique_ptr<Metrics> metrics_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> grpc_;
   std::unique_ptr<HealthPort> health_;  // may be null
   std::string address_;
-  std::jthread sweeper_;
+  std::atomic<bool> listening_ = false;
+  std::jthread lease_keeper_;
 };
 
 }  // namespace tensorand::server

@@ -1,10 +1,9 @@
 load("//bazel:cc.bzl", "library")
 load("//bazel:proto.bzl", "proto_messages")
 
-package(default_visibility = ["//server:__subpackages__"])
-
 library(
     name = "call_report",
+    visibility = ["//server:__subpackages__"],
     deps = ["@env//:absl"],
 )
 
@@ -15,15 +14,18 @@ proto_messages(
 
 library(
     name = "log",
+    visibility = ["//server:__subpackages__"],
     deps = [
         ":call_report",
         ":log_line",
+        "//kernels/base:mutex",
         "//proto:json",
     ],
 )
 
 library(
     name = "metrics",
+    visibility = ["//server:__subpackages__"],
     deps = [
         ":call_report",
         "//kernels/base:errors",
@@ -35,6 +37,7 @@ library(
 
 library(
     name = "health",
+    visibility = ["//server:__subpackages__"],
     deps = [
         "//kernels/base:errors",
         "@env//:grpc",

@@ -43,7 +43,7 @@ void Log::Write(Level level, std::string_view event, LogLine line) {
   line.set_event(event);
   const std::string text = ToJson(line, JsonStyle::kOneLine);
 
-  const std::scoped_lock lock(writing_);
+  const MutexLock lock(writing_);
   pollfd out{.fd = STDERR_FILENO, .events = POLLOUT};
   if (poll(&out, 1, /*timeout=*/0) != 1 ||
       write(STDERR_FILENO, text.data(), text.size()) != std::ssize(text)) {

@@ -2,12 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/log/log_sink.h"
+#include "kernels/base/mutex.h"
 #include "server/observe/call_report.h"
 #include "server/observe/log_line.pb.h"
 
@@ -39,7 +39,7 @@ class Log final : private absl::LogSink {
 
   LoggedCalls calls_;
   bool takes_library_messages_ = false;
-  std::mutex writing_;
+  Mutex writing_;
   std::atomic<int64_t> dropped_lines_ = 0;
 };
 

@@ -29,8 +29,9 @@ class Metrics {
   // A value that is read at each scrape. It is a counter if its name ends in "_total".
   void Watch(std::string name, std::string help, std::function<int64_t()> read);
 
-  // Serves /metrics over plain HTTP until this is destroyed. Returns the address, with its port.
+  // Serves /metrics over plain HTTP until it is stopped. Returns the address, with its port.
   absl::StatusOr<std::string> Listen(const std::string& address);
+  void StopListening() { exposer_.reset(); }
 
   void BeginCall() { calls_in_flight_.Increment(); }
   void EndCall(const CallReport& call);

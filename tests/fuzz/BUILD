@@ -6,8 +6,8 @@ library(
     tags = ["manual"],
     deps = [
         "//kernels:builtin",
-        "//server:draw_calls",
         "//server/generators:backup",
+        "//server/rpc:draw_calls",
         "//server/store:memory_storage",
     ],
 )

@@ -5,7 +5,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   tensorand::v1::DrawRequest request;
   if (!request.ParseFromArray(data, static_cast<int>(size))) return -1;
   tensorand::server::SmallServer server;
-  tensorand::server::Call call = server.NewCall();
+  tensorand::server::CallContext call = server.NewCall();
   tensorand::v1::Tensor tensor;
   if (!server.draws.Draw(call, request, tensor).ok()) {
     CHECK(!call.reserved()) << "a draw was refused after it was reserved";

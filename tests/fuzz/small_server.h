@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/builtin.h"
-#include "server/draw_calls.h"
+#include "server/rpc/draw_calls.h"
 #include "server/store/memory_storage.h"
 
 namespace tensorand::server {
@@ -13,7 +13,7 @@ struct SmallServer {
     return devices;
   }
 
-  Call NewCall() const { return {grant, absl::Hours(1), {}}; }
+  CallContext NewCall() const { return {grant, absl::Hours(1), {}}; }
 
   // Aborts unless the recipe of a tensor that was served gives the same bytes again.
   void CheckRepeatable(const v1::Tensor& tensor, const v1::ExpandRequest& how);
@@ -22,8 +22,8 @@ struct SmallServer {
   DrawLimits limits{.max_call_bytes = 1 << 14, .memory_budget = 16 << 20};
   Store store{MakeMemoryStorage()};
   Generators generators{store, BuiltinRegistry(), {.max_sequential_words = 1 << 17}};
-  Workshop workshop{BuiltinRegistry(), SharedDevices(), limits, generators.rules()};
-  DrawCalls draws{generators, workshop};
+  DrawResources resources{BuiltinRegistry(), SharedDevices(), limits, generators.rules()};
+  DrawCalls draws{generators, resources};
 };
 
 }  // namespace tensorand::server

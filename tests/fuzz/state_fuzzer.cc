@@ -22,7 +22,7 @@ void Use(SmallServer& server, const Caller& caller) {
   v1::DrawRequest request;
   request.mutable_tensor()->add_shape(700);
   request.mutable_tensor()->mutable_normal();
-  Call call = server.NewCall();
+  CallContext call = server.NewCall();
   v1::Tensor tensor;
   if (server.draws.Draw(call, request, tensor).ok()) server.CheckRepeatable(tensor, {});
 

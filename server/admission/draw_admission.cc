@@ -1,0 +1,152 @@
+#include "server/admission/draw_admission.h"
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "kernels/base/errors.h"
+#include "proto/requests.h"
+#include "proto/wire.h"
+#include "server/generators/reserver.h"
+
+namespace tensorand::server {
+namespace {
+
+// What a part costs beyond its data, generously: in the reply, and in the server's memory.
+constexpr int64_t kInfoBytes = 256;
+constexpr int64_t kInfoBytesPerDimension = 20;
+constexpr int64_t kPartBytes = 4096;
+
+absl::Status TooLargeForOneMessage(int64_t bytes) {
+  return InvalidField("shape", "a reply of ", bytes, " bytes is above the limit of ", kLargestReply,
+                      " for one message; use a streaming call");
+}
+
+}  // namespace
+
+absl::StatusOr<ReservationRequest> DrawAdmission::AddDraw(const v1::TensorSpec& tensor,
+                                                          const v1::Source& source,
+                                                          const v1::Delivery& delivery) {
+  TENSORAND_ASSIGN_OR_RETURN(
+      ReservationRequest draw,
+      ReadReservationRequest(tensor, source, delivery.run_on(), resources_.registry));
+  TENSORAND_RETURN_IF_ERROR(Add(draw.tensor, delivery, draw.generator));
+  return draw;
+}
+
+absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& delivery,
+                                const DeviceName& usual, int64_t start_byte) {
+  TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(tensor.shape));
+  TENSORAND_ASSIGN_OR_RETURN(Region region, ReadRegion(delivery, tensor.shape));
+  TENSORAND_ASSIGN_OR_RETURN(const int64_t selected, SelectedBytes(region, tensor.dtype));
+  TENSORAND_RETURN_IF_ERROR(CheckStartByte(start_byte, selected, tensor.dtype));
+  const int64_t bytes = selected - start_byte;
+  if (bytes > resources_.limits.max_call_bytes - data_bytes_) {
+    return InvalidField("shape", absl::int128{bytes} + data_bytes_,
+                        " bytes are above the limit of ", resources_.limits.max_call_bytes,
+                        " for one call (--max-call-bytes); select a part");
+  }
+  data_bytes_ += bytes;
+  if (reply_ == Reply::kOneMessage && data_bytes_ > kLargestReply) {
+    return TooLargeForOneMessage(data_bytes_);
+  }
+
+  const bool named = !delivery.run_on().empty();
+  const std::string_view field = named ? "run_on" : "device";
+  TENSORAND_ASSIGN_OR_RETURN(const DeviceName name,
+                             named ? DeviceName::Parse(delivery.run_on(), field) : usual);
+  TENSORAND_ASSIGN_OR_RETURN(Device* const device, resources_.devices.Find(name, field));
+
+  // The request holds the selection's numbers, and the region a copy of them.
+  selection_bytes_ += kPartBytes + 3 * region.listed_bytes();
+  const Target target{*device, resources_.devices.cpu(), !delivery.no_fallback()};
+  parts_.push_back({std::move(region), target, start_byte, bytes, padded_bytes_});
+  constexpr int64_t kAlignment = 16;
+  if (reply_ == Reply::kOneMessage) padded_bytes_ += (bytes + kAlignment - 1) & -kAlignment;
+  return absl::OkStatus();
+}
+
+absl::Status DrawAdmission::TakeResources() {
+  memory_ = std::make_shared<Memory>();
+  if (reply_ != Reply::kOneMessage) {
+    TENSORAND_ASSIGN_OR_RETURN(stream_charge_, resources_.streams.Take(1));
+    TENSORAND_ASSIGN_OR_RETURN(memory_->charge,
+                               resources_.memory.Take(selection_bytes_ + kStreamBytes));
+    return absl::OkStatus();
+  }
+  TENSORAND_ASSIGN_OR_RETURN(memory_->charge,
+                             resources_.memory.Take(selection_bytes_ + padded_bytes_));
+  // Over-aligned blocks leave gaps that stored request ids then pin, and the heap grows on each
+  // call.
+  memory_->bytes = {new std::byte[padded_bytes_], std::default_delete<std::byte[]>()};
+  return absl::OkStatus();
+}
+
+absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
+  if (position == 0) {
+    reply_bytes_ = 0;
+    words_ = 0;
+  }
+  const Part& part = parts_[position];
+  TENSORAND_RETURN_IF_ERROR(CheckLayout(recipe, part.region));
+  TENSORAND_ASSIGN_OR_RETURN(const Dispatch dispatch,
+                             ChooseKernel(resources_.registry, recipe, part.target));
+  reply_bytes_ += part.bytes + kInfoBytes +
+                  kInfoBytesPerDimension * std::ssize(recipe.tensor.shape) +
+                  std::ssize(recipe.start.position.engine) + std::ssize(dispatch.fallback_reason);
+  if (reply_ == Reply::kOneMessage && reply_bytes_ > kLargestReply) {
+    return TooLargeForOneMessage(reply_bytes_);
+  }
+
+  TENSORAND_ASSIGN_OR_RETURN(const tensorand::Stream* stream,
+                             resources_.registry.FindStream(recipe.start.stream));
+  const Cost cost = stream->CostOf(recipe);
+  // Out of order, a sequential stream may start again for each of a chunk's three sets of runs.
+  const bool restarts = reply_ != Reply::kOneMessage && !part.region.ascending();
+  words_ +=
+      absl::uint128{cost.sequential_words} * (restarts ? 1 + part.bytes / kChunkBytes * 3 : 1);
+  const absl::uint128 most = std::numeric_limits<uint64_t>::max();
+  TENSORAND_RETURN_IF_ERROR(
+      CheckSequentialWords(absl::Uint128Low64(std::min(words_, most)), resources_.rules));
+
+  // Parts are expanded one after another, so the largest need is enough.
+  if (cost.scratch_bytes > scratch_bytes_) {
+    scratch_charge_.reset();
+    scratch_bytes_ = std::min<uint64_t>(cost.scratch_bytes, kMaxElements);
+    TENSORAND_ASSIGN_OR_RETURN(scratch_charge_,
+                               resources_.memory.Take(static_cast<int64_t>(scratch_bytes_)));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Expansion> DrawAdmission::Begin(size_t position, const Recipe& recipe,
+                                               v1::TensorInfo& info) {
+  Part& part = parts_[position];
+  absl::StatusOr<Expansion> expansion =
+      Expansion::Create(resources_.registry, recipe, std::move(part.region), part.target);
+  if (expansion.ok()) Describe(recipe, *expansion, info);
+  return expansion;
+}
+
+absl::Status DrawAdmission::Fill(size_t position, const Recipe& recipe, const StopToken& stop,
+                                 v1::Tensor& out) {
+  const Part& part = parts_[position];
+  TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Begin(position, recipe, *out.mutable_info()));
+  const std::span<std::byte> bytes(memory_->bytes.get() + part.place, part.bytes);
+  TENSORAND_RETURN_IF_ERROR(expansion.Read(part.start_byte, bytes, stop));
+  SetData(bytes, memory_, out);
+  return absl::OkStatus();
+}
+
+absl::Status DrawAdmission::Stream(const Recipe& recipe, const StopToken& stop, SendChunk send) {
+  v1::TensorInfo info;
+  TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Begin(0, recipe, info));
+  const auto read = [&](int64_t offset, std::span<std::byte> out) {
+    return expansion.Read(offset, out, stop);
+  };
+  return resources_.SendChunks(std::move(info), parts_.front().start_byte, expansion.device(), read,
+                               send);
+}
+
+}  // namespace tensorand::server

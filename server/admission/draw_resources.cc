@@ -1,0 +1,68 @@
+#include "server/admission/draw_resources.h"
+
+#include <algorithm>
+
+#include "kernels/base/errors.h"
+
+namespace tensorand::server {
+
+DrawResources::DrawResources(const Registry& registry, Devices& devices, const DrawLimits& limits,
+                             const StateRules& rules)
+    : registry(registry),
+      devices(devices),
+      limits(limits),
+      rules(rules),
+      memory({.total = limits.memory_budget,
+              .kept_for_small = limits.memory_budget / 8,
+              .small = int64_t{128} << 10,
+              .unit = "bytes of memory (--memory-budget)"}),
+      streams({.total = limits.max_streams, .unit = "open streams (--max-streams)"}) {}
+
+absl::Status DrawResources::CheckLimits(const Shape& shape) const {
+  if (std::ssize(shape) > limits.max_rank) {
+    return InvalidField("shape", "rank ", shape.size(), " is above the limit of ", limits.max_rank);
+  }
+  TENSORAND_RETURN_IF_ERROR(ValidateShape(shape));
+  if (ElementCount(shape) <= limits.max_elements) return absl::OkStatus();
+  return InvalidField("shape", ToString(shape), " is above the limit of ", limits.max_elements,
+                      " elements (--max-elements)");
+}
+
+// Each chunk is made while the one before it is sent, so a stalled reader holds just two.
+absl::Status DrawResources::SendChunks(
+    v1::TensorInfo info, int64_t start_byte, Device& device,
+    absl::FunctionRef<absl::Status(int64_t, std::span<std::byte>)> read, SendChunk send) {
+  const int64_t end = info.size_bytes();
+  const auto fill = [&](int64_t start, v1::TensorChunk& out) -> absl::Status {
+    TENSORAND_ASSIGN_OR_RETURN(std::shared_ptr<std::byte> buffer, chunks.Take(device));
+    const std::span<std::byte> bytes(buffer.get(), std::min(kChunkBytes, end - start));
+    TENSORAND_RETURN_IF_ERROR(read(start, bytes));
+    out.set_start_byte(start);
+    SetData(bytes, std::move(buffer), out);
+    return absl::OkStatus();
+  };
+  v1::TensorChunk ready;
+  *ready.mutable_info() = std::move(info);
+  TENSORAND_RETURN_IF_ERROR(fill(start_byte, ready));
+  while (end - ready.start_byte() > kChunkBytes) {
+    v1::TensorChunk next;
+    absl::Status sent;
+    absl::Status filled;
+    devices.pool().Overlap([&] { sent = send(ready, /*last=*/false); },
+                           [&] { filled = fill(ready.start_byte() + kChunkBytes, next); });
+    TENSORAND_RETURN_IF_ERROR(sent);
+    TENSORAND_RETURN_IF_ERROR(filled);
+    ready = std::move(next);
+  }
+  return send(ready, /*last=*/true);
+}
+
+absl::Status CheckStartByte(int64_t start_byte, int64_t selected_bytes, DType dtype) {
+  if (start_byte >= 0 && start_byte <= selected_bytes && start_byte % SizeOf(dtype) == 0) {
+    return absl::OkStatus();
+  }
+  return InvalidField("start_byte", start_byte, " is not between two elements of the ",
+                      selected_bytes, " selected bytes");
+}
+
+}  // namespace tensorand::server

@@ -1,0 +1,21 @@
+load("//bazel:cc.bzl", "library")
+
+library(
+    name = "limits",
+    visibility = ["//server:__pkg__"],
+    deps = ["@env//:absl"],
+)
+
+library(
+    name = "held_tensor_table",
+    visibility = ["//server:__subpackages__"],
+    deps = [
+        ":limits",
+        "//kernels/base:entropy",
+        "//kernels/base:mutex",
+        "//kernels/resident:resident_buffer",
+        "//proto:service_messages",
+        "//server/admission:budget",
+        "//server/generators",
+    ],
+)

@@ -1,0 +1,130 @@
+#include "server/rpc/draw_calls.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "kernels/base/errors.h"
+#include "proto/requests.h"
+#include "proto/translate.h"
+
+namespace tensorand::server {
+
+// Draws that bring their own seeds need no namespace, and so no right to one.
+template <typename Request>
+absl::StatusOr<std::vector<Recipe>> DrawCalls::ReserveAll(CallContext& call, const Request& request,
+                                                          std::span<const ReservationRequest> draws,
+                                                          Reserver::Admit admit) {
+  if (std::ranges::any_of(draws, [](const ReservationRequest& draw) { return !draw.own_state; })) {
+    TENSORAND_RETURN_IF_ERROR(call.Enter(request));
+  }
+  return reserver_.Reserve(call.caller(), draws, admit);
+}
+
+absl::StatusOr<Recipe> DrawCalls::Prepare(CallContext& call, const v1::DrawRequest& request,
+                                          DrawAdmission& admission) {
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, admission.AddDraw(request));
+  return ReserveOne(call, request, draw, admission);
+}
+
+absl::StatusOr<Recipe> DrawCalls::ReserveOne(CallContext& call, const v1::DrawRequest& request,
+                                             const ReservationRequest& draw,
+                                             DrawAdmission& admission) {
+  TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
+  TENSORAND_ASSIGN_OR_RETURN(
+      std::vector<Recipe> recipes,
+      ReserveAll(call, request, {&draw, 1}, std::bind_front(&DrawAdmission::Admit, &admission)));
+  call.set_reserved(recipes.front());
+  return std::move(recipes.front());
+}
+
+absl::StatusOr<Recipe> DrawCalls::Prepare(const v1::ExpandRequest& request,
+                                          DrawAdmission& admission) const {
+  TENSORAND_RETURN_IF_ERROR(CheckAllKnown("request", request));
+  if (!request.has_recipe()) return InvalidField("recipe", "is required");
+  TENSORAND_ASSIGN_OR_RETURN(Recipe recipe, FromProto(request.recipe(), resources_.registry));
+  TENSORAND_RETURN_IF_ERROR(
+      admission.Add(recipe.tensor, request.delivery(), DeviceName{}, request.start_byte()));
+  TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
+  TENSORAND_RETURN_IF_ERROR(admission.Admit(0, recipe));
+  return recipe;
+}
+
+absl::Status DrawCalls::Draw(CallContext& call, const v1::DrawRequest& request, v1::Tensor& reply) {
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kOneMessage);
+  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(call, request, admission));
+  return admission.Fill(0, recipe, call.stop(), reply);
+}
+
+absl::Status DrawCalls::StreamDraw(CallContext& call, const v1::DrawRequest& request,
+                                   SendChunk send) {
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kStream);
+  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(call, request, admission));
+  return admission.Stream(recipe, call.stop(), send);
+}
+
+absl::Status DrawCalls::Expand(CallContext& call, const v1::ExpandRequest& request,
+                               v1::Tensor& reply) {
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kOneMessage);
+  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(request, admission));
+  return admission.Fill(0, recipe, call.stop(), reply);
+}
+
+absl::Status DrawCalls::StreamExpand(CallContext& call, const v1::ExpandRequest& request,
+                                     SendChunk send) {
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kStream);
+  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(request, admission));
+  return admission.Stream(recipe, call.stop(), send);
+}
+
+absl::Status DrawCalls::DrawBatch(CallContext& call, const v1::DrawBatchRequest& request,
+                                  v1::DrawBatchResponse& reply) {
+  constexpr int kLargestBatch = 10'000;
+  TENSORAND_RETURN_IF_ERROR(CheckAllKnown("request", request));
+  if (request.draws_size() > kLargestBatch) {
+    return InvalidField("draws", request.draws_size(), " are above the limit of ", kLargestBatch);
+  }
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kOneMessage);
+  std::vector<ReservationRequest> draws;
+  draws.reserve(request.draws_size());
+  for (const v1::DrawBatchRequest::Item& item : request.draws()) {
+    absl::StatusOr<ReservationRequest> draw = admission.AddDraw(item);
+    if (!draw.ok()) return AtDraw(draws.size(), request.draws_size(), draw.status());
+    draws.push_back(*std::move(draw));
+  }
+  TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
+  TENSORAND_ASSIGN_OR_RETURN(
+      const std::vector<Recipe> recipes,
+      ReserveAll(call, request, draws, std::bind_front(&DrawAdmission::Admit, &admission)));
+
+  // The recipes would not fit a trailer, so a failure travels in the reply, beside its recipe.
+  for (size_t i = 0; i < recipes.size(); ++i) {
+    const absl::Status filled = admission.Fill(i, recipes[i], call.stop(), *reply.add_tensors());
+    if (filled.ok()) continue;
+    TENSORAND_RETURN_IF_ERROR(call.stop().Check());
+    v1::DrawBatchResponse::Failure& failure = *reply.add_failures();
+    failure.set_position(static_cast<int32_t>(i));
+    failure.set_code(filled.raw_code());
+    failure.set_message(filled.message());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DrawCalls::Reserve(CallContext& call, const v1::ReserveRequest& request,
+                                v1::Recipe& reply) {
+  TENSORAND_RETURN_IF_ERROR(CheckAllKnown("request", request));
+  v1::TensorSpec tensor = request.tensor();
+  v1::Source source = request.source();
+  v1::Delivery unused;
+  TENSORAND_RETURN_IF_ERROR(ApplyExamples(request.like(), tensor, source, unused).status());
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
+                             ReadReservationRequest(tensor, source, "", resources_.registry));
+  TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(draw.tensor.shape));
+  const auto admit = [](size_t /*position*/, const Recipe& /*recipe*/) { return absl::OkStatus(); };
+  TENSORAND_ASSIGN_OR_RETURN(const std::vector<Recipe> recipes,
+                             ReserveAll(call, request, {&draw, 1}, admit));
+  ToProto(recipes.front(), reply);
+  return absl::OkStatus();
+}
+
+}  // namespace tensorand::server

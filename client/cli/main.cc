@@ -237,7 +237,7 @@ class Program {
                      "Calls a second in all; as fast as can be if not given");
     bench.add_option("--shape", bench_.draw.shape, "1024 if not given");
     bench.add_option("--dtype", bench_.draw.dtype, "As for draw");
-    bench.add_option("--high", bench_.draw.high, "As for draw");
+    bench.add_option("--high", bench_.draw.distribution.parameters["high"], "As for draw");
     bench.add_option("--device", bench_.draw.device, "As for draw");
     bench.add_option("--stream", bench_.stream, kStreamHelp);
     DeclareJson(bench, bench_.json);

@@ -11,7 +11,7 @@ cuda_architectures(
         "100",
         "120",
     ],
-    visibility = ["//visibility:public"],
+    visibility = ["//kernels/backends/cuda:__pkg__"],
 )
 
 # What may use a target that its package exports.

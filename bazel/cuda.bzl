@@ -1,19 +1,35 @@
 """Compiles CUDA sources with nvcc."""
 
+load("@env//:defs.bzl", "HAS_CUDA")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
 _ArchitecturesInfo = provider("GPU architectures to compile for.", fields = ["values"])
 
-cuda_architectures = rule(
-    implementation = lambda ctx: _ArchitecturesInfo(values = ctx.build_setting_value),
-    build_setting = config.string_list(flag = True),
-)
+# One PTX serves this architecture and all that follow, which saves a front-end run for each.
+_NEWEST_PTX = 80
+
+def _architectures(ctx):
+    values = ctx.build_setting_value
+    defines = [
+        "TENSORAND_CUDA_ARCHITECTURES=" + ",".join(values),
+        "TENSORAND_CUDA_PTX=%d" % min(max([int(value) for value in values]), _NEWEST_PTX),
+    ]
+    return [
+        _ArchitecturesInfo(values = values),
+        # buildifier: disable=native-cc-common
+        CcInfo(compilation_context = cc_common.create_compilation_context(defines = depset(defines))),
+    ]
+
+cuda_architectures = rule(implementation = _architectures, build_setting = config.string_list(flag = True))
+
+def if_cuda(with_cuda, without = []):
+    """Chooses by whether TENSORAND_CUDA=off has left the toolkit out."""
+    return with_cuda if HAS_CUDA else without
 
 def _gencode_flags(architectures):
-    # One PTX serves sm_80 and all that follow, which saves a front-end run for each.
     codes = {}
     for architecture in architectures:
-        virtual = min(int(architecture), 80)
+        virtual = min(int(architecture), _NEWEST_PTX)
         codes.setdefault(virtual, []).append("sm_" + architecture)
     newest = max(codes.keys())
     codes[newest].append("compute_%d" % newest)
@@ -27,7 +43,8 @@ def _cuda_object(ctx):
         "-O3",
         "--fmad=false",
         "--expt-relaxed-constexpr",
-        "--compress-mode=size",
+        # Not --compress-mode, whose output needs a driver for CUDA 12.4.
+        "-Xfatbin=-compress-all",
         "-Werror=all-warnings",
         "-Wno-deprecated-gpu-targets",
         "-Xcompiler=-fPIC,-ffp-contract=off",

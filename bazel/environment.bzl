@@ -25,8 +25,6 @@ exec '{toolkit}/bin/nvcc' --compiler-bindir='{prefix}/bin/g++' "$@"
 _BUILD = """
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["nvcc"])
-
 cc_library(name = "crc32c", linkopts = ["-lcrc32c"])
 
 cc_library(name = "opencl", linkopts = ["-lOpenCL"])
@@ -40,6 +38,10 @@ cc_library(
     name = "grpc_reflection",
     linkopts = ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
 )
+"""
+
+_CUDA_BUILD = """
+exports_files(["nvcc"])
 
 # Linked statically, so that a binary starts on a machine that has no driver.
 cc_library(
@@ -50,15 +52,23 @@ cc_library(
 )
 """
 
+# What depends on this is left out of a build of //...
+_NO_CUDA_BUILD = """
+[cc_library(name = name, target_compatible_with = ["@platforms//:incompatible"]) for name in ["cuda_runtime", "nvcc"]]
+"""
+
 def _conda_environment(ctx):
     prefix = ctx.os.environ.get("TENSORAND_ENV")
     if not prefix:
         fail("TENSORAND_ENV is not set: run Bazel as `./dev bazel ...`")
-    toolkit = ctx.os.environ["TENSORAND_CUDA_ENV"]
-    ctx.symlink("%s/%s/include" % (toolkit, _CUDA), "cuda/include")
-    ctx.file("nvcc", _NVCC.format(prefix = prefix, toolkit = toolkit), executable = True)
-
-    build = _BUILD.format(cuda = "%s/%s" % (toolkit, _CUDA))
+    toolkit = ctx.os.environ.get("TENSORAND_CUDA_ENV")
+    ctx.file("defs.bzl", "HAS_CUDA = %r\n" % bool(toolkit))
+    if toolkit:
+        ctx.symlink("%s/%s/include" % (toolkit, _CUDA), "cuda/include")
+        ctx.file("nvcc", _NVCC.format(prefix = prefix, toolkit = toolkit), executable = True)
+        build = _BUILD + _CUDA_BUILD.format(cuda = "%s/%s" % (toolkit, _CUDA))
+    else:
+        build = _BUILD + _NO_CUDA_BUILD
     for name, packages in _PKG_CONFIG.items():
         result = ctx.execute([prefix + "/bin/pkg-config", "--libs-only-l"] + packages.split(" "))
         if result.return_code:

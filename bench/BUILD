@@ -1,8 +1,15 @@
 load("//bazel:cc.bzl", "binary")
+load("//bazel:cuda.bzl", "if_cuda")
 
 binary(
     name = "kernel_bench",
-    srcs = ["kernel_bench.cc"],
+    srcs = [
+        "gpu_timer.h",
+        "kernel_bench.cc",
+    ] + if_cuda(
+        ["gpu_timer.cc"],
+        ["no_gpu_timer.cc"],
+    ),
     # Nothing here is timed, and the command-line library is slow to optimise.
     copts = ["-Og"],
     deps = [
@@ -10,9 +17,8 @@ binary(
         "//kernels/dispatch:devices",
         "//kernels/dispatch:expansion",
         "@env//:benchmark",
-        "@env//:cuda_runtime",
         "@env//:highway",
-    ],
+    ] + if_cuda(["@env//:cuda_runtime"]),
 )
 
 binary(

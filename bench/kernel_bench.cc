@@ -1,7 +1,5 @@
 // Times one expansion, or a memset of as many bytes, into memory that has been touched before.
-#include <cuda_runtime_api.h>
 
-#include <array>
 #include <cstring>
 #include <ctime>
 #include <functional>
@@ -14,6 +12,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/time/time.h"
+#include "bench/gpu_timer.h"
 #include "benchmark/benchmark.h"
 #include "hwy/targets.h"
 #include "kernels/base/errors.h"
@@ -44,11 +43,11 @@ struct Options {
 
 std::map<std::string, Distribution> Distributions(int64_t high) {
   std::map<std::string, Distribution> by_name;
-  for (const Distribution& distribution : std::initializer_list<Distribution>{
-           Uniform{}, RandInt{.high = high}, Normal{}, TruncatedNormal{.low = -2, .high = 2},
-           Bernoulli{}, Permutation{}}) {
+  for (const Distribution& distribution : EveryDistribution()) {
     by_name.emplace(Name(distribution), distribution);
   }
+  by_name[std::string(RandInt::kName)] = RandInt{.high = high};
+  by_name[std::string(TruncatedNormal::kName)] = TruncatedNormal{.low = -2, .high = 2};
   return by_name;
 }
 
@@ -101,10 +100,6 @@ absl::StatusOr<Expansion> Prepare(const Options& options, TensorSpec tensor, con
   return Expansion::Create(registry, recipe, std::move(region), target);
 }
 
-absl::Status Cuda(cudaError_t error) {
-  return error == cudaSuccess ? absl::OkStatus() : absl::InternalError(cudaGetErrorString(error));
-}
-
 // Does the work once, and returns the seconds that it took.
 using Trial = std::function<absl::StatusOr<double>()>;
 
@@ -115,26 +110,6 @@ absl::StatusOr<double> TimeOnHost(clockid_t clock, absl::FunctionRef<absl::Statu
   TENSORAND_RETURN_IF_ERROR(work());
   clock_gettime(clock, &end);
   return absl::ToDoubleSeconds(absl::DurationFromTimespec(end) - absl::DurationFromTimespec(start));
-}
-
-absl::StatusOr<double> TimeOnGpu(absl::FunctionRef<absl::Status()> enqueue) {
-  std::array<cudaEvent_t, 2> events{};
-  for (cudaEvent_t& event : events) TENSORAND_RETURN_IF_ERROR(Cuda(cudaEventCreate(&event)));
-  TENSORAND_RETURN_IF_ERROR(Cuda(cudaEventRecord(events[0])));
-  TENSORAND_RETURN_IF_ERROR(enqueue());
-  TENSORAND_RETURN_IF_ERROR(Cuda(cudaEventRecord(events[1])));
-  TENSORAND_RETURN_IF_ERROR(Cuda(cudaEventSynchronize(events[1])));
-  float milliseconds = 0;
-  TENSORAND_RETURN_IF_ERROR(Cuda(cudaEventElapsedTime(&milliseconds, events[0], events[1])));
-  for (cudaEvent_t event : events) cudaEventDestroy(event);
-  return milliseconds / 1e3;
-}
-
-absl::StatusOr<HostBuffer> AllocateOnGpu(const DeviceName& name, size_t bytes) {
-  void* memory = nullptr;
-  TENSORAND_RETURN_IF_ERROR(Cuda(cudaSetDevice(name.ordinal)));
-  TENSORAND_RETURN_IF_ERROR(Cuda(cudaMalloc(&memory, bytes)));
-  return HostBuffer(static_cast<std::byte*>(memory), cudaFree);
 }
 
 absl::Status Memset(ThreadPool& pool, std::span<std::byte> out) {
@@ -198,13 +173,13 @@ absl::Status Run(const Options& options) {
   TENSORAND_ASSIGN_OR_RETURN(Expansion expansion,
                              Prepare(options, tensor, {device, devices.cpu(), false}));
   const size_t bytes = ElementCount(expansion.shape()) * SizeOf(tensor.dtype);
-  TENSORAND_ASSIGN_OR_RETURN(const HostBuffer buffer,
-                             resident ? AllocateOnGpu(name, bytes) : device.AllocateHost(bytes));
+  TENSORAND_ASSIGN_OR_RETURN(const HostBuffer buffer, resident
+                                                          ? device.memory()->Allocate(bytes, bytes)
+                                                          : device.AllocateHost(bytes));
   const std::span out(buffer.get(), bytes);
 
   const auto enqueue = [&] {
-    return options.memset ? Cuda(cudaMemsetAsync(out.data(), 1, bytes))
-                          : expansion.ReadResident(0, out, {StopToken()});
+    return options.memset ? EnqueueMemset(out) : expansion.ReadResident(0, out, {StopToken()});
   };
   const auto fill = [&] {
     return options.memset ? Memset(devices.pool(), out) : expansion.Read(0, out);
@@ -213,7 +188,7 @@ absl::Status Run(const Options& options) {
   return Report(
       options.memset ? "memset" : absl::StrCat(options.distribution, "/", Name(tensor.dtype)),
       options.repetitions, bytes,
-      [&] { return resident ? TimeOnGpu(enqueue) : TimeOnHost(clock, fill); });
+      [&] { return resident ? TimeOnGpu(name.ordinal, enqueue) : TimeOnHost(clock, fill); });
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
 load("//bazel:cc.bzl", "library")
+load("//bazel:cuda.bzl", "if_cuda")
 
 library(
     name = "builtin",
     visibility = ["//bazel:product"],
     deps = [
-        "//kernels/dispatch:registry",
-        "//kernels/frameworks:streams",
+        "//kernels/dispatch:backend",
+        "//kernels/streams/cinn:stream",
         "//kernels/streams/native:stream",
-    ],
+        "//kernels/streams/paddle:streams",
+        "//kernels/streams/torch:streams",
+    ] + if_cuda(["//kernels/backends/cuda:backend"]),
 )

@@ -1,8 +1,14 @@
 #include "kernels/builtin.h"
 
 #include "absl/base/no_destructor.h"
-#include "kernels/frameworks/streams.h"
+#include "kernels/dispatch/backend.h"
+#include "kernels/streams/cinn/stream.h"
 #include "kernels/streams/native/stream.h"
+#include "kernels/streams/paddle/cpu_stream.h"
+#include "kernels/streams/paddle/gpu_stream.h"
+#include "kernels/streams/paddle/xpu_stream.h"
+#include "kernels/streams/torch/cpu_stream.h"
+#include "kernels/streams/torch/cuda_stream.h"
 
 namespace tensorand {
 
@@ -15,6 +21,7 @@ Registry MakeBuiltinRegistry() {
   frameworks::RegisterPaddleXpu(registry);
   frameworks::RegisterTorchCpu(registry);
   frameworks::RegisterTorchCuda(registry);
+  for (const auto& backend : Backends()) backend->AddKernels(registry);
   return registry;
 }
 

@@ -1,12 +1,5 @@
-load("//bazel:cc.bzl", "library")
+load("//bazel:cc.bzl", "library", "test")
 load("//bazel:proto.bzl", "proto_messages", "proto_service")
-
-package(default_visibility = [
-    "//bench:__subpackages__",
-    "//client:__subpackages__",
-    "//server:__subpackages__",
-    "//tests:__subpackages__",
-])
 
 exports_files(["tensorand/v1/tensor.proto"])
 
@@ -19,6 +12,7 @@ proto_messages(
     name = "service_messages",
     src = "tensorand/v1/service.proto",
     imports = ["tensorand/v1/tensor.proto"],
+    visibility = ["//bazel:product"],
     deps = [":tensor_messages"],
 )
 
@@ -26,15 +20,24 @@ proto_service(
     name = "service",
     src = "tensorand/v1/service.proto",
     imports = ["tensorand/v1/tensor.proto"],
+    visibility = ["//bazel:product"],
     deps = [":service_messages"],
 )
 
 library(
     name = "translate",
     srcs = [
+        "checksum.cc",
         "translate.cc",
+        "translate_distribution.cc",
         "translate_selection.cc",
     ],
+    hdrs = [
+        "checksum.h",
+        "translate.h",
+        "translate_distribution.h",
+    ],
+    visibility = ["//bazel:product"],
     deps = [
         ":tensor_messages",
         "//kernels/dispatch:registry",
@@ -42,8 +45,17 @@ library(
     ],
 )
 
+test(
+    name = "translate_test",
+    deps = [
+        ":translate",
+        "//kernels/testing:matchers",
+    ],
+)
+
 library(
     name = "requests",
+    visibility = ["//bazel:product"],
     deps = [
         ":service_messages",
         ":translate",
@@ -54,6 +66,7 @@ library(
 
 library(
     name = "examples",
+    visibility = ["//bazel:product"],
     deps = [
         ":service_messages",
         ":translate",
@@ -62,6 +75,7 @@ library(
 
 library(
     name = "json",
+    visibility = ["//bazel:product"],
     deps = [
         "//kernels/base:errors",
         "@env//:protobuf",
@@ -70,7 +84,9 @@ library(
 
 library(
     name = "wire",
+    visibility = ["//bazel:product"],
     deps = [
+        "//kernels/base:errors",
         "@env//:absl",
         "@env//:crc32c",
         "@env//:grpc",
@@ -79,5 +95,6 @@ library(
 
 library(
     name = "address",
+    visibility = ["//bazel:product"],
     deps = ["@env//:absl"],
 )

@@ -19,11 +19,17 @@ inline constexpr uint32_t kFormatVersion = 1;
 
 absl::Status CheckFormatVersion(uint32_t version);
 
+inline absl::Status CheckNoneUnknown(std::string_view field,
+                                     const google::protobuf::UnknownFieldSet& unknown) {
+  if (unknown.empty()) return absl::OkStatus();
+  return WithReason("UNKNOWN_FIELD",
+                    InvalidField(field, "has field number ", unknown.field(0).number(),
+                                 ", which this release of Tensorand does not know"));
+}
+
 template <typename Message>
 absl::Status CheckAllKnown(std::string_view field, const Message& message) {
-  if (message.unknown_fields().empty()) return absl::OkStatus();
-  return InvalidField(field, "has field number ", message.unknown_fields().field(0).number(),
-                      ", which this release of Tensorand does not know");
+  return CheckNoneUnknown(field, message.unknown_fields());
 }
 
 inline absl::Status UnknownValue(std::string_view field, int value) {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kernels.native import reference
+from kernels.streams.native import reference
 
 VECTORS = Path(__file__).parent / "vectors"
 

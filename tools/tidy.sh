@@ -3,8 +3,9 @@
 
 # shellcheck disable=SC2046 # one word for each target
 bazel build --show_result=0 $(bazel query 'kind(genrule, //...)' 2>/dev/null)
-flags=(-std=c++20 -DNDEBUG -I. -isystem bazel-bin -isystem bazel-bin/proto
-  -isystem "$TENSORAND_ENV/include" -isystem "$TENSORAND_CUDA_ENV/targets/x86_64-linux/include")
+flags=(-std=c++20 -DNDEBUG -Wthread-safety -DTENSORAND_CUDA_ARCHITECTURES=80 -DTENSORAND_CUDA_PTX=80
+  -I. -isystem bazel-bin -isystem bazel-bin/proto
+  -isystem "$TENSORAND_ENV/include" -isystem "${TENSORAND_CUDA_ENV:-}/targets/x86_64-linux/include")
 
 # Most of the time would go on parsing the same libraries again.
 mkdir -p out
@@ -13,7 +14,9 @@ printf '#include <%s>\n' algorithm functional map mutex ranges thread variant \
   tensorand/v1/service.grpc.pb.h >out/libraries.h
 clang++ -c "${flags[@]}" -fpch-instantiate-templates -x c++-header out/libraries.h -o out/libraries.pch
 
-# The examples include the headers by their installed names.
-git ls-files --cached --others --exclude-standard '*.cc' ':!examples' |
+# These include the headers by their installed names.
+left_out=(':!examples' ':!tests/release')
+[[ -n ${TENSORAND_CUDA_ENV:-} ]] || left_out+=(':!kernels/backends/cuda' ':!bench/gpu_timer.cc')
+git ls-files --cached --others --exclude-standard '*.cc' "${left_out[@]}" |
   xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- "${flags[@]}" \
     -include-pch out/libraries.pch || status=1

@@ -1,75 +1,73 @@
 #include "client/cli/distribution_flags.h"
 
-#include <array>
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+#include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 
 namespace tensorand::cli {
 namespace {
 
-template <typename D>
-absl::StatusOr<Distribution> ParseParameters(const DistributionFlags& flags) {
-  D read;
-  const auto refuse = [](std::string_view field, const Flag& flag) {
-    return flag ? InvalidField(field, "does not apply to ", D::kName) : absl::OkStatus();
-  };
-  if constexpr (std::is_same_v<D, RandInt>) {
-    if (!flags.Given("high")) return InvalidField("high", "is required for randint");
-    TENSORAND_RETURN_IF_ERROR(Read("low", flags.Given("low"), ParseInteger, read.low));
-    TENSORAND_RETURN_IF_ERROR(Read("high", flags.Given("high"), ParseWide, read.high));
-  } else if constexpr (requires { read.low; }) {
-    TENSORAND_RETURN_IF_ERROR(Read("low", flags.Given("low"), ParseReal, read.low));
-    TENSORAND_RETURN_IF_ERROR(Read("high", flags.Given("high"), ParseReal, read.high));
-  } else {
-    TENSORAND_RETURN_IF_ERROR(refuse("low", flags.Given("low")));
-    TENSORAND_RETURN_IF_ERROR(refuse("high", flags.Given("high")));
-  }
-  if constexpr (requires { read.mean; }) {
-    TENSORAND_RETURN_IF_ERROR(Read("mean", flags.Given("mean"), ParseReal, read.mean));
-    TENSORAND_RETURN_IF_ERROR(Read("std", flags.Given("std"), ParseReal, read.std));
-  } else {
-    TENSORAND_RETURN_IF_ERROR(refuse("mean", flags.Given("mean")));
-    TENSORAND_RETURN_IF_ERROR(refuse("std", flags.Given("std")));
-  }
-  if constexpr (requires { read.p; }) {
-    TENSORAND_RETURN_IF_ERROR(Read("p", flags.Given("p"), ParseReal, read.p));
-  } else {
-    TENSORAND_RETURN_IF_ERROR(refuse("p", flags.Given("p")));
-  }
-  return read;
+std::string FlagName(std::string_view parameter) {
+  return absl::StrReplaceAll(parameter, {{"_", "-"}});
 }
 
-template <typename... D>
-absl::StatusOr<Distribution> ParseOneOf(const DistributionFlags& flags,
-                                        const std::variant<D...>& /*choices*/) {
-  constexpr std::array kNames = {D::kName...};
-  constexpr std::array kParsers = {&ParseParameters<D>...};
-  const std::string name = absl::StrReplaceAll(absl::AsciiStrToLower(flags.name), {{"_", "-"}});
-  for (size_t i = 0; i < kNames.size(); ++i) {
-    if (kNames[i] == name) return kParsers[i](flags);
+template <typename T>
+absl::StatusOr<T> ParseParameter(std::string_view field, std::string_view text) {
+  if constexpr (std::is_same_v<T, double>) {
+    return ParseReal(field, text);
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    return ParseInteger(field, text);
+  } else {
+    return ParseWide(field, text);
   }
-  return InvalidField("distribution", Quoted(flags.name), " is not one of ",
-                      absl::StrJoin(kNames, ", "));
 }
+
+std::string DefaultOf(double value) { return std::isinf(value) ? "none" : Shortest(value); }
+std::string DefaultOf(absl::int128 value) { return absl::StrCat(value); }
+std::string DefaultOf(int64_t value) { return absl::StrCat(value); }
 
 }  // namespace
 
 std::vector<ParameterFlag> ParameterFlags() {
-  return {{"low", "The least value, or a truncated normal's cut-off"},
-          {"high", "Values are below it, or a truncated normal's cut-off"},
-          {"mean", "0 if not given"},
-          {"std", "1 if not given"},
-          {"p", "The probability of a one; 0.5 if not given"}};
+  std::vector<ParameterFlag> flags;
+  for (const Distribution& distribution : EveryDistribution()) {
+    const auto add = [&](const auto& parameter, const auto& value) {
+      const std::string name = FlagName(parameter.name);
+      const auto found = std::ranges::find(flags, name, &ParameterFlag::name);
+      std::string& help = (found == flags.end() ? flags.emplace_back(name) : *found).help;
+      absl::StrAppend(&help, help.empty() ? "" : "\n", Name(distribution), ": ", parameter.help,
+                      "; ", parameter.required ? "required" : DefaultOf(value) + " if not given");
+      return absl::OkStatus();
+    };
+    ForEachParameter(distribution, add).IgnoreError();
+  }
+  return flags;
 }
 
 std::string DistributionHelp() {
-  return "uniform, randint, normal, truncated-normal, bernoulli or permutation";
+  const auto append = [](std::string* out, const Distribution& one) { out->append(Name(one)); };
+  return absl::StrJoin(EveryDistribution(), ", ", append);
 }
 
 absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags) {
-  return ParseOneOf(flags, Distribution{});
+  TENSORAND_ASSIGN_OR_RETURN(Distribution distribution, DistributionNamed(flags.name));
+  std::map<std::string, Flag> unused = flags.parameters;
+  const auto read = [&]<typename T>(const auto& parameter, T& value) {
+    const std::string name = FlagName(parameter.name);
+    const Flag flag = std::exchange(unused[name], std::nullopt);
+    if (!flag && parameter.required)
+      return InvalidField(name, "is required for ", Name(distribution));
+    return Read(name, flag, ParseParameter<T>, value);
+  };
+  TENSORAND_RETURN_IF_ERROR(ForEachParameter(distribution, read));
+  for (const auto& [name, flag] : unused) {
+    if (flag) return InvalidField(name, "does not apply to ", Name(distribution));
+  }
+  return distribution;
 }
 
 }  // namespace tensorand::cli

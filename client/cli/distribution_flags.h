@@ -13,11 +13,6 @@ namespace tensorand::cli {
 struct DistributionFlags {
   std::string name;
   std::map<std::string, Flag> parameters;  // by name, without dashes
-
-  Flag Given(const std::string& parameter) const {
-    const auto found = parameters.find(parameter);
-    return found == parameters.end() ? std::nullopt : found->second;
-  }
 };
 
 struct ParameterFlag {

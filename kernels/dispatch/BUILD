@@ -8,18 +8,28 @@ library(
     ],
     hdrs = [
         "device.h",
+        "device_memory.h",
         "device_name.h",
         "kernel.h",
         "stream.h",
     ],
     visibility = ["//bazel:product"],
-    deps = ["//kernels/selection"],
+    deps = [
+        "//kernels/selection",
+        "@env//:crypto",
+    ],
 )
 
 library(
     name = "registry",
     visibility = ["//bazel:product"],
     deps = [":interfaces"],
+)
+
+library(
+    name = "backend",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [":registry"],
 )
 
 library(
@@ -31,19 +41,16 @@ library(
 library(
     name = "fork",
     visibility = ["//bazel:product"],
-    deps = [
-        ":registry",
-        "@env//:crypto",
-    ],
+    deps = [":registry"],
 )
 
 library(
     name = "devices",
     visibility = ["//bazel:product"],
     deps = [
-        ":interfaces",
+        ":backend",
         "//kernels/backends/cpu:cpu_device",
-        "//kernels/backends/cuda:cuda_device",
+        "//kernels/backends/cpu:usable_cores",
     ],
 )
 

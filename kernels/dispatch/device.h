@@ -2,8 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +9,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/device_memory.h"
 #include "kernels/dispatch/device_name.h"
 #include "kernels/dispatch/kernel.h"
 #include "kernels/selection/diagonal_patch.h"
@@ -43,7 +43,12 @@ struct FillJob {
   int64_t count;
 };
 
-using HostBuffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+// A graph that copied from the host would, when run again, read memory that has been freed.
+inline absl::Status CannotCapture(std::string_view what) {
+  return WithReason("GRAPH_CAPTURE",
+                    FieldError(absl::StatusCode::kFailedPrecondition, "out", what,
+                               " cannot be captured in a CUDA graph; draw before the capture"));
+}
 
 // Something that runs kernels. Thread-safe.
 class Device {
@@ -62,6 +67,12 @@ class Device {
 
   // Host memory that FillHost reaches at its best speed.
   virtual absl::StatusOr<HostBuffer> AllocateHost(size_t bytes) = 0;
+
+  // Null for the CPU, and for a device that delivers only to host memory.
+  virtual const DeviceMemory* memory() const { return nullptr; }
+
+  // Whether work on `queue` is being recorded in a graph, to be run again and again.
+  virtual bool IsCapturing(void* /*queue*/) const { return false; }
 
  private:
   DeviceInfo info_;

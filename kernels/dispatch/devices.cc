@@ -5,8 +5,9 @@
 
 #include "absl/strings/str_join.h"
 #include "kernels/backends/cpu/cpu_device.h"
-#include "kernels/backends/cuda/cuda_device.h"
+#include "kernels/backends/cpu/usable_cores.h"
 #include "kernels/base/errors.h"
+#include "kernels/dispatch/backend.h"
 
 namespace tensorand {
 
@@ -23,8 +24,18 @@ absl::Status Devices::AddKind(std::vector<std::unique_ptr<Device>> devices) {
   return absl::OkStatus();
 }
 
+void Devices::Discover() const {
+  std::call_once(discovered_, [this] {
+    for (const auto& backend : Backends()) {
+      Discovery found = backend->Discover();
+      std::ranges::move(found.devices, std::back_inserter(accelerators_));
+      std::ranges::move(found.unusable, std::back_inserter(unusable_));
+    }
+  });
+}
+
 std::vector<Device*> Devices::All() const {
-  std::call_once(discovered_, [this] { accelerators_ = DiscoverCudaDevices(); });
+  Discover();
   std::vector<Device*> all = {cpu_.get()};
   for (const auto& device : accelerators_) all.push_back(device.get());
   for (const auto& device : plugged_in_) all.push_back(device.get());
@@ -32,7 +43,7 @@ std::vector<Device*> Devices::All() const {
 }
 
 std::vector<UnusableDevice> Devices::Unusable() const {
-  All();
+  Discover();
   return unusable_;
 }
 
@@ -41,6 +52,11 @@ absl::StatusOr<Device*> Devices::Find(const DeviceName& name, std::string_view f
   const std::vector<Device*> all = All();
   for (Device* device : all) {
     if (device->info().name == name) return device;
+  }
+  for (const auto& [unusable, reason] : unusable_) {
+    if (unusable != name.kind && unusable != name.ToString()) continue;
+    return WithReason("DEVICE_UNUSABLE", FieldError(absl::StatusCode::kNotFound, field,
+                                                    name.ToString(), " cannot be used: ", reason));
   }
   const auto append_name = [](std::string* out, const Device* device) {
     out->append(device->info().name.ToString());

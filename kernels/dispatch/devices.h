@@ -33,6 +33,8 @@ class Devices {
   absl::StatusOr<Device*> Find(const DeviceName& name, std::string_view field = "device") const;
 
  private:
+  void Discover() const;
+
   ThreadPool pool_;
   std::unique_ptr<Device> cpu_;
   std::vector<std::unique_ptr<Device>> plugged_in_;

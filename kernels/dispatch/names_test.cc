@@ -15,6 +15,19 @@ TEST(DType, IsUnderstoodInEveryCommonSpelling) {
   for (const char* text : {"", "torch.", "float8"}) EXPECT_THAT(ParseDType(text), Refuses("dtype"));
 }
 
+TEST(DType, NumpysCodesCountBytesUnlessTheyAreOurOwnNames) {
+  for (const DTypeTraits& traits : kDTypeTraits) {
+    if (traits.numpy_code.empty()) continue;
+    EXPECT_EQ(ParseDType(traits.numpy_code).value(), traits.dtype);
+    EXPECT_EQ(DTypeWarning(traits.numpy_code), "");
+  }
+  EXPECT_EQ(ParseDType("f4").value(), DType::kFloat32);
+  EXPECT_THAT(ParseDType(">f4"), Refuses("dtype"));
+  EXPECT_THAT(DTypeWarning("i8"), testing::HasSubstr("means int8 here, but int64 in NumPy"));
+  EXPECT_THAT(DTypeWarning("Float"), testing::HasSubstr("means float32 here, but float64"));
+  EXPECT_EQ(DTypeWarning("torch.float"), "");
+}
+
 TEST(DeviceName, IsUnderstoodInEveryCommonSpelling) {
   for (const char* text : {"gpu", "gpu:0", "cuda", "CUDA:0", " cuda:0 "}) {
     EXPECT_EQ(DeviceName::Parse(text).value().ToString(), "gpu:0") << text;

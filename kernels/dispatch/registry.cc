@@ -1,9 +1,11 @@
 #include "kernels/dispatch/registry.h"
 
+#include <algorithm>
 #include <ranges>
 #include <set>
 #include <utility>
 
+#include "absl/log/absl_check.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -13,15 +15,29 @@
 namespace tensorand {
 
 void Registry::AddStream(std::unique_ptr<const Stream> stream) {
-  const std::string_view name = stream->traits().name;
-  streams_[name] = std::move(stream);
+  const StreamTraits& traits = stream->traits();
+  Releases& releases = streams_[traits.name];
+  ABSL_CHECK(traits.pinned == releases.empty())
+      << traits.name << " needs one pinned release, first";
+  for (const auto& other : releases) {
+    ABSL_CHECK(other->traits().release != traits.release) << stream->key() << " is there already";
+  }
+  releases.push_back(std::move(stream));
 }
 
 void Registry::AddKernels(std::string_view stream, std::string_view distribution,
                           std::span<const DType> dtypes, std::string_view backend,
-                          const KernelFactory& factory, const Condition& condition) {
+                          const KernelFactory& factory) {
   for (const DType dtype : dtypes) {
-    kernels_[{stream, distribution, dtype, backend}] = {factory, condition};
+    kernels_[{stream, distribution, dtype, backend}] = factory;
+  }
+}
+
+void Registry::AddEveryKernel(std::string_view stream, std::string_view backend,
+                              const KernelFactory& factory) {
+  for (const KernelKey& key : Kernels()) {
+    if (key.stream != stream || key.backend != kCpuBackend) continue;
+    kernels_[{key.stream, key.distribution, key.dtype, backend}] = factory;
   }
 }
 
@@ -31,8 +47,9 @@ absl::StatusOr<StreamId> Registry::ParseStream(std::string_view text) const {
   using Halves = std::pair<std::string_view, std::string_view>;
   const auto [pinned, geometry] = Halves(absl::StrSplit(lowered, absl::MaxSplits(':', 1)));
   const auto [name, release] = Halves(absl::StrSplit(pinned, absl::MaxSplits('@', 1)));
-  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(name));
-  StreamId id{std::string(name), std::string(release.empty() ? stream->traits().release : release)};
+  TENSORAND_ASSIGN_OR_RETURN(const Releases* releases, FindReleases(name));
+  const std::string_view pinned_release = releases->front()->traits().release;
+  StreamId id{std::string(name), std::string(release.empty() ? pinned_release : release)};
   if (!geometry.empty()) {
     TENSORAND_ASSIGN_OR_RETURN(id.geometry, ParseGeometry(geometry));
   }
@@ -40,20 +57,26 @@ absl::StatusOr<StreamId> Registry::ParseStream(std::string_view text) const {
   return id;
 }
 
-absl::StatusOr<const Stream*> Registry::FindStream(std::string_view name) const {
-  if (const auto found = streams_.find(name); found != streams_.end()) return found->second.get();
+absl::StatusOr<const Registry::Releases*> Registry::FindReleases(std::string_view name) const {
+  if (const auto found = streams_.find(name); found != streams_.end()) return &found->second;
   const auto names = std::views::keys(streams_);
   return InvalidField("stream", Quoted(name), " is not one of ",
                       absl::StrJoin(names.begin(), names.end(), ", "));
 }
 
 absl::StatusOr<const Stream*> Registry::FindStream(const StreamId& id) const {
-  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(id.name));
-  const StreamTraits& traits = stream->traits();
-  if (id.release != traits.release) {
+  TENSORAND_ASSIGN_OR_RETURN(const Releases* releases, FindReleases(id.name));
+  const auto release_of = [](const auto& stream) { return stream->traits().release; };
+  const auto found = std::ranges::find(*releases, id.release, release_of);
+  if (found == releases->end()) {
+    const auto append = [&](std::string* out, const auto& stream) {
+      out->append(ToString(StreamId{id.name, std::string(release_of(stream))}));
+    };
     return InvalidField("stream", id.name, " has no release ", Quoted(id.release), "; there is ",
-                        ToString(StreamId{id.name, std::string(traits.release)}));
+                        absl::StrJoin(*releases, ", ", append));
   }
+  const Stream* stream = found->get();
+  const StreamTraits& traits = stream->traits();
   if (traits.needs_geometry && !id.geometry) {
     return InvalidField("stream", id.name, " depends on the card; name one, as in ", id.name,
                         ":a100 or ", id.name, ":108x2048");
@@ -67,11 +90,11 @@ absl::StatusOr<const Stream*> Registry::FindStream(const StreamId& id) const {
 
 const KernelFactory* Registry::FindKernel(const Recipe& recipe, std::string_view backend) const {
   if (recipe.arithmetic == Arithmetic::kHardware && backend != kCudaBackend) return nullptr;
+  const absl::StatusOr<const Stream*> stream = FindStream(recipe.start.stream);
+  if (!stream.ok()) return nullptr;
   const auto found = kernels_.find(
-      {recipe.start.stream.name, Name(recipe.tensor.distribution), recipe.tensor.dtype, backend});
-  if (found == kernels_.end()) return nullptr;
-  const auto& [factory, condition] = found->second;
-  return !condition || condition(recipe) ? &factory : nullptr;
+      {(*stream)->key(), Name(recipe.tensor.distribution), recipe.tensor.dtype, backend});
+  return found == kernels_.end() ? nullptr : &found->second;
 }
 
 std::vector<KernelKey> Registry::Kernels() const {
@@ -106,7 +129,7 @@ absl::Status Registry::Validate(const State& state) const {
 absl::StatusOr<const Stream*> Registry::CheckCommon(const Recipe& recipe) const {
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(recipe.start.stream));
   TENSORAND_RETURN_IF_ERROR(stream->ValidatePosition(recipe.start.position));
-  TENSORAND_RETURN_IF_ERROR(CheckSupported(stream->traits().name, recipe.tensor));
+  TENSORAND_RETURN_IF_ERROR(CheckSupported(stream->key(), recipe.tensor));
   TENSORAND_RETURN_IF_ERROR(tensorand::Validate(recipe.tensor));
   if (recipe.op_seeded && !stream->traits().takes_op_seed) {
     return InvalidField("op_seed", stream->traits().name, " has no op seeds; give a seed instead");

@@ -18,7 +18,7 @@ namespace tensorand {
 
 // The names must outlive the registry.
 struct KernelKey {
-  std::string_view stream;
+  std::string_view stream;  // its Stream::key()
   std::string_view distribution;
   DType dtype;
   std::string_view backend;
@@ -33,13 +33,14 @@ using KernelFactory = std::function<std::unique_ptr<Kernel>(const Recipe&)>;
 // builtin.h gives the filled registry. The const methods are thread-safe.
 class Registry {
  public:
-  // Whether a kernel can run a recipe that has its key.
-  using Condition = std::function<bool(const Recipe&)>;
-
+  // A name's pinned release must come first, and no release twice.
   void AddStream(std::unique_ptr<const Stream> stream);
   void AddKernels(std::string_view stream, std::string_view distribution,
                   std::span<const DType> dtypes, std::string_view backend,
-                  const KernelFactory& factory, const Condition& condition = nullptr);
+                  const KernelFactory& factory);
+  // Gives `backend` a kernel for all that the stream has on the CPU.
+  void AddEveryKernel(std::string_view stream, std::string_view backend,
+                      const KernelFactory& factory);
 
   // Reads NAME[@RELEASE][:GEOMETRY] in any case, and pins it. Empty text is `native`.
   absl::StatusOr<StreamId> ParseStream(std::string_view text) const;
@@ -61,17 +62,14 @@ class Registry {
   absl::StatusOr<State> DecodeFrameworkState(std::string_view stream, std::string_view bytes) const;
 
  private:
-  struct Entry {
-    KernelFactory factory;
-    Condition condition;
-  };
+  using Releases = std::vector<std::unique_ptr<const Stream>>;
 
-  absl::StatusOr<const Stream*> FindStream(std::string_view name) const;
+  absl::StatusOr<const Releases*> FindReleases(std::string_view name) const;
   absl::Status CheckSupported(std::string_view stream, const TensorSpec& tensor) const;
   absl::StatusOr<const Stream*> CheckCommon(const Recipe& recipe) const;
 
-  std::map<std::string_view, std::unique_ptr<const Stream>> streams_;
-  std::map<KernelKey, Entry> kernels_;
+  std::map<std::string_view, Releases> streams_;
+  std::map<KernelKey, KernelFactory> kernels_;
 };
 
 }  // namespace tensorand

@@ -14,10 +14,11 @@ namespace tensorand {
 
 struct StreamTraits {
   std::string_view name;
-  std::string_view release;  // what the bare name means, for good
+  std::string_view release;
+  // Whether the bare name means this release. It is the first that was added, for good.
+  bool pinned = true;
   bool needs_geometry = false;
   bool takes_op_seed = false;
-  bool can_fork = true;  // false where only 32 bits of the seed count
 };
 
 // What a request adds to a state and a tensor.
@@ -33,14 +34,20 @@ struct Cost {
   uint64_t scratch_bytes = 0;     // saturates
 };
 
+// The first 8 bytes, little-endian, of SHA-256 over the seed's 8 little-endian bytes and the label.
+uint64_t ChildSeed(uint64_t seed, std::string_view label);
+
 // The rules of one algorithm: what it accepts, and how a draw moves its state. Its values come
-// from the kernels registered under its name. Thread-safe.
+// from the kernels registered under its key. Thread-safe.
 class Stream {
  public:
-  explicit Stream(StreamTraits traits) : traits_(traits) {}
+  explicit Stream(StreamTraits traits);
   virtual ~Stream() = default;
 
   const StreamTraits& traits() const { return traits_; }
+
+  // What its kernels are registered under: NAME if it is pinned, and otherwise NAME@RELEASE.
+  const std::string& key() const { return key_; }
 
   // Refuses a position that the stream cannot be in.
   virtual absl::Status ValidatePosition(const Position& position) const = 0;
@@ -60,6 +67,11 @@ class Stream {
   virtual absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                            const StopToken& stop) const = 0;
 
+  // The first state of `parent`'s child with this label. Unless overridden, that is the beginning
+  // of the seed ChildSeed(parent.seed, label). A stream whose identity is wider than a seed keeps
+  // the rest in Position::engine, and may read the part of it that no draw moves.
+  virtual absl::StatusOr<State> Fork(const State& parent, std::string_view label) const;
+
   // A position a long and random way beyond `position`, for a state restored from a backup.
   virtual absl::StatusOr<Position> SkipAhead(const Position& position) const = 0;
 
@@ -70,6 +82,7 @@ class Stream {
 
  private:
   StreamTraits traits_;
+  std::string key_;
 };
 
 }  // namespace tensorand

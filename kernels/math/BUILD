@@ -1,10 +1,9 @@
 load("//bazel:cc.bzl", "library", "test")
 
-package(default_visibility = ["//kernels:__subpackages__"])
-
 library(
     name = "math",
     hdrs = glob(["*.h"]),
+    visibility = ["//kernels:__subpackages__"],
 )
 
 test(

@@ -7,7 +7,6 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/dispatch/expansion.h"
-#include "kernels/resident/cuda_ipc.h"
 
 namespace tensorand {
 

@@ -1,22 +1,32 @@
 load("//bazel:cc.bzl", "library")
 
 library(
+    name = "dtype",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        "//kernels/base:errors",
+        "//kernels/math",
+    ],
+)
+
+library(
     name = "tensor",
     srcs = [
-        "dtype.cc",
         "geometry.cc",
         "recipe.cc",
+        "shape.cc",
         "tensor_spec.cc",
     ],
     hdrs = [
-        "dtype.h",
         "geometry.h",
         "recipe.h",
+        "shape.h",
         "tensor_spec.h",
     ],
     visibility = ["//bazel:product"],
     deps = [
-        "//kernels/base:errors",
+        ":dtype",
+        "//kernels/distributions",
         "//kernels/selection:runs",
     ],
 )

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -14,46 +15,35 @@
 namespace tensorand {
 namespace {
 
-// The first name of each dtype is ours.
-using Names = std::array<std::string_view, 4>;
-constexpr std::array<Names, kDTypeCount> kNames = {{
-    {"bool", "bool_"},
-    {"int8", "i8"},
-    {"uint8", "u8"},
-    {"int16", "i16", "short"},
-    {"int32", "i32"},
-    {"int64", "i64", "long"},
-    {"float16", "f16", "fp16", "half"},
-    {"bfloat16", "bf16"},
-    {"float32", "f32", "fp32", "float"},
-    {"float64", "f64", "fp64", "double"},
-    {"complex64", "c64", "cfloat"},
-    {"complex128", "c128", "cdouble"},
-}};
+static_assert(
+    [] {
+      int number = 0;
+      return std::ranges::all_of(kDTypeTraits, [&](const DTypeTraits& traits) {
+        return static_cast<int>(traits.dtype) == ++number;
+      });
+    }(),
+    "the rows must be in the enum's order");
 
-struct FloatFormat {
-  int precision;       // significant bits
-  int least_exponent;  // of the smallest subnormal
-  double largest;
-};
+const FloatFormat& FormatOf(DType dtype) { return TraitsOf(dtype).format; }
 
-FloatFormat FormatOf(DType dtype) {
-  return VisitFloatDType(dtype, []<typename T>(T) -> FloatFormat {
-    if constexpr (std::is_same_v<T, Float16>) {
-      return {11, -24, 65504.0};
-    } else if constexpr (std::is_same_v<T, BFloat16>) {
-      return {8, -133, 0x1.fep127};
-    } else {
-      using Limits = std::numeric_limits<T>;
-      return {Limits::digits, Limits::min_exponent - Limits::digits, Limits::max()};
-    }
+std::string Lowered(std::string_view text) {
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+}
+
+// NumPy's codes count bytes, and may begin with a byte order.
+const DTypeTraits* FindNumpyCode(std::string_view code) {
+  if (code.starts_with('<') || code.starts_with('=') || code.starts_with('|'))
+    code.remove_prefix(1);
+  const auto* found = std::ranges::find_if(kDTypeTraits, [&](const DTypeTraits& traits) {
+    return !traits.numpy_code.empty() && traits.numpy_code.substr(1) == code;
   });
+  return found == kDTypeTraits.end() ? nullptr : found;
 }
 
 // Applies `round` to x measured in the spacing of the dtype's values near x. Never returns -0.
 template <typename Round>
 double RoundInSteps(DType dtype, double x, const Round& round) {
-  const FloatFormat format = FormatOf(dtype);
+  const FloatFormat& format = FormatOf(dtype);
   int exponent = 0;
   std::frexp(x, &exponent);
   const int step = std::max(exponent - format.precision, format.least_exponent);
@@ -62,24 +52,43 @@ double RoundInSteps(DType dtype, double x, const Round& round) {
 
 }  // namespace
 
-std::string_view Name(DType dtype) { return kNames[static_cast<size_t>(dtype) - 1].front(); }
+std::string_view Name(DType dtype) { return TraitsOf(dtype).names.front(); }
 
 int64_t SizeOf(DType dtype) {
   return VisitDType(dtype, [](auto element) -> int64_t { return sizeof element; });
 }
 
 absl::StatusOr<DType> ParseDType(std::string_view text) {
-  const std::string lowered = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  const std::string lowered = Lowered(text);
   std::string_view name = lowered;
   for (const std::string_view module : {"torch.", "paddle.", "numpy.", "np.", "jnp."}) {
     absl::ConsumePrefix(&name, module);
   }
-  for (size_t i = 0; i < kNames.size() && !name.empty(); ++i) {
-    if (std::ranges::find(kNames[i], name) != kNames[i].end()) return static_cast<DType>(i + 1);
+  for (const DTypeTraits& traits : kDTypeTraits) {
+    if (!name.empty() && std::ranges::count(traits.names, name) > 0) return traits.dtype;
   }
-  const auto our_name = [](std::string* out, const Names& names) { out->append(names.front()); };
+  if (const DTypeTraits* traits = FindNumpyCode(lowered)) return traits->dtype;
+  const auto our_name = [](std::string* out, const DTypeTraits& traits) {
+    out->append(traits.names.front());
+  };
   return InvalidField("dtype", Quoted(text), " is not one of ",
-                      absl::StrJoin(kNames, ", ", our_name));
+                      absl::StrJoin(kDTypeTraits, ", ", our_name));
+}
+
+std::string DTypeWarning(std::string_view text) {
+  constexpr auto kInNumpy =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"i8", "int64"},
+                                                                    {"u8", "uint64"},
+                                                                    {"float", "float64"},
+                                                                    {"np.float", "float64"},
+                                                                    {"numpy.float", "float64"}});
+  const std::string name = Lowered(text);
+  for (const auto& [spelling, numpys] : kInNumpy) {
+    if (name != spelling) continue;
+    return absl::StrCat("dtype: ", Quoted(name), " means ", Name(*ParseDType(name)), " here, but ",
+                        numpys, " in NumPy; write the full name");
+  }
+  return "";
 }
 
 IntegerRange ExactIntegers(DType dtype) {

@@ -5,7 +5,9 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -31,16 +33,87 @@ enum class DType : uint8_t {
   kComplex128,
 };
 
+enum class DTypeKind : uint8_t { kBool, kInteger, kFloat, kComplex };
+
+// Of a float dtype, or of a complex dtype's parts.
+struct FloatFormat {
+  int precision = 53;          // significant bits
+  int least_exponent = -1074;  // of the smallest subnormal
+  double largest = 0x1.fffffffffffffp1023;
+};
+
+struct DTypeTraits {
+  DType dtype;
+  DTypeKind kind;
+  std::array<std::string_view, 5> names;  // ours comes first
+  std::string_view numpy_code;            // empty where NumPy lacks the type
+  std::string_view safetensors_code;      // likewise
+  FloatFormat format = {};
+};
+
+namespace internal {
+
+template <typename T>
+struct DTypeRow {
+  using Element = T;
+  DTypeTraits traits;
+};
+
+// All that is known of each dtype, in the enum's order.
+constexpr auto DTypeRows() {
+  using enum DType;
+  using Kind = DTypeKind;
+  constexpr FloatFormat kSingle = {24, -149, 0x1.fffffep127};
+  // clang-format off
+  return std::tuple{
+    DTypeRow<bool>{{kBool, Kind::kBool, {"bool", "bool_"}, "|b1", "BOOL"}},
+    DTypeRow<int8_t>{{kInt8, Kind::kInteger, {"int8", "i8"}, "|i1", "I8"}},
+    DTypeRow<uint8_t>{{kUInt8, Kind::kInteger, {"uint8", "u8"}, "|u1", "U8"}},
+    DTypeRow<int16_t>{{kInt16, Kind::kInteger, {"int16", "i16", "short"}, "<i2", "I16"}},
+    DTypeRow<int32_t>{{kInt32, Kind::kInteger, {"int32", "i32"}, "<i4", "I32"}},
+    DTypeRow<int64_t>{{kInt64, Kind::kInteger, {"int64", "i64", "long"}, "<i8", "I64"}},
+    DTypeRow<Float16>{{kFloat16, Kind::kFloat, {"float16", "f16", "fp16", "half"}, "<f2", "F16",
+                       {11, -24, 65504.0}}},
+    DTypeRow<BFloat16>{{kBFloat16, Kind::kFloat, {"bfloat16", "bf16"}, "", "BF16",
+                        {8, -133, 0x1.fep127}}},
+    DTypeRow<float>{{kFloat32, Kind::kFloat, {"float32", "f32", "fp32", "float", "single"}, "<f4",
+                     "F32", kSingle}},
+    DTypeRow<double>{{kFloat64, Kind::kFloat, {"float64", "f64", "fp64", "double"}, "<f8", "F64"}},
+    DTypeRow<std::complex<float>>{{kComplex64, Kind::kComplex, {"complex64", "c64", "cfloat"},
+                                   "<c8", "C64", kSingle}},
+    DTypeRow<std::complex<double>>{{kComplex128, Kind::kComplex, {"complex128", "c128", "cdouble"},
+                                    "<c16", ""}},
+  };
+  // clang-format on
+}
+
+template <typename... T>
+std::tuple<T...> ElementsOf(const std::tuple<DTypeRow<T>...>&);
+
+}  // namespace internal
+
+// The C++ type of each dtype, in the enum's order.
+using ElementTypes = decltype(internal::ElementsOf(internal::DTypeRows()));
+inline constexpr int kDTypeCount = std::tuple_size_v<ElementTypes>;
+
+inline constexpr std::array<DTypeTraits, kDTypeCount> kDTypeTraits = std::apply(
+    [](const auto&... rows) { return std::array{rows.traits...}; }, internal::DTypeRows());
+
+constexpr const DTypeTraits& TraitsOf(DType dtype) {
+  return kDTypeTraits[static_cast<size_t>(dtype) - 1];
+}
+
+// A new dtype joins none of these, so it is drawn only where it is asked for by name.
 inline constexpr std::array kIntegerDTypes = {DType::kInt8, DType::kUInt8, DType::kInt16,
                                               DType::kInt32, DType::kInt64};
 inline constexpr std::array kFloatDTypes = {DType::kFloat16, DType::kBFloat16, DType::kFloat32,
                                             DType::kFloat64};
 inline constexpr std::array kComplexDTypes = {DType::kComplex64, DType::kComplex128};
 
-// The C++ type of each dtype, in the enum's order.
-using ElementTypes = std::tuple<bool, int8_t, uint8_t, int16_t, int32_t, int64_t, Float16, BFloat16,
-                                float, double, std::complex<float>, std::complex<double>>;
-inline constexpr int kDTypeCount = std::tuple_size_v<ElementTypes>;
+template <size_t... kSizes>
+constexpr auto JoinDTypes(const std::array<DType, kSizes>&... lists) {
+  return std::apply([](auto... dtypes) { return std::array{dtypes...}; }, std::tuple_cat(lists...));
+}
 
 template <typename T>
 inline constexpr bool kIsFloat = kIsHalf<T> || std::is_floating_point_v<T>;
@@ -63,23 +136,41 @@ auto VisitDType(DType dtype, const Visitor& visitor) {
   return visitor(std::tuple_element_t<kIndex, ElementTypes>{});
 }
 
-// Returns visitor(T{}) for the type T of a float dtype, or of a complex dtype's parts.
+// Returns visitor(T{}) for the type T of one of kFloatDTypes, or of a complex dtype's parts.
 template <typename Visitor>
 auto VisitFloatDType(DType dtype, const Visitor& visitor) {
   if (dtype == DType::kFloat16) return visitor(Float16{});
   if (dtype == DType::kBFloat16) return visitor(BFloat16{});
   if (dtype == DType::kFloat32 || dtype == DType::kComplex64) return visitor(float{});
+  // Any other dtype would silently get a double's bytes.
+  if (dtype != DType::kFloat64 && dtype != DType::kComplex128) std::abort();
   return visitor(double{});
 }
 
-constexpr bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
-constexpr bool IsComplex(DType dtype) { return dtype >= DType::kComplex64; }
+constexpr bool IsFloat(DType dtype) { return TraitsOf(dtype).kind == DTypeKind::kFloat; }
+constexpr bool IsComplex(DType dtype) { return TraitsOf(dtype).kind == DTypeKind::kComplex; }
+
+// The scalars in one element.
+constexpr int PartsOf(DType dtype) { return IsComplex(dtype) ? 2 : 1; }
 
 std::string_view Name(DType dtype);
 int64_t SizeOf(DType dtype);
 
-// Takes our names and those of NumPy, PyTorch and Paddle, in any case: "FP16", "torch.half".
+// Returns visitor(U{}) for the unsigned integer U that is as wide as a real dtype.
+template <typename Visitor>
+auto VisitWidth(DType dtype, const Visitor& visitor) {
+  const int64_t size = SizeOf(dtype);
+  if (size == 1) return visitor(uint8_t{});
+  if (size == 2) return visitor(uint16_t{});
+  if (size == 4) return visitor(uint32_t{});
+  return visitor(uint64_t{});
+}
+
+// Takes our names and those of NumPy, PyTorch and Paddle, in any case: "FP16", "torch.half", "<f4".
 absl::StatusOr<DType> ParseDType(std::string_view text);
+
+// Says so if NumPy reads `text` as another dtype than ParseDType does; otherwise empty.
+std::string DTypeWarning(std::string_view text);
 
 // The dtype holds every integer from `least` to `greatest` exactly.
 struct IntegerRange {

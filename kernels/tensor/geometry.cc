@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
@@ -20,7 +21,7 @@ struct Card {
 };
 
 // A name keeps its geometry for good. One that is sold with several, such as a bare "h100", is left
-// out. frameworks/rules_test.cc checks each against the card's CUDA cores and compute capability.
+// out. streams/rules_test.cc checks each against the card's CUDA cores and compute capability.
 constexpr auto kCards = std::to_array<Card>({
     {"p100", {56, 2048}},      {"v100", {80, 2048}},         {"t4", {40, 1024}},
     {"a10", {72, 1536}},       {"a10g", {80, 1536}},         {"a30", {56, 2048}},
@@ -33,10 +34,37 @@ constexpr auto kCards = std::to_array<Card>({
     {"rtx-a6000", {84, 1536}}, {"rtx6000-ada", {142, 1536}},
 });
 
-// So that "nvidia geforce rtx 4090", as the driver says it, is rtx4090.
-std::string Plain(std::string_view name) {
-  return absl::StrReplaceAll(
-      name, {{" ", ""}, {"-", ""}, {"_", ""}, {"nvidia", ""}, {"geforce", ""}, {"tesla", ""}});
+std::string Plain(std::string_view name) { return absl::StrReplaceAll(name, {{"-", ""}}); }
+
+const Card* FindCard(std::string_view plain) {
+  const auto* card =
+      std::ranges::find(kCards, plain, [](const Card& known) { return Plain(known.name); });
+  return card == kCards.end() ? nullptr : card;
+}
+
+struct CardName {
+  std::string model;
+  std::string_view form;  // "sxm", "pcie" or empty
+};
+
+// Reads a name as the driver says it: "nvidia a100-sxm4-80gb" is the model a100 in the form sxm. A
+// word that is not known, such as "laptop" or "mig", stays in the model, which is then not found.
+CardName ReadCardName(std::string_view text) {
+  CardName name;
+  for (const std::string_view word : absl::StrSplit(text, absl::ByAnyChar(" -_"))) {
+    int gigabytes = 0;
+    const bool is_memory =
+        word.ends_with("gb") && absl::SimpleAtoi(word.substr(0, word.size() - 2), &gigabytes);
+    if (word.starts_with("sxm") || word == "hbm3" || word == "hbm3e") {
+      name.form = "sxm";  // Of the cards whose form matters, only that one has this memory.
+    } else if (word == "pcie") {
+      name.form = "pcie";
+    } else if (!is_memory) {
+      name.model += absl::StrReplaceAll(
+          word, {{"nvidia", ""}, {"geforce", ""}, {"tesla", ""}, {"generation", ""}});
+    }
+  }
+  return name;
 }
 
 }  // namespace
@@ -49,9 +77,19 @@ absl::StatusOr<Geometry> ParseGeometry(std::string_view text) {
       absl::SimpleAtoi(halves.second, &geometry.threads)) {
     return geometry;
   }
-  const auto* card =
-      std::ranges::find(kCards, Plain(text), [](const Card& known) { return Plain(known.name); });
-  if (card != kCards.end()) return card->geometry;
+  const auto [model, form] = ReadCardName(text);
+  for (const std::string& plain : {absl::StrCat(model, form), model}) {
+    if (const Card* card = FindCard(plain)) return card->geometry;
+  }
+  std::vector<std::string_view> candidates;
+  for (const char* other_form : {"pcie", "sxm"}) {
+    if (const Card* card = FindCard(model + other_form)) candidates.push_back(card->name);
+  }
+  if (!candidates.empty()) {
+    return InvalidField("stream", Quoted(text),
+                        " is sold with more than one geometry; choose from ",
+                        absl::StrJoin(candidates, ", "), ", or give the numbers");
+  }
   const auto append_name = [](std::string* out, const Card& known) { out->append(known.name); };
   return InvalidField("stream", Quoted(text), " is not a geometry such as 132x2048, nor one of ",
                       absl::StrJoin(kCards, ", ", append_name));

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "library")
+load("//bazel:cc.bzl", "binary", "library")
 
 package(default_testonly = True)
 
@@ -12,15 +12,22 @@ library(
 )
 
 library(
-    name = "testing",
-    visibility = ["//kernels:__subpackages__"],
+    name = "draws",
     deps = [
-        ":matchers",
         "//kernels:builtin",
         "//kernels/dispatch:devices",
         "//kernels/dispatch:expansion",
         "//kernels/dispatch:fork",
         "@env//:crypto",
+    ],
+)
+
+library(
+    name = "testing",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":draws",
+        ":matchers",
     ],
 )
 
@@ -33,4 +40,19 @@ library(
         "//kernels/dispatch:interfaces",
         "@env//:protobuf",
     ],
+)
+
+library(
+    name = "replay",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":draws",
+        ":vectors",
+    ],
+)
+
+binary(
+    name = "replay_vectors",
+    srcs = ["replay_main.cc"],
+    deps = [":replay"],
 )

@@ -1,56 +1,20 @@
 // What the kernels' tests share.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
 #include "gmock/gmock.h"
-#include "kernels/builtin.h"
-#include "kernels/dispatch/devices.h"
-#include "kernels/dispatch/expansion.h"
+#include "kernels/testing/draws.h"
 #include "kernels/testing/matchers.h"
 
 namespace tensorand::test {
 
-using Bytes = std::vector<std::byte>;
-
-Devices& TestDevices();
-
-// Null where there is none.
-Device* Gpu();
-
-State Seeded(uint64_t seed, std::string_view stream = "native");
-
-// Plans a draw and moves the state past it. These helpers throw if the product refuses.
-Recipe Reserve(State& state, const TensorSpec& tensor, const PlanOptions& options = {});
-
-Expansion Prepare(const Recipe& recipe, const Selection& selection = All{},
-                  Device* device = nullptr);
-Bytes Expand(const Recipe& recipe, const Selection& selection = All{}, Device* device = nullptr);
-
-// The first draw from `state`, on the CPU.
-Bytes Draw(State state, const TensorSpec& tensor, const Selection& selection = All{});
-std::vector<double> DrawValues(const State& state, const TensorSpec& tensor,
-                               const Selection& selection = All{});
-
-// A complex element gives two values.
-std::vector<double> Values(const Bytes& bytes, DType dtype);
-
-template <typename T>
-std::span<const T> View(const Bytes& bytes) {
-  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+inline void ForEachCpuTarget(absl::FunctionRef<void()> body) {
+  OnEachCpuTarget([&](std::string_view target) {
+    SCOPED_TRACE(target);
+    body();
+  });
 }
-
-std::string Sha256(const Bytes& bytes);
-
-// Runs `body` once on each instruction set that this CPU has.
-void ForEachCpuTarget(absl::FunctionRef<void()> body);
 
 }  // namespace tensorand::test

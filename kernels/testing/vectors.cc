@@ -1,5 +1,7 @@
 #include "kernels/testing/vectors.h"
 
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <stdexcept>
@@ -16,6 +18,8 @@ namespace {
 
 using google::protobuf::Struct;
 using google::protobuf::Value;
+
+constexpr std::string_view kFolder = "tests/vectors";
 
 template <typename Integer>
 Integer ParseInteger(std::string_view text) {
@@ -43,21 +47,13 @@ Number Get(const Struct& object, std::string_view name, Number absent) {
 }
 
 Distribution DistributionOf(const Struct& draw) {
-  const std::string& op = Field(draw, "op").string_value();
-  const double mean = Get(draw, "mean", 0.0);
-  const double std = Get(draw, "std", 1.0);
-  if (op == Uniform::kName) return Uniform{Get(draw, "low", 0.0), Get(draw, "high", 1.0)};
-  if (op == RandInt::kName) {
-    return RandInt{Get<int64_t>(draw, "low", 0), Get<absl::int128>(draw, "high", 0)};
-  }
-  if (op == Normal::kName) return Normal{mean, std};
-  if (op == TruncatedNormal::kName) {
-    const TruncatedNormal whole;
-    return TruncatedNormal{mean, std, Get(draw, "low", whole.low), Get(draw, "high", whole.high)};
-  }
-  if (op == Bernoulli::kName) return Bernoulli{Get(draw, "p", 0.5)};
-  if (op == Permutation::kName) return Permutation{};
-  throw std::runtime_error("unknown op " + op);
+  Distribution distribution = DistributionNamed(Field(draw, "op").string_value()).value();
+  const auto read = [&](const auto& parameter, auto& value) {
+    value = Get(draw, parameter.name, value);
+    return absl::OkStatus();
+  };
+  ForEachParameter(distribution, read).IgnoreError();
+  return distribution;
 }
 
 Selection SelectionOf(std::string_view slice) {
@@ -86,6 +82,7 @@ VectorDraw DrawOf(const Struct& object) {
   for (const Value& value : Field(object, "head").list_value().values()) {
     draw.head.push_back(value.number_value());
   }
+  draw.tensor.noncontiguous = Field(object, "noncontiguous").bool_value();
   if (object.fields().contains("op_seed"))
     draw.options.op_seed = Get<int64_t>(object, "op_seed", 0);
   if (object.fields().contains("diag_num")) {
@@ -109,8 +106,17 @@ std::string WithLongIntegersQuoted(std::string line) {
 
 }  // namespace
 
+std::vector<std::string> VectorFiles() {
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(kFolder)) {
+    if (entry.path().extension() == ".jsonl") files.push_back(entry.path().filename());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 std::vector<VectorCase> ReadVectors(std::string_view file) {
-  const std::string path = absl::StrCat("tests/vectors/", file);
+  const std::string path = absl::StrCat(kFolder, "/", file);
   std::vector<VectorCase> cases;
   std::ifstream lines(path);
   for (std::string line; std::getline(lines, line);) {

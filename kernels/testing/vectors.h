@@ -29,6 +29,8 @@ struct VectorCase {
   std::vector<VectorDraw> draws;
 };
 
+std::vector<std::string> VectorFiles();
+
 // `file` is a name such as "native.jsonl". Throws if it is missing, malformed or empty.
 std::vector<VectorCase> ReadVectors(std::string_view file);
 

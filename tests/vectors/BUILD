@@ -1,5 +1,5 @@
 filegroup(
     name = "vectors",
     srcs = glob(["*.jsonl"]),
-    visibility = ["//visibility:public"],
+    visibility = ["//bazel:product"],
 )

@@ -1,28 +1,41 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//bazel:cc.bzl", "library", "test")
 
-package(default_visibility = ["//kernels:__subpackages__"])
-
 # The instruction sets that kernels are compiled for, beside the compiler's baseline. The others
-# would add build time and nothing that these kernels use.
+# would add build time and nothing that these kernels use; SVE's vectors cannot be members.
 cc_library(
     name = "highway",
-    defines = ["HWY_DISABLED_TARGETS='(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)'"],
+    defines = ["HWY_DISABLED_TARGETS='(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_NEON_BF16|HWY_ALL_SVE)'"],
     deps = ["@env//:highway"],
 )
 
 library(
-    name = "thread_pool",
+    name = "usable_cores",
+    visibility = ["//bazel:product"],
     deps = ["@env//:absl"],
 )
 
 library(
+    name = "thread_pool",
+    deps = ["//kernels/base:mutex"],
+)
+
+library(
     name = "cpu_device",
+    visibility = ["//kernels:__subpackages__"],
     deps = [
         ":highway",
         ":thread_pool",
         "//kernels/dispatch:interfaces",
     ],
+)
+
+library(
+    name = "vector_loop",
+    hdrs = [],
+    textual_hdrs = ["vector_loop.h"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = [":highway"],
 )
 
 library(
@@ -33,12 +46,14 @@ library(
 library(
     name = "tile_writer",
     textual_hdrs = ["tile_writer.cc"],
+    visibility = ["//kernels:__subpackages__"],
     deps = [":highway"],
 )
 
 library(
     name = "group_kernel",
     textual_hdrs = ["group_kernel.cc"],
+    visibility = ["//kernels:__subpackages__"],
     deps = [
         ":highway",
         ":run_starts",
@@ -53,20 +68,30 @@ library(
         "philox-inl.h",
         "philox_blocks.cc",
     ],
+    visibility = ["//kernels:__subpackages__"],
     deps = [
         ":highway",
         "//kernels/math",
     ],
 )
 
+# Apart from the rest, for ThreadSanitizer.
+test(
+    name = "thread_pool_test",
+    deps = [":thread_pool"],
+)
+
 test(
     name = "cpu_test",
-    srcs = glob(["*_test.cc"]),
+    srcs = glob(
+        ["*_test.cc"],
+        exclude = ["thread_pool_test.cc"],
+    ),
     deps = [
         ":group_kernel",
         ":philox_blocks",
-        ":thread_pool",
         ":tile_writer",
+        ":usable_cores",
         "//kernels/testing",
     ],
 )

@@ -67,9 +67,9 @@ void VisitSize(size_t bytes, const Visitor& visit) {
 }  // namespace
 
 absl::Status GroupKernel::Fill(const Runs& runs, std::byte* out, const FillContext& /*context*/) {
-  const Runs scalars = runs.InScalars(layout_.parts);
-  TileWriter writer(out, scalars.count * scalars.length * layout_.scalar_size);
-  if (scalars.count > 1 && scalars.length < kTileGroups / 2 * layout_.group_size) {
+  const Runs scalars = runs.InScalars(format_.parts);
+  TileWriter writer(out, scalars.count * scalars.length * format_.scalar_size);
+  if (scalars.count > 1 && scalars.length < kTileGroups / 2 * format_.group_size) {
     FillShortRuns(scalars, writer);
     return absl::OkStatus();
   }
@@ -81,11 +81,11 @@ absl::Status GroupKernel::Fill(const Runs& runs, std::byte* out, const FillConte
 
 void GroupKernel::FillLongRun(uint64_t start, uint64_t length, TileWriter& writer) const {
   const uint64_t end = start + length;
-  const int shift = std::countr_zero(layout_.group_size);
-  const uint64_t within_group = layout_.group_size - 1;
+  const int shift = std::countr_zero(format_.group_size);
+  const uint64_t within_group = format_.group_size - 1;
 
   // The bulk must begin both a group and a place where the writer lets us write.
-  const uint64_t to_direct = writer.BytesBeforeDirect() / layout_.scalar_size;
+  const uint64_t to_direct = writer.BytesBeforeDirect() / format_.scalar_size;
   const uint64_t lead = writer.streamed() ? to_direct : (0 - start) & within_group;
   if (lead < length && ((start + lead) & within_group) == 0) {
     if (lead > 0) start += FillTile(start, lead, writer);
@@ -93,7 +93,7 @@ void GroupKernel::FillLongRun(uint64_t start, uint64_t length, TileWriter& write
       const uint64_t first = start >> shift;
       const uint64_t count = std::min((end - start) >> shift, (first | 0xFFFFFFFFU) - first + 1);
       written = WriteBulk(first, count, writer.direct(), writer.streamed()) << shift;
-      writer.SkipDirect(written * layout_.scalar_size);
+      writer.SkipDirect(written * format_.scalar_size);
     }
   }
   while (start < end) start += FillTile(start, end - start, writer);
@@ -101,7 +101,7 @@ void GroupKernel::FillLongRun(uint64_t start, uint64_t length, TileWriter& write
 
 // Returns how many of the scalars there was room for.
 uint64_t GroupKernel::FillTile(uint64_t start, uint64_t length, TileWriter& writer) const {
-  const auto [group_size, scalar_size, parts] = layout_;
+  const auto [group_size, scalar_size, parts] = format_;
   const int shift = std::countr_zero(group_size);
   const uint64_t skipped = start & (group_size - 1);
   const uint64_t taken = std::min(length, (kTileGroups << shift) - skipped);
@@ -121,9 +121,9 @@ uint64_t GroupKernel::FillTile(uint64_t start, uint64_t length, TileWriter& writ
 
 // Many runs share a tile. Each has the same number of slots in it, one for each of its groups.
 void GroupKernel::FillShortRuns(const Runs& runs, TileWriter& writer) const {
-  const uint64_t scalar_size = layout_.scalar_size;
-  const uint64_t within_group = layout_.group_size - 1;
-  const int shift = std::countr_zero(layout_.group_size);
+  const uint64_t scalar_size = format_.scalar_size;
+  const uint64_t within_group = format_.group_size - 1;
+  const int shift = std::countr_zero(format_.group_size);
   const uint64_t run_bytes = runs.length * scalar_size;
 
   // No run is further into its first group than this.

@@ -18,13 +18,13 @@ class GroupKernel : public Kernel {
   static constexpr size_t kTileGroups = 128;
   static constexpr size_t kMaxGroupBytes = 64;
 
-  struct Layout {
+  struct Format {
     uint64_t group_size;   // scalars in a group; a power of two
     uint64_t scalar_size;  // in bytes
     uint64_t parts = 1;    // scalars in an element
   };
 
-  explicit GroupKernel(Layout layout) : layout_(layout) {}
+  explicit GroupKernel(Format format) : format_(format) {}
 
   absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) final;
 
@@ -45,7 +45,7 @@ class GroupKernel : public Kernel {
   uint64_t FillTile(uint64_t start, uint64_t length, TileWriter& writer) const;
   void FillShortRuns(const Runs& runs, TileWriter& writer) const;
 
-  Layout layout_;
+  Format format_;
 };
 
 }  // namespace tensorand

@@ -1,16 +1,9 @@
 #include "kernels/backends/cpu/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 
 namespace tensorand {
-
-int UsableCores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 struct ThreadPool::Loop {
   void Drain() {
@@ -21,13 +14,19 @@ struct ThreadPool::Loop {
   absl::FunctionRef<void(int64_t)> body;
   std::atomic<int64_t> next = 1;
   int helpers_inside = 0;  // guarded by the pool's mutex
-  std::condition_variable helper_left;
+  ConditionVariable helper_left;
 };
 
 ThreadPool::ThreadPool(int parallelism) {
   for (int i = 1; i < parallelism; ++i) {
-    helpers_.emplace_back([this](const std::stop_token& stop) { Help(stop); });
+    helpers_.emplace_back([this] { Help(); });
   }
+}
+
+ThreadPool::~ThreadPool() {
+  const MutexLock lock(mutex_);
+  closing_ = true;
+  offered_.NotifyAll();
 }
 
 void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body) {
@@ -37,17 +36,18 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> bod
     return;
   }
   Loop loop{.count = count, .body = body};
-  std::unique_lock lock(mutex_);
-  offers_.insert(offers_.end(), wanted, &loop);
-  lock.unlock();
-  for (int64_t i = 0; i < wanted; ++i) offered_.notify_one();
+  {
+    const MutexLock lock(mutex_);
+    offers_.insert(offers_.end(), wanted, &loop);
+  }
+  for (int64_t i = 0; i < wanted; ++i) offered_.NotifyOne();
 
   body(0);
   loop.Drain();
 
-  lock.lock();
+  const MutexLock lock(mutex_);
   std::erase(offers_, &loop);
-  loop.helper_left.wait(lock, [&] { return loop.helpers_inside == 0; });
+  while (loop.helpers_inside > 0) loop.helper_left.Wait(mutex_);
 }
 
 void ThreadPool::Overlap(absl::FunctionRef<void()> foreground,
@@ -55,16 +55,20 @@ void ThreadPool::Overlap(absl::FunctionRef<void()> foreground,
   ParallelFor(2, [&](int64_t i) { i == 0 ? foreground() : background(); });
 }
 
-void ThreadPool::Help(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  while (offered_.wait(lock, stop, [this] { return !offers_.empty(); })) {
+void ThreadPool::Help() {
+  const MutexLock lock(mutex_);
+  while (!closing_) {
+    if (offers_.empty()) {
+      offered_.Wait(mutex_);
+      continue;
+    }
     Loop& loop = *offers_.front();
     offers_.pop_front();
     ++loop.helpers_inside;
-    lock.unlock();
+    mutex_.Unlock();
     loop.Drain();
-    lock.lock();
-    if (--loop.helpers_inside == 0) loop.helper_left.notify_one();
+    mutex_.Lock();
+    if (--loop.helpers_inside == 0) loop.helper_left.NotifyOne();
   }
 }
 

@@ -1,18 +1,14 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "kernels/base/mutex.h"
 
 namespace tensorand {
-
-// The cores that this process may run on.
-int UsableCores();
 
 // Helper threads shared by many callers. A caller never waits for work that has not started: it
 // does that work itself, so a busy pool slows nobody below the speed of their own thread.
@@ -20,6 +16,9 @@ class ThreadPool {
  public:
   // `parallelism` counts the calling thread.
   explicit ThreadPool(int parallelism);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
 
   int parallelism() const { return static_cast<int>(helpers_.size()) + 1; }
 
@@ -32,11 +31,12 @@ class ThreadPool {
  private:
   struct Loop;
 
-  void Help(const std::stop_token& stop);
+  void Help();
 
-  std::mutex mutex_;
-  std::condition_variable_any offered_;
-  std::deque<Loop*> offers_;  // guarded by mutex_; one entry for each helper that a loop could use
+  Mutex mutex_;
+  ConditionVariable offered_;
+  std::deque<Loop*> offers_ ABSL_GUARDED_BY(mutex_);  // one for each helper that a loop could use
+  bool closing_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> helpers_;
 };
 

@@ -1,7 +1,5 @@
-load("//bazel:cc.bzl", "library")
-load("//bazel:cuda.bzl", "cuda_library")
-
-package(default_visibility = ["//kernels:__subpackages__"])
+load("//bazel:cc.bzl", "library", "test")
+load("//bazel:cuda.bzl", "cuda_library", "if_cuda")
 
 library(
     name = "fill",
@@ -10,11 +8,6 @@ library(
         "//kernels/math",
         "//kernels/selection:runs",
     ],
-)
-
-cuda_library(
-    name = "diagonal",
-    deps = [":fill"],
 )
 
 library(
@@ -31,11 +24,105 @@ library(
 )
 
 library(
-    name = "cuda_device",
+    name = "launching_kernel",
     deps = [
         ":cuda_status",
-        ":current_device",
-        ":diagonal",
         "//kernels/dispatch:interfaces",
     ],
 )
+
+cuda_library(
+    name = "diagonal",
+    deps = [":fill"],
+)
+
+cuda_library(
+    name = "gather",
+    deps = [":fill"],
+)
+
+cuda_library(
+    name = "grid_launch",
+    deps = [
+        ":fill",
+        "//kernels/streams/engines:samplers",
+    ],
+)
+
+cuda_library(
+    name = "thrust_launch",
+    deps = [
+        ":fill",
+        "//kernels/streams/paddle:thrust_samplers",
+    ],
+)
+
+cuda_library(
+    name = "native_kernel",
+    deps = [
+        ":fill",
+        ":launching_kernel",
+        "//kernels/streams/native:choose_sampler",
+        "//kernels/streams/paddle:streams",
+    ],
+)
+
+library(
+    name = "cuda_memory",
+    deps = [
+        ":current_device",
+        ":gather",
+        ":launching_kernel",
+    ],
+)
+
+library(
+    name = "cuda_device",
+    deps = [
+        ":cuda_memory",
+        ":diagonal",
+        "//kernels/base:mutex",
+    ],
+)
+
+library(
+    name = "compatibility",
+    deps = ["@env//:absl"],
+)
+
+library(
+    name = "discovery",
+    deps = [
+        ":compatibility",
+        ":cuda_device",
+        "//bazel:cuda_architectures",
+        "//kernels/dispatch:backend",
+    ],
+)
+
+library(
+    name = "backend",
+    hdrs = [],
+    visibility = ["//kernels:__pkg__"],
+    deps = [
+        ":discovery",
+        ":grid_launch",
+        ":native_kernel",
+        ":thrust_launch",
+        "//kernels/streams/torch:streams",
+    ],
+    alwayslink = True,
+)
+
+[
+    test(
+        name = name,
+        deps = [
+            ":compatibility",
+            "//kernels/resident:resident_buffer",
+            "//kernels/testing",
+            "@env//:cuda_runtime",
+        ],
+    )
+    for name in if_cuda(["cuda_test"])
+]

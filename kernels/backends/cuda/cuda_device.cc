@@ -3,15 +3,17 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
-#include <mutex>
 #include <semaphore>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "kernels/backends/cuda/cuda_memory.h"
 #include "kernels/backends/cuda/cuda_status.h"
 #include "kernels/backends/cuda/current_device.h"
 #include "kernels/backends/cuda/diagonal.h"
 #include "kernels/base/errors.h"
+#include "kernels/base/mutex.h"
 
 namespace tensorand {
 namespace {
@@ -32,7 +34,9 @@ class ListMemory {
   ListMemory(const ListMemory&) = delete;
   ListMemory& operator=(const ListMemory&) = delete;
   ~ListMemory() {
-    if (pool_ != nullptr) cudaMemPoolDestroy(pool_);
+    if (pool_ == nullptr) return;
+    const CurrentDevice owner(ordinal_);
+    cudaMemPoolDestroy(pool_);
   }
 
   // To be freed by cudaFreeAsync.
@@ -45,7 +49,7 @@ class ListMemory {
 
  private:
   absl::StatusOr<cudaMemPool_t> Pool() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     if (pool_ != nullptr) return pool_;
     const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
                                       .location = {cudaMemLocationTypeDevice, ordinal_}};
@@ -57,9 +61,15 @@ class ListMemory {
   }
 
   int ordinal_;
-  std::mutex mutex_;
-  cudaMemPool_t pool_ = nullptr;  // guarded by mutex_
+  Mutex mutex_;
+  cudaMemPool_t pool_ ABSL_GUARDED_BY(mutex_) = nullptr;
 };
+
+bool Captures(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  return CudaStatus(cudaStreamIsCapturing(stream, &capture)).ok() &&
+         capture != cudaStreamCaptureStatusNone;
+}
 
 absl::Status Enqueue(const FillJob& job, Runs runs, ListMemory& lists, std::byte* out,
                      const FillContext& context) {
@@ -71,6 +81,7 @@ absl::Status Enqueue(const FillJob& job, Runs runs, ListMemory& lists, std::byte
   if (runs.count == 1) {
     runs = Runs::Single(runs.Start(0), runs.length);
   } else if (runs.listed != nullptr) {
+    if (Captures(stream)) return CannotCapture("a list of rows or positions");
     const size_t bytes = runs.count * sizeof(int64_t);
     TENSORAND_ASSIGN_OR_RETURN(starts, lists.Allocate(bytes, stream));
     TENSORAND_RETURN_IF_ERROR(
@@ -90,7 +101,9 @@ class CudaDevice final : public Device {
 
   ~CudaDevice() override {
     for (const Lane& lane : idle_) {
-      if (lane.stream != nullptr) cudaStreamDestroy(lane.stream);
+      if (lane.stream == nullptr) continue;
+      const CurrentDevice owner(info().name.ordinal);
+      cudaStreamDestroy(lane.stream);
       if (lane.staging != nullptr) cudaFree(lane.staging);
     }
   }
@@ -123,7 +136,18 @@ class CudaDevice final : public Device {
     TENSORAND_RETURN_IF_ERROR(current.status());
     void* pinned = nullptr;
     TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaHostAlloc(&pinned, bytes, cudaHostAllocPortable)));
-    return HostBuffer(static_cast<std::byte*>(pinned), [](std::byte* data) { cudaFreeHost(data); });
+    return HostBuffer(static_cast<std::byte*>(pinned),
+                      [ordinal = info().name.ordinal](std::byte* data) {
+                        const CurrentDevice owner(ordinal);
+                        cudaFreeHost(data);
+                      });
+  }
+
+  const DeviceMemory* memory() const override { return memory_.get(); }
+
+  bool IsCapturing(void* queue) const override {
+    const CurrentDevice current(info().name.ordinal);
+    return Captures(static_cast<cudaStream_t>(queue));
   }
 
  private:
@@ -146,7 +170,7 @@ class CudaDevice final : public Device {
 
   Lane TakeLane() {
     free_lanes_.acquire();
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const Lane lane = idle_.back();
     idle_.pop_back();
     return lane;
@@ -154,36 +178,23 @@ class CudaDevice final : public Device {
 
   void GiveBack(const Lane& lane) {
     {
-      const std::scoped_lock lock(mutex_);
+      const MutexLock lock(mutex_);
       idle_.push_back(lane);
     }
     free_lanes_.release();
   }
 
+  std::unique_ptr<DeviceMemory> memory_ = cuda::MakeMemory(info().name.ordinal);
   ListMemory lists_{info().name.ordinal};
   std::counting_semaphore<kLanes> free_lanes_{kLanes};
-  std::mutex mutex_;
-  std::vector<Lane> idle_{kLanes};  // guarded by mutex_
+  Mutex mutex_;
+  std::vector<Lane> idle_ ABSL_GUARDED_BY(mutex_){kLanes};
 };
 
 }  // namespace
 
-std::vector<std::unique_ptr<Device>> DiscoverCudaDevices() {
-  std::vector<std::unique_ptr<Device>> devices;
-  int count = 0;
-  if (!CudaStatus(cudaGetDeviceCount(&count)).ok()) return devices;
-  for (int ordinal = 0; ordinal < count; ++ordinal) {
-    cudaDeviceProp card{};
-    if (!CudaStatus(cudaGetDeviceProperties(&card, ordinal)).ok()) continue;
-    devices.push_back(std::make_unique<CudaDevice>(DeviceInfo{
-        .name = {std::string(kGpuKind), ordinal},
-        .backend = std::string(kCudaBackend),
-        .description = absl::StrCat(card.name, ", sm_", card.major, card.minor),
-        .memory_bytes = static_cast<int64_t>(card.totalGlobalMem),
-        .geometry = Geometry{card.multiProcessorCount, card.maxThreadsPerMultiProcessor},
-    }));
-  }
-  return devices;
+std::unique_ptr<Device> MakeCudaDevice(DeviceInfo info) {
+  return std::make_unique<CudaDevice>(std::move(info));
 }
 
 }  // namespace tensorand

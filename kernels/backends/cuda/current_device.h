@@ -1,30 +1,25 @@
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include "absl/status/status.h"
-#include "kernels/backends/cuda/cuda_status.h"
+
+struct CUctx_st;
 
 namespace tensorand {
 
-// Makes a GPU current for a scope. The caller may be a framework's thread, with its own choice.
+// Makes a GPU current for a scope. The caller may be a framework's thread, with its own choice or
+// with none. That is put back as the driver's context: choosing the earlier device again would make
+// a context on it, which for a thread that had none is GPU 0.
 class CurrentDevice {
  public:
-  explicit CurrentDevice(int ordinal) {
-    cudaGetDevice(&previous_);
-    changed_ = previous_ != ordinal;
-    if (changed_) status_ = CudaStatus(cudaSetDevice(ordinal));
-  }
+  explicit CurrentDevice(int ordinal);
   CurrentDevice(const CurrentDevice&) = delete;
   CurrentDevice& operator=(const CurrentDevice&) = delete;
-  ~CurrentDevice() {
-    if (changed_) cudaSetDevice(previous_);
-  }
+  ~CurrentDevice();
 
   const absl::Status& status() const { return status_; }
 
  private:
-  int previous_ = 0;
+  CUctx_st* previous_ = nullptr;
   bool changed_ = false;
   absl::Status status_;
 };

@@ -2,16 +2,16 @@ load("//bazel:cc.bzl", "library")
 
 library(
     name = "tensorand_plugin",
-    visibility = ["//visibility:public"],
+    visibility = ["//bazel:product"],
 )
 
 library(
     name = "plugin_device",
     deps = [
         ":tensorand_plugin",
+        "//kernels/base:mutex",
         "//kernels/dispatch:registry",
-        "//kernels/frameworks:streams",
-        "//kernels/streams/native:parameters",
+        "//kernels/streams/paddle:streams",
     ],
 )
 
@@ -23,7 +23,7 @@ library(
 library(
     name = "loader",
     linkopts = ["-ldl"],
-    visibility = ["//visibility:public"],
+    visibility = ["//bazel:product"],
     deps = [
         ":known_answers",
         "//kernels/dispatch:devices",

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 #include <utility>
 
 #include "absl/strings/escaping.h"
 #include "kernels/base/errors.h"
-#include "kernels/frameworks/paddle_xpu.h"
-#include "kernels/streams/native/parameters.h"
+#include "kernels/base/mutex.h"
+#include "kernels/distributions/uniform.h"
+#include "kernels/streams/paddle/xpu_stream.h"
 
 namespace tensorand::plugin {
 namespace {
@@ -80,7 +80,7 @@ class PluginDevice final : public Device {
   }
 
   absl::Status FillUniform(const TensorandUniform& uniform, const TensorandRuns& runs, void* out) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     TensorandError error{};
     if (plugin_.fill_uniform(info().name.ordinal, &uniform, &runs, out, &error) == 0) {
       return absl::OkStatus();
@@ -92,13 +92,13 @@ class PluginDevice final : public Device {
  private:
   const TensorandPlugin& plugin_;
   Device& cpu_;
-  std::mutex mutex_;
+  Mutex mutex_;  // a plug-in is called by one thread at a time
 };
 
 class UniformKernel final : public Kernel {
  public:
   explicit UniformKernel(const Recipe& recipe)
-      : uniform_(UniformOf(recipe)), parts_(IsComplex(recipe.tensor.dtype) ? 2 : 1) {}
+      : uniform_(UniformOf(recipe)), parts_(PartsOf(recipe.tensor.dtype)) {}
 
   absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) override {
     const Runs scalars = runs.InScalars(parts_);

@@ -1,19 +1,9 @@
 load("//bazel:cc.bzl", "VECTORISE", "library", "test")
-load("//bazel:cuda.bzl", "cuda_library")
 
 library(
-    name = "samplers",
-    visibility = ["//kernels:__subpackages__"],
-    deps = ["//kernels/math"],
-)
-
-library(
-    name = "parameters",
-    visibility = ["//kernels:__subpackages__"],
-    deps = [
-        ":samplers",
-        "//kernels/dispatch:interfaces",
-    ],
+    name = "choose_sampler",
+    visibility = ["//kernels/backends/cuda:__pkg__"],
+    deps = ["//kernels/dispatch:interfaces"],
 )
 
 library(
@@ -21,28 +11,17 @@ library(
     copts = VECTORISE,
     textual_hdrs = ["cpu_kernel.cc"],
     deps = [
-        ":samplers",
+        ":choose_sampler",
         "//kernels/backends/cpu:group_kernel",
         "//kernels/backends/cpu:philox_blocks",
     ],
 )
 
-cuda_library(
-    name = "cuda_launch",
-    deps = [
-        ":samplers",
-        "//kernels/backends/cuda:fill",
-    ],
-)
-
 library(
     name = "stream",
-    visibility = ["//kernels:__pkg__"],
+    visibility = ["//kernels:__subpackages__"],
     deps = [
         ":cpu_kernel",
-        ":cuda_launch",
-        ":parameters",
-        "//kernels/backends/cuda:cuda_status",
         "//kernels/base:entropy",
         "//kernels/dispatch:registry",
     ],
@@ -52,9 +31,8 @@ test(
     name = "native_test",
     srcs = glob(["*_test.cc"]),
     deps = [
-        ":parameters",
+        ":choose_sampler",
         "//kernels/testing",
         "//kernels/testing:vectors",
-        "@env//:cuda_runtime",
     ],
 )

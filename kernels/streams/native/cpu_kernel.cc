@@ -9,6 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "kernels/backends/cpu/group_kernel.h"
 #include "kernels/backends/cpu/philox_blocks.h"
+#include "kernels/streams/native/choose_sampler.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/streams/native/cpu_kernel.cc"
@@ -42,15 +43,6 @@ HWY_INLINE void Store(const void* values, std::byte* out, bool streamed) {
     hn::StoreU(hn::Load(tag, from + i), tag, to + i);
   }
 }
-
-// These get a loop of their own for long runs, with Philox inlined. It is up to a quarter faster,
-// but slow to compile, so the rare samplers and narrow vectors go without.
-template <typename S, typename T = typename S::Value>
-constexpr bool kHasBulkLoop =
-    HWY_MAX_BYTES >= 32 &&
-    (std::is_same_v<S, UnitSampler<T>> || std::is_same_v<S, UniformSampler<T>> ||
-     std::is_same_v<S, NormalSampler<T>> || std::is_same_v<S, BernoulliSampler<uint8_t>> ||
-     (std::is_same_v<S, RandIntSampler<T, uint32_t>> && std::is_integral_v<T>));
 
 template <typename S>
 class WordKernel final : public GroupKernel {
@@ -86,7 +78,7 @@ class WordKernel final : public GroupKernel {
   }
 
   uint64_t WriteBulk(uint64_t first, uint64_t count, std::byte* out, bool streamed) const override {
-    if (!kHasBulkLoop<S>) return 0;
+    if (!IsCommon<S> || HWY_MAX_BYTES < 32) return 0;
     const S sampler = sampler_;
     simd::ConsecutiveCounters counters(bits_.key, first, bits_.offset);
     uint64_t done = 0;
@@ -145,44 +137,28 @@ class PositionKernel final : public GroupKernel {
   using Value = typename S::Value;
 
  public:
-  explicit PositionKernel(const S& sampler) : GroupKernel({1, sizeof(Value)}), sampler_(sampler) {}
+  PositionKernel(const S& sampler, const DrawBits& /*bits*/, uint64_t /*parts*/)
+      : GroupKernel({1, sizeof(Value)}), sampler_(sampler) {}
 
  private:
   void Compute(const uint64_t* numbers, size_t count, std::byte* out) const override {
     auto* HWY_RESTRICT values = reinterpret_cast<Value*>(out);
-    if constexpr (requires { &S::Scramble; }) {
-      // The first pass goes a round at a time over the whole tile, to hide the multiplies' latency.
-      const S network = sampler_;
-      alignas(64) std::array<uint32_t, kTileGroups> rows;
-      alignas(64) std::array<uint32_t, kTileGroups> columns;
-      for (size_t i = 0; i < count; ++i) {
-        rows[i] = network.RowOf(numbers[i]);
-        columns[i] = network.ColumnOf(numbers[i]);
-      }
-      for (const PhiloxBlock key : network.keys) {
-        for (size_t i = 0; i < count; ++i) rows[i] = network.NextRow(rows[i], columns[i], key);
-        for (size_t i = 0; i < count; ++i)
-          columns[i] = network.NextColumn(rows[i], columns[i], key);
-      }
-      for (size_t i = 0; i < count; ++i)
-        values[i] = network.Finish(network.Join(rows[i], columns[i]));
+    const S sampler = sampler_;
+    if constexpr (requires { sampler.template Many<kTileGroups>(numbers, count, values); }) {
+      sampler.template Many<kTileGroups>(numbers, count, values);
     } else {
-      for (size_t i = 0; i < count; ++i) values[i] = sampler_(numbers[i]);
+      for (size_t i = 0; i < count; ++i) values[i] = sampler(numbers[i]);
     }
   }
 
   S sampler_;
 };
 
-std::unique_ptr<Kernel> MakeForTarget(const Sampler& sampler, const DrawBits& bits, int parts) {
-  const auto make = [&]<typename S>(const S& chosen) -> std::unique_ptr<Kernel> {
-    if constexpr (WordSampler<S>) {
-      return std::make_unique<WordKernel<S>>(chosen, bits, parts);
-    } else {
-      return std::make_unique<PositionKernel<S>>(chosen);
-    }
-  };
-  return std::visit(make, sampler);
+template <typename S>
+using SamplerKernel = std::conditional_t<WordSampler<S>, WordKernel<S>, PositionKernel<S>>;
+
+std::unique_ptr<Kernel> MakeForTarget(const Recipe& recipe) {
+  return MakeSamplerKernel<SamplerKernel>(recipe);
 }
 
 }  // namespace
@@ -194,8 +170,8 @@ namespace tensorand::native {
 
 HWY_EXPORT(MakeForTarget);
 
-std::unique_ptr<Kernel> MakeCpuKernel(const Sampler& sampler, const DrawBits& bits, int parts) {
-  return HWY_DYNAMIC_DISPATCH(MakeForTarget)(sampler, bits, parts);
+std::unique_ptr<Kernel> MakeCpuKernel(const Recipe& recipe) {
+  return HWY_DYNAMIC_DISPATCH(MakeForTarget)(recipe);
 }
 
 }  // namespace tensorand::native

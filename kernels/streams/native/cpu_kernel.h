@@ -3,11 +3,11 @@
 #include <memory>
 
 #include "kernels/dispatch/kernel.h"
-#include "kernels/streams/native/samplers.h"
+#include "kernels/tensor/recipe.h"
 
 namespace tensorand::native {
 
-// `parts` is the number of the sampler's values in one element.
-std::unique_ptr<Kernel> MakeCpuKernel(const Sampler& sampler, const DrawBits& bits, int parts);
+// For a valid recipe, on the best instruction set that this CPU has.
+std::unique_ptr<Kernel> MakeCpuKernel(const Recipe& recipe);
 
 }  // namespace tensorand::native

@@ -1,6 +1,6 @@
 """The `native` stream as docs/native-stream.md defines it, slowly, and without the kernels' code.
 
-`python -m kernels.native.reference FILE` fills in the hashes of a file of vectors.
+`python -m kernels.streams.native.reference FILE` fills in the hashes of a file of vectors.
 """
 
 import ctypes
@@ -20,7 +20,7 @@ from typing import Any
 Draw = dict[str, Any]
 Scalars = Callable[[int], float]
 
-_PAGE = (Path(__file__).parents[2] / "docs/native-stream.md").read_text("utf-8")
+_PAGE = (Path(__file__).parents[3] / "docs/native-stream.md").read_text("utf-8")
 _COEFFICIENTS = {
     name: [float.fromhex(word) if "x" in word else float(word) for word in words.split()]
     for name, words in re.findall(r"^(\w+):([^A-Z`]+)", _PAGE.split("```coefficients")[1], re.M)

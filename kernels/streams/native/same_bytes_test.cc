@@ -1,13 +1,12 @@
 // One recipe gives the same bytes wherever and however it is expanded.
-#include <cuda_runtime_api.h>
 
 #include <algorithm>
 #include <random>
+#include <set>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "kernels/testing/testing.h"
 #include "kernels/testing/vectors.h"
 
@@ -16,6 +15,7 @@ namespace {
 
 // The pinned draws reach every sampler and its rare paths. This gives each another shape.
 void ForEachKindOfDraw(const Shape& shape, absl::FunctionRef<void(const Recipe&)> body) {
+  std::set<std::pair<std::string_view, DType>> tried;
   for (const VectorCase& vector : ReadVectors("native-distributions.jsonl")) {
     State state = Seeded(vector.seed);
     for (const VectorDraw& draw : vector.draws) {
@@ -24,7 +24,12 @@ void ForEachKindOfDraw(const Shape& shape, absl::FunctionRef<void(const Recipe&)
       tensor.shape = shape;
       if (!Validate(tensor).ok()) tensor.shape = {4, 4, 8};  // a permutation in a narrow dtype
       body(Reserve(state, tensor));
+      tried.emplace(Name(tensor.distribution), tensor.dtype);
     }
+  }
+  for (const KernelKey& key : BuiltinRegistry().Kernels()) {
+    EXPECT_TRUE(key.stream != "native" || tried.contains({key.distribution, key.dtype}))
+        << "native-distributions.jsonl has no " << key.distribution << " in " << Name(key.dtype);
   }
 }
 
@@ -164,31 +169,6 @@ TEST_F(SameBytesOnGpu, ForManyReadersAtOnce) {
   std::vector<std::jthread> readers;
   for (int reader = 0; reader < 12; ++reader) {
     readers.emplace_back([&] { EXPECT_TRUE(Expand(recipe, rows, Gpu()) == expected); });
-  }
-}
-
-// Checks the far end of a draw of more than 2^32 elements, and the byte after it.
-TEST_F(SameBytesOnGpu, InItsOwnMemoryAtAnyAlignment) {
-  constexpr int64_t kElements = (int64_t{1} << 32) + 5001;
-  constexpr int64_t kChecked = 20'000;
-  State state = Seeded(1);
-  const Recipe recipe = Reserve(state, {RandInt{1, 100}, {kElements}, DType::kInt8});
-  std::byte* memory = nullptr;
-  if (cudaMalloc(reinterpret_cast<void**>(&memory), kElements + 2) != cudaSuccess) {
-    cudaGetLastError();
-    GTEST_SKIP() << "the GPU has less than 4 GiB free";
-  }
-  const absl::Cleanup free = [=] { cudaFree(memory); };
-  Bytes expected = Expand(recipe, Box{{{kElements - kChecked, kElements}}});
-  expected.push_back(std::byte{0});
-  for (const int64_t offset : {0, 1}) {
-    ASSERT_EQ(cudaMemset(memory, 0, kElements + 2), cudaSuccess);
-    ASSERT_THAT(Prepare(recipe, All{}, Gpu()).ReadResident(0, {memory + offset, kElements}, {{}}),
-                IsOk());
-    Bytes end(expected.size());
-    const std::byte* from = memory + offset + kElements - kChecked;
-    ASSERT_EQ(cudaMemcpy(end.data(), from, end.size(), cudaMemcpyDeviceToHost), cudaSuccess);
-    EXPECT_TRUE(end == expected) << "offset " << offset;
   }
 }
 

@@ -1,27 +1,17 @@
 #include "kernels/streams/native/stream.h"
 
-#include <array>
 #include <memory>
-#include <span>
+#include <variant>
 
-#include "kernels/backends/cuda/cuda_status.h"
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
+#include "kernels/streams/native/choose_sampler.h"
 #include "kernels/streams/native/cpu_kernel.h"
-#include "kernels/streams/native/cuda_launch.h"
-#include "kernels/streams/native/parameters.h"
 
 namespace tensorand::native {
 namespace {
 
-constexpr std::string_view kName = "native";
 constexpr uint64_t kOffsets = uint64_t{1} << kOffsetBits;
-
-DrawBits BitsOf(const Recipe& recipe) {
-  return {PhiloxKey(recipe.start.seed), recipe.start.position.offset};
-}
-
-int PartsOf(const Recipe& recipe) { return IsComplex(recipe.tensor.dtype) ? 2 : 1; }
 
 absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
   if (position.offset + draws < kOffsets) return Position{position.offset + draws};
@@ -43,7 +33,7 @@ class NativeStream final : public Stream {
     if (recipe.arithmetic != Arithmetic::kPortable) {
       return InvalidField("arithmetic", "native draws are always portable");
     }
-    return MakeSampler(recipe.tensor, BitsOf(recipe)).status();
+    return CheckSampler(recipe.tensor);
   }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
@@ -57,47 +47,21 @@ class NativeStream final : public Stream {
   }
 };
 
-class CudaKernel final : public Kernel {
- public:
-  explicit CudaKernel(const Recipe& recipe)
-      : bits_(BitsOf(recipe)),
-        sampler_(MakeSampler(recipe.tensor, bits_).value()),
-        parts_(PartsOf(recipe)) {}
-
-  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) override {
-    auto* stream = static_cast<cudaStream_t>(context.queue);
-    return CudaStatus(Launch(sampler_, bits_, runs.InScalars(parts_), out, stream));
-  }
-
- private:
-  DrawBits bits_;
-  Sampler sampler_;
-  int parts_;
-};
-
-std::unique_ptr<Kernel> OnCpu(const Recipe& recipe) {
-  const DrawBits bits = BitsOf(recipe);
-  return MakeCpuKernel(MakeSampler(recipe.tensor, bits).value(), bits, PartsOf(recipe));
-}
-
-std::unique_ptr<Kernel> OnCuda(const Recipe& recipe) {
-  return std::make_unique<CudaKernel>(recipe);
-}
-
 }  // namespace
+
+absl::Status CheckSampler(const TensorSpec& tensor) {
+  return VisitSampler(tensor, {PhiloxKey()},
+                      [](const auto& /*sampler*/) { return absl::OkStatus(); });
+}
 
 void Register(Registry& registry) {
   registry.AddStream(std::make_unique<NativeStream>());
-  const auto add = [&](std::string_view distribution, const auto&... dtypes) {
-    (registry.AddKernels(kName, distribution, dtypes, kCpuBackend, OnCpu), ...);
-    (registry.AddKernels(kName, distribution, dtypes, kCudaBackend, OnCuda), ...);
-  };
-  add(Uniform::kName, kFloatDTypes, kComplexDTypes);
-  add(RandInt::kName, kIntegerDTypes, kFloatDTypes);
-  add(Normal::kName, kFloatDTypes, kComplexDTypes);
-  add(TruncatedNormal::kName, kFloatDTypes);
-  add(Bernoulli::kName, std::array{DType::kBool}, kIntegerDTypes, kFloatDTypes);
-  add(Permutation::kName, kIntegerDTypes);
+  for (const Distribution& distribution : EveryDistribution()) {
+    const auto add = [&]<typename D>(const D&) {
+      registry.AddKernels(kName, D::kName, D::kNativeDTypes, kCpuBackend, MakeCpuKernel);
+    };
+    std::visit(add, distribution);
+  }
 }
 
 }  // namespace tensorand::native

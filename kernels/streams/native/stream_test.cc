@@ -3,10 +3,11 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <set>
 #include <vector>
 
-#include "kernels/streams/native/parameters.h"
+#include "kernels/streams/native/choose_sampler.h"
 #include "kernels/testing/testing.h"
 
 namespace tensorand::test {
@@ -164,12 +165,22 @@ TEST(RandInt, BadBoundsAreRefusedByName) {
   EXPECT_THAT(Planned(RandInt{0, 258}, DType::kBFloat16), Refuses("high"));
 }
 
+template <typename Sampler>
+Sampler SamplerOf(const TensorSpec& tensor) {
+  std::optional<Sampler> chosen;
+  const auto keep = [&]<typename S>(const S& sampler) {
+    if constexpr (std::is_same_v<S, Sampler>) chosen = sampler;
+    return absl::OkStatus();
+  };
+  EXPECT_THAT(native::VisitSampler(tensor, {PhiloxKey()}, keep), IsOk());
+  return chosen.value();
+}
+
 // The word 0 gives the largest radius, and the angle 0 puts all of it on the first value.
 template <typename T>
 double FurthestNormal() {
   using Sampler = native::NormalSampler<T>;
-  const auto sampler =
-      std::get<Sampler>(native::MakeSampler({Normal{}, {2}, DTypeOf<T>()}, {PhiloxKey()}).value());
+  const auto sampler = SamplerOf<Sampler>({Normal{}, {2}, DTypeOf<T>()});
   const std::array<typename Sampler::Word, 2> words{};
   std::array<T, 2> values{};
   sampler(words.data(), values.data());
@@ -239,8 +250,7 @@ TEST(Bernoulli, ATinyProbabilityIsHonoured) {
   constexpr double kP = 1e-9;
   constexpr int64_t kTies = 5 * kMillion;
   const native::DrawBits bits{PhiloxKey(1)};
-  const auto sampler = std::get<native::BernoulliSampler<uint8_t>>(
-      native::MakeSampler({Bernoulli{kP}, {1}}, bits).value());
+  const auto sampler = SamplerOf<native::BernoulliSampler<uint8_t>>({Bernoulli{kP}, {1}});
   ASSERT_TRUE(sampler.Undecided(0));
   int ones = 0;
   for (int64_t position = 0; position < kTies; ++position)

@@ -8,7 +8,7 @@ binary(
     ],
     copts = ["-fvisibility=hidden"],
     linkshared = True,
-    visibility = ["//visibility:public"],
+    visibility = ["//bazel:product"],
     deps = [
         "//kernels/backends/plugin:tensorand_plugin",
         "@env//:opencl",

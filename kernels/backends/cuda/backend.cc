@@ -1,0 +1,66 @@
+// Registers the CUDA back end: its devices, and its kernels for each stream that has them.
+#include "kernels/dispatch/backend.h"
+
+#include <memory>
+
+#include "kernels/backends/cuda/cuda_memory.h"
+#include "kernels/backends/cuda/discovery.h"
+#include "kernels/backends/cuda/grid_launch.h"
+#include "kernels/backends/cuda/launching_kernel.h"
+#include "kernels/backends/cuda/native_kernel.h"
+#include "kernels/backends/cuda/thrust_launch.h"
+#include "kernels/streams/native/stream.h"
+#include "kernels/streams/paddle/gpu_stream.h"
+#include "kernels/streams/paddle/xpu_stream.h"
+#include "kernels/streams/torch/cuda_stream.h"
+
+namespace tensorand::cuda {
+namespace {
+
+template <typename Draw>
+std::unique_ptr<Kernel> KernelOf(const Draw& draw) {
+  return MakeLaunchingKernel([draw](const Runs& runs, std::byte* out, cudaStream_t stream) {
+    return frameworks::Launch(draw, runs, out, stream);
+  });
+}
+
+std::unique_ptr<Kernel> Native(const Recipe& recipe) { return native::MakeCudaKernel(recipe); }
+
+std::unique_ptr<Kernel> TorchCuda(const Recipe& recipe) {
+  return KernelOf(frameworks::TorchGridDraw(recipe));
+}
+
+std::unique_ptr<Kernel> PaddleGpu(const Recipe& recipe) {
+  return recipe.op_seeded ? KernelOf(frameworks::PaddleThrustDraw(recipe))
+                          : KernelOf(frameworks::PaddleGridDraw(recipe));
+}
+
+std::unique_ptr<Kernel> PaddleXpu(const Recipe& recipe) {
+  return IsComplex(recipe.tensor.dtype)
+             ? native::MakeCudaKernel(frameworks::PaddleXpuComplexDraw(recipe))
+             : native::MakeCudaKernel(frameworks::PaddleXpuAsNative(recipe));
+}
+
+class CudaBackend final : public Backend {
+ public:
+  std::string_view name() const override { return kCudaBackend; }
+
+  void AddKernels(Registry& registry) const override {
+    registry.AddEveryKernel(native::kName, kCudaBackend, Native);
+    registry.AddEveryKernel(frameworks::kTorchCuda, kCudaBackend, TorchCuda);
+    registry.AddEveryKernel(frameworks::kPaddleGpu, kCudaBackend, PaddleGpu);
+    registry.AddEveryKernel(frameworks::kPaddleXpu, kCudaBackend, PaddleXpu);
+  }
+
+  Discovery Discover() const override { return DiscoverGpus(); }
+
+  absl::StatusOr<MappedMemory> Map(const IpcTicket& ticket) const override {
+    return MapMemory(ticket);
+  }
+};
+
+[[gnu::init_priority(kBackendPriority)]] const BackendRegistration kRegistration(
+    std::make_unique<CudaBackend>());
+
+}  // namespace
+}  // namespace tensorand::cuda

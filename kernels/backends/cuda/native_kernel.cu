@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "kernels/backends/cuda/cuda_status.h"
+#include "kernels/backends/cuda/fill.cuh"
+#include "kernels/backends/cuda/launching_kernel.h"
+#include "kernels/backends/cuda/native_kernel.h"
+#include "kernels/streams/native/choose_sampler.h"
+
+namespace tensorand::native {
+namespace {
+
+// A group is one Philox block, or the part of one that gives 16 bytes. Computing a block twice is
+// quicker than storing more, because neighbouring threads' stores would no longer be adjacent.
+template <typename S>
+struct WordSource {
+  using Value = typename S::Value;
+  using Word = typename S::Word;
+  static constexpr int kGroup = sizeof(PhiloxBlock) / std::max(sizeof(Word), sizeof(Value));
+  static constexpr int kParts = sizeof(PhiloxBlock) / sizeof(Word) / kGroup;
+
+  S sampler;
+  DrawBits bits;
+
+  __device__ static Word WordOf(const PhiloxBlock& block, int i) {
+    if constexpr (sizeof(Word) == 2) {
+      return static_cast<Word>(block[i / 2] >> (16 * (i % 2)));
+    } else if constexpr (sizeof(Word) == 4) {
+      return block[i];
+    } else {
+      return (uint64_t{block[2 * i + 1]} << 32) | block[2 * i];
+    }
+  }
+
+  // Out of line, so that the rare path adds no registers or code to the common one.
+  __device__ __noinline__ Value Decide(Word word, uint64_t position) const
+    requires NeedsExtraWords<S>
+  {
+    return sampler.Decide(word, bits, position);
+  }
+
+  __device__ __forceinline__ void operator()(uint64_t group, Value* out) const {
+    PhiloxBlock block = bits.Block(group / kParts);
+    // Moves this group's part to the front.
+    if (kParts > 1 && group % kParts >= kParts / 2) block = {block[2], block[3]};
+    if (kParts > 2 && group % 2 == 1) block[0] = block[1];
+    Word words[kGroup];
+#pragma unroll
+    for (int i = 0; i < kGroup; ++i) words[i] = WordOf(block, i);
+#pragma unroll
+    for (int i = 0; i < kGroup; i += S::kArity) sampler(words + i, out + i);
+    if constexpr (NeedsExtraWords<S>) {
+      bool undecided = false;
+#pragma unroll
+      for (int i = 0; i < kGroup; ++i) undecided |= sampler.Undecided(words[i]);
+      if (!undecided) return;
+#pragma unroll
+      for (int i = 0; i < kGroup; ++i) {
+        if (sampler.Undecided(words[i])) out[i] = Decide(words[i], group * kGroup + i);
+      }
+    }
+  }
+};
+
+template <typename S>
+struct PositionSource {
+  using Value = typename S::Value;
+  static constexpr int kGroup = 1;
+
+  S sampler;
+
+  __device__ void operator()(uint64_t position, Value* out) const { *out = sampler(position); }
+};
+
+template <typename S>
+class SamplerKernel final : public Kernel {
+ public:
+  SamplerKernel(const S& sampler, const DrawBits& bits, int parts)
+      : sampler_(sampler), bits_(bits), parts_(parts) {}
+
+  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) override {
+    auto* stream = static_cast<cudaStream_t>(context.queue);
+    const Runs scalars = runs.InScalars(parts_);
+    if constexpr (WordSampler<S>) {
+      return CudaStatus(cuda::LaunchFill(WordSource<S>{sampler_, bits_}, scalars, out, stream));
+    } else {
+      auto* values = reinterpret_cast<typename S::Value*>(out);
+      return CudaStatus(cuda::LaunchRagged(PositionSource<S>{sampler_}, scalars, values, stream));
+    }
+  }
+
+ private:
+  S sampler_;
+  DrawBits bits_;
+  int parts_;
+};
+
+struct XpuComplexSource {
+  using Value = float;
+  static constexpr int kGroup = 8;
+
+  frameworks::XpuComplexDraw draw;
+
+  __device__ void operator()(uint64_t group, Value* out) const {
+#pragma unroll
+    for (int part = 0; part < 2; ++part) {
+      const PhiloxBlock block = Philox(draw.keys[part], group, 0);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) draw.sampler(&block[i], out + 2 * i + part);
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> MakeCudaKernel(const Recipe& recipe) {
+  return MakeSamplerKernel<SamplerKernel>(recipe);
+}
+
+std::unique_ptr<Kernel> MakeCudaKernel(const frameworks::XpuComplexDraw& draw) {
+  return cuda::MakeLaunchingKernel([draw](const Runs& runs, std::byte* out, cudaStream_t stream) {
+    return cuda::LaunchRagged(XpuComplexSource{draw}, runs.InScalars(2),
+                              reinterpret_cast<float*>(out), stream);
+  });
+}
+
+}  // namespace tensorand::native

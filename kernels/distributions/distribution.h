@@ -1,0 +1,64 @@
+// Every distribution. docs/development.md says how to add one.
+#pragma once
+
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernels/distributions/bernoulli.h"
+#include "kernels/distributions/normal.h"
+#include "kernels/distributions/permutation.h"
+#include "kernels/distributions/randint.h"
+#include "kernels/distributions/truncated_normal.h"
+#include "kernels/distributions/uniform.h"
+
+namespace tensorand {
+
+// New ones go at the end.
+using Distribution = std::variant<  //
+    Uniform,                        //
+    RandInt,                        //
+    Normal,                         //
+    TruncatedNormal,                //
+    Bernoulli,                      //
+    Permutation                     //
+    >;
+
+std::string_view Name(const Distribution& distribution);
+DType DefaultDType(const Distribution& distribution);
+
+// One of each, with its defaults.
+std::vector<Distribution> EveryDistribution();
+
+// The distribution of this name, in any case and with _ for -, with its defaults.
+absl::StatusOr<Distribution> DistributionNamed(std::string_view name);
+
+// Calls visit(parameter, value) for each parameter of `distribution`, in order, until one fails.
+template <typename MaybeConst, typename Visitor>
+absl::Status ForEachParameter(MaybeConst& distribution, const Visitor& visit) {
+  const auto visit_all = [&]<typename D>(D& chosen) {
+    absl::Status status;
+    std::apply(
+        [&](const auto&... parameters) {
+          static_cast<void>(((status = visit(parameters, chosen.*parameters.member)).ok() && ...));
+        },
+        std::remove_const_t<D>::Parameters());
+    return status;
+  };
+  return std::visit(visit_all, distribution);
+}
+
+// As std::visit, for a stream that has only the distributions listed.
+template <typename First, typename... Rest, typename Visitor>
+auto VisitOneOf(const Distribution& distribution, const Visitor& visit) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (!std::holds_alternative<First>(distribution))
+      return VisitOneOf<Rest...>(distribution, visit);
+  }
+  return visit(std::get<First>(distribution));
+}
+
+}  // namespace tensorand

@@ -1,0 +1,13 @@
+load("//bazel:cc.bzl", "VECTORISE", "library")
+
+library(
+    name = "stream",
+    copts = VECTORISE,
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        "//kernels/base:entropy",
+        "//kernels/dispatch:registry",
+        "//kernels/streams/engines:sampler_call",
+        "//kernels/streams/paddle:rules",
+    ],
+)

@@ -1,0 +1,218 @@
+// Every kernel gives the same bytes however, and wherever, they are asked for.
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "kernels/backends/cpu/tile_writer.h"
+#include "kernels/streams/paddle/xpu_stream.h"
+#include "kernels/testing/testing.h"
+
+namespace tensorand::test {
+namespace {
+
+std::vector<Distribution> DistributionsFor(const KernelKey& key) {
+  if (key.distribution == Uniform::kName) {
+    return {key.stream == "cinn" ? Uniform{} : Uniform{-0.3, 7.4}};
+  }
+  if (key.distribution == RandInt::kName) {
+    if (key.dtype == DType::kBool) return {RandInt{0, 2}};
+    if (ExactIntegers(key.dtype).greatest < 1 << 30) return {RandInt{3, 100}};
+    return {RandInt{3, 100}, RandInt{-2'000'000'000, 2'000'000'000}};
+  }
+  if (key.distribution == Normal::kName) return {Normal{0.5, 3}};
+  if (key.distribution == TruncatedNormal::kName) {
+    return {TruncatedNormal{0, 1, -1, 2}, TruncatedNormal{0, 1, 1, 2}};
+  }
+  if (key.distribution == Bernoulli::kName) return {Bernoulli{0.3}};
+  if (key.distribution == Permutation::kName) return {Permutation{}};
+  ADD_FAILURE() << "there are no parameters to try " << key.distribution << " with";
+  return {};
+}
+
+bool IsKnownRefusal(const KernelKey& key, bool op_seeded, const absl::Status& refusal) {
+  const std::string field = DetailOf(refusal).field;
+  if (field == "op_seed") return op_seeded;
+  const bool too_few_integers = key.distribution == Permutation::kName && SizeOf(key.dtype) <= 2;
+  const bool overflows_half =
+      op_seeded && key.stream == "paddle-gpu" && key.dtype == DType::kFloat16;
+  return field == "dtype" && (too_few_integers || overflows_half);
+}
+
+// Visits every framework kernel, with and without an op seed, where it takes one. The
+// geometry is small, so that a small tensor takes several rounds.
+void ForEachRecipe(const Shape& shape, Arithmetic arithmetic,
+                   absl::FunctionRef<void(const Recipe&)> visit) {
+  const Registry& registry = BuiltinRegistry();
+  for (const KernelKey& key : registry.Kernels()) {
+    if (key.stream == "native" || key.backend != kCpuBackend) continue;
+    const bool grid = key.stream == "torch-cuda" || key.stream == "paddle-gpu";
+    State state = Seeded(0x123456789ABCDEF, absl::StrCat(key.stream, grid ? ":3x256" : ""));
+    state.position.offset = key.stream == "cinn" ? 0 : 700;
+    for (const Distribution& distribution : DistributionsFor(key)) {
+      for (const std::optional<int64_t> op_seed : {std::optional<int64_t>(), {-7}}) {
+        const absl::StatusOr<Recipe> recipe =
+            registry.Plan(state, {distribution, shape, key.dtype}, {op_seed, arithmetic});
+        SCOPED_TRACE(absl::StrCat(key.stream, " ", key.distribution, " ", Name(key.dtype),
+                                  op_seed ? " with an op seed" : ""));
+        if (recipe.ok()) {
+          visit(*recipe);
+        } else {
+          EXPECT_TRUE(IsKnownRefusal(key, op_seed.has_value(), recipe.status())) << recipe.status();
+        }
+      }
+    }
+  }
+}
+
+Bytes Elements(const Bytes& whole, DType dtype, const std::vector<int64_t>& positions) {
+  Bytes picked;
+  for (const int64_t position : positions) {
+    const auto first = whole.begin() + position * SizeOf(dtype);
+    picked.insert(picked.end(), first, first + SizeOf(dtype));
+  }
+  return picked;
+}
+
+constexpr int64_t kRows = 139;
+constexpr int64_t kColumns = 59;  // The tensor ends 9 elements after a tile of a sequential stream.
+
+void ExpectPartsToMatch(const Recipe& recipe, const Bytes& whole, Device* device) {
+  const auto expect = [&](const Selection& selection, const std::vector<int64_t>& rows,
+                          int64_t first_column, int64_t end_column) {
+    std::vector<int64_t> positions;
+    for (const int64_t row : rows) {
+      for (int64_t i = first_column; i < end_column; ++i) positions.push_back(row * kColumns + i);
+    }
+    EXPECT_TRUE(Expand(recipe, selection, device) ==
+                Elements(whole, recipe.tensor.dtype, positions))
+        << "selection of kind " << selection.index();
+  };
+  std::vector<int64_t> later_rows(kRows - 21);
+  std::iota(later_rows.begin(), later_rows.end(), 21);
+  expect(Box{{{21, kRows}}}, later_rows, 0, kColumns);
+  expect(Box{{{21, kRows}, {5, 16}}}, later_rows, 5, 16);
+  expect(Box{{{21, kRows}, {58, 59}}}, later_rows, 58, 59);
+  const std::vector<int64_t> shuffled = {138, 17, 0, 17, 17, 120, 18, 138, 52};
+  expect(Rows{shuffled}, shuffled, 0, kColumns);
+
+  // Pieces of uneven length, mostly in order, into memory with every alignment.
+  std::mt19937 random(recipe.start.seed);
+  const int64_t size = SizeOf(recipe.tensor.dtype);
+  Expansion expansion = Prepare(recipe, All{}, device);
+  Bytes pieces(whole.size());
+  for (int64_t first = 0; first < kRows * kColumns;) {
+    const int64_t count = std::min<int64_t>(1 + random() % 2500, kRows * kColumns - first);
+    ASSERT_THAT(expansion.Read(first * size, std::span(pieces).subspan(first * size, count * size)),
+                IsOk());
+    first += random() % 4 == 0 ? -first / 2 : count;
+  }
+  EXPECT_TRUE(pieces == whole) << "read in pieces";
+}
+
+TEST(ConsistencyTest, PartsAreThoseOfTheWhole) {
+  ForEachRecipe({kRows, kColumns}, Arithmetic::kPortable,
+                [](const Recipe& recipe) { ExpectPartsToMatch(recipe, Expand(recipe), nullptr); });
+}
+
+TEST(ConsistencyTest, ANoncontiguousTorchNormalIsMadeAsShortOnesAre) {
+  State one_by_one = Seeded(3, "torch-cpu");
+  Reserve(one_by_one, {Normal{}, {1}});  // leaves a spare value
+  State state = one_by_one;
+  const Recipe recipe =
+      Reserve(state, {Normal{1, 2}, {kRows, kColumns}, DType::kFloat32, {}, true});
+  Bytes expected;
+  for (int64_t i = 0; i < kRows * kColumns; ++i) {
+    const Bytes value = Expand(Reserve(one_by_one, {Normal{1, 2}, {1}}));
+    expected.insert(expected.end(), value.begin(), value.end());
+  }
+  EXPECT_TRUE(Expand(recipe) == expected);
+  EXPECT_EQ(state, one_by_one);
+  ExpectPartsToMatch(recipe, expected, nullptr);
+}
+
+TEST(ConsistencyTest, AReadThatBypassesTheCacheGivesTheBytesOfSmallOnes) {
+  constexpr size_t kLarge = TileWriter::kLeastStreamedBytes;
+  for (const DType dtype : {DType::kBFloat16, DType::kFloat64, DType::kComplex128}) {
+    const size_t size = SizeOf(dtype);
+    State state = Seeded(3, "torch-cpu");
+    const Recipe recipe =
+        Reserve(state, {Normal{}, {static_cast<int64_t>(kLarge / size) + 1500}, dtype});
+    Expansion expansion = Prepare(recipe, All{}, nullptr);
+    Bytes small(kLarge + 1500 * size);
+    const std::span all(small);
+    ASSERT_THAT(expansion.Read(0, all.first(kLarge / 2)), IsOk());
+    ASSERT_THAT(expansion.Read(kLarge / 2, all.subspan(kLarge / 2)), IsOk());
+    for (const size_t skipped : {size_t{0}, 3 * size}) {
+      Bytes large(small.begin(), small.begin() + static_cast<int64_t>(skipped));
+      large.resize(small.size());
+      ASSERT_THAT(expansion.Read(skipped, std::span(large).subspan(skipped)), IsOk());
+      EXPECT_TRUE(large == small) << Name(dtype) << " from byte " << skipped;
+    }
+  }
+}
+
+TEST(ConsistencyTest, EveryCpuTargetAgrees) {
+  ForEachRecipe({kRows, kColumns}, Arithmetic::kPortable, [](const Recipe& recipe) {
+    const Bytes best = Expand(recipe);
+    ForEachCpuTarget([&] { EXPECT_TRUE(Expand(recipe) == best); });
+  });
+}
+
+TEST(ConsistencyTest, TheGpuAgreesWithTheCpu) {
+  if (Gpu() == nullptr) GTEST_SKIP() << "there is no GPU";
+  ForEachRecipe({kRows, kColumns}, Arithmetic::kPortable, [](Recipe recipe) {
+    if (BuiltinRegistry().FindKernel(recipe, kCudaBackend) == nullptr) return;
+    ExpectPartsToMatch(recipe, Expand(recipe), Gpu());
+    if (recipe.start.stream.name != "paddle-gpu" || recipe.op_seeded) return;
+    for (int slide = 1; slide < 4; ++slide) {
+      ++recipe.start.position.offset;
+      EXPECT_TRUE(Expand(recipe, All{}, Gpu()) == Expand(recipe)) << "slid by " << slide;
+    }
+  });
+}
+
+TEST(ConsistencyTest, PartsAreThoseOfTheWholeInHardwareArithmetic) {
+  if (Gpu() == nullptr) GTEST_SKIP() << "there is no GPU";
+  ForEachRecipe({kRows, kColumns}, Arithmetic::kHardware, [](const Recipe& recipe) {
+    if (recipe.arithmetic != Arithmetic::kHardware) return;
+    ExpectPartsToMatch(recipe, Expand(recipe, All{}, Gpu()), Gpu());
+  });
+}
+
+TEST(ConsistencyTest, TheGpuAgreesAcrossTheLaunchesOfAHugeTensor) {
+  if (Gpu() == nullptr) GTEST_SKIP() << "there is no GPU";
+  for (const int64_t size : {(int64_t{1} << 29) + 1, (int64_t{1} << 40) + 12345, kMaxElements}) {
+    State state = Seeded(5, "torch-cuda:t4");
+    const Recipe recipe = Reserve(state, {Uniform{}, {size}});
+    const Box middle{{{size / 2 - 300'001, size / 2 + 300'003}}};
+    EXPECT_TRUE(Expand(recipe, middle, Gpu()) == Expand(recipe, middle)) << size;
+  }
+}
+
+// Each draw takes the bits of the native stream whose seed is the draw's key.
+TEST(PaddleXpuTest, IsTheNativeUniformOfOneKey) {
+  for (const DType dtype : frameworks::kPaddleXpuDTypes) {
+    const Uniform uniform{-2, 5};
+    const DType part = IsComplex(dtype) ? DType::kFloat32 : dtype;
+    std::seed_seq sequence = {2026};
+    std::mt19937_64 paddle(sequence);
+    State state = Seeded(2026, "paddle-xpu");
+    for (const int64_t op_seed : {0, 0, -1, 9, 0}) {
+      Reserve(state, {uniform, {0, 4}, dtype});
+      const Recipe recipe = Reserve(state, {uniform, {1001}, dtype}, {.op_seed = op_seed});
+      const uint64_t key = op_seed == 0 ? paddle() : op_seed;
+      const std::vector<double> real = DrawValues(Seeded(key), {uniform, {1001}, part});
+      const std::vector<double> imaginary = DrawValues(Seeded(key + 1), {uniform, {1001}, part});
+      std::vector<double> expected;
+      for (size_t i = 0; i < real.size(); ++i) {
+        expected.push_back(real[i]);
+        if (IsComplex(dtype)) expected.push_back(imaginary[i]);
+      }
+      EXPECT_EQ(Values(Expand(recipe), dtype), expected) << Name(dtype) << " " << op_seed;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tensorand::test

@@ -1,0 +1,73 @@
+load("//bazel:cc.bzl", "VECTORISE", "library")
+
+# Free of Abseil, which nvcc is slow to read.
+library(
+    name = "samplers",
+    hdrs = [
+        "grid.h",
+        "grid_samplers.h",
+        "library_math.h",
+        "minstd.h",
+        "samplers.h",
+    ],
+    visibility = ["//kernels:__subpackages__"],
+    deps = ["//kernels/math"],
+)
+
+library(
+    name = "rules",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = ["//kernels/dispatch:interfaces"],
+)
+
+library(
+    name = "twister",
+    copts = VECTORISE,
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [
+        "//kernels/backends/cpu:vector_loop",
+        "//kernels/base:entropy",
+        "//kernels/dispatch:interfaces",
+        "//kernels/math",
+    ],
+)
+
+library(
+    name = "sequence",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [
+        "//kernels/backends/cpu:tile_writer",
+        "//kernels/dispatch:interfaces",
+    ],
+)
+
+library(
+    name = "sampler_call",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [
+        ":sequence",
+        "//kernels/backends/cpu:vector_loop",
+    ],
+)
+
+library(
+    name = "grid_stream",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [
+        ":rules",
+        ":samplers",
+        "//kernels/base:entropy",
+    ],
+)
+
+library(
+    name = "grid_cpu",
+    copts = VECTORISE,
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [
+        ":samplers",
+        "//kernels/backends/cpu:philox_blocks",
+        "//kernels/backends/cpu:vector_loop",
+        "//kernels/dispatch:interfaces",
+    ],
+)

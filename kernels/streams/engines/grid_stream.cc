@@ -1,0 +1,65 @@
+#include "kernels/streams/engines/grid_stream.h"
+
+#include <variant>
+
+#include "kernels/base/entropy.h"
+#include "kernels/base/errors.h"
+#include "kernels/streams/engines/rules.h"
+
+namespace tensorand::frameworks {
+namespace {
+
+// The frameworks' offsets are signed. No draw adds as much as 2^58, so ours cannot wrap round.
+constexpr uint64_t kOffsets = uint64_t{1} << 63;
+
+absl::StatusOr<Position> MovedTo(uint64_t offset) {
+  if (offset < kOffsets) return Position{offset};
+  return FieldError(absl::StatusCode::kOutOfRange, "offset", "the state has used up its ", kOffsets,
+                    " words; seed or fork it");
+}
+
+bool IsNormal(const Recipe& recipe) {
+  return std::holds_alternative<Normal>(recipe.tensor.distribution);
+}
+
+}  // namespace
+
+GridRules GridStream::RulesOf(const Recipe& recipe) {
+  const auto [multiprocessors, threads] = recipe.start.stream.geometry.value_or(Geometry{});
+  const uint64_t blocks = multiprocessors * (threads / Grid::kBlockThreads);
+  return {.seed = recipe.start.seed,
+          .offset = recipe.start.position.offset,
+          .size = static_cast<uint64_t>(ElementCount(recipe.tensor.shape)),
+          .most_threads = blocks * Grid::kBlockThreads,
+          .counted_lanes = 4};
+}
+
+absl::Status GridStream::ValidatePosition(const Position& position) const {
+  if (position.offset >= kOffsets) return InvalidField("offset", "must be below ", kOffsets);
+  if (!position.engine.empty())
+    return InvalidField("engine", "a ", traits().name, " state has none");
+  return absl::OkStatus();
+}
+
+absl::Status GridStream::Resolve(const PlanOptions& options, Recipe& recipe) const {
+  if (IsNormal(recipe)) recipe.arithmetic = options.arithmetic;
+  return absl::OkStatus();
+}
+
+absl::Status GridStream::Validate(const Recipe& recipe) const {
+  return IsNormal(recipe) ? absl::OkStatus() : CheckPortable(recipe);
+}
+
+absl::StatusOr<Position> GridStream::Advance(const State& state, const Recipe& recipe,
+                                             const StopToken& /*stop*/) const {
+  if (recipe.op_seeded) return state.position;
+  const Grid grid = GridOf(recipe);
+  return MovedTo(grid.OffsetAt(grid.planes()));
+}
+
+absl::StatusOr<Position> GridStream::SkipAhead(const Position& position) const {
+  constexpr uint64_t kLeastRounds = uint64_t{1} << 50;
+  return MovedTo(position.offset + 4 * (kLeastRounds + SystemEntropy() % kLeastRounds));
+}
+
+}  // namespace tensorand::frameworks

@@ -1,0 +1,89 @@
+// Streams whose values can only be made in order.
+//
+// A tensor is made in tiles of kTile elements, the last of which also takes the remainder. The
+// frameworks treat only the end of a call specially, so a run of such calls gives what one call for
+// the whole tensor would, and a tile's code can simply be the framework's rule for a call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kernels/base/errors.h"
+#include "kernels/dispatch/kernel.h"
+#include "kernels/dispatch/stream.h"
+
+namespace tensorand::frameworks {
+
+inline constexpr size_t kTile = 1024;
+inline constexpr size_t kLongestTile = 2 * kTile - 1;
+
+// The tiles of one tensor, in order.
+class Sequence {
+ public:
+  virtual ~Sequence() = default;
+
+  // Writes the next tile, or passes over it if `out` is null.
+  virtual absl::Status Next(size_t count, std::byte* out, const StopToken& stop) = 0;
+
+  // Where the stream is after all the tensor's `elements`. Only for a sequence that is not begun.
+  virtual absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) = 0;
+};
+
+using SequenceOpener = absl::StatusOr<std::unique_ptr<Sequence>> (*)(const Recipe&,
+                                                                     const StopToken&);
+
+// Keeps its place between reads, so that reading a tensor in chunks is one pass.
+std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open);
+
+// Stream::Advance for a sequential stream.
+absl::StatusOr<Position> AdvanceInOrder(const State& state, const Recipe& recipe,
+                                        SequenceOpener open, const StopToken& stop);
+
+// The cost of stepping through the recipe's offset and so many words for each element.
+Cost SequentialCost(const Recipe& recipe, double words_per_element, double scratch_bytes = 0);
+
+// Calls `visit` with the size of each tile of `elements`, and checks `stop` now and then.
+absl::Status ForEachTile(uint64_t elements, const StopToken& stop,
+                         absl::FunctionRef<absl::Status(size_t)> visit);
+
+// One call of a framework, for a tile. If `out` is null it only moves the engine.
+template <typename Engine>
+using FrameworkCall = std::function<void(Engine& engine, size_t count, std::byte* out)>;
+
+template <typename Engine>
+absl::Status PassOver(const FrameworkCall<Engine>& call, uint64_t elements, Engine& engine,
+                      const StopToken& stop) {
+  return ForEachTile(elements, stop, [&](size_t count) {
+    call(engine, count, nullptr);
+    return absl::OkStatus();
+  });
+}
+
+template <typename Engine>
+class CallSequence final : public Sequence {
+ public:
+  CallSequence(const Engine& engine, FrameworkCall<Engine> call)
+      : engine_(engine), call_(std::move(call)) {}
+
+  absl::Status Next(size_t count, std::byte* out, const StopToken& /*stop*/) override {
+    call_(engine_, count, out);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) override {
+    TENSORAND_RETURN_IF_ERROR(PassOver(call_, elements, engine_, stop));
+    return Position{.engine = engine_.Save()};
+  }
+
+ private:
+  Engine engine_;
+  FrameworkCall<Engine> call_;
+};
+
+}  // namespace tensorand::frameworks

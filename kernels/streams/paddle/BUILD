@@ -1,0 +1,69 @@
+load("//bazel:cc.bzl", "VECTORISE", "library")
+
+library(
+    name = "rules",
+    visibility = ["//kernels/streams/cinn:__pkg__"],
+    deps = [
+        "//kernels/streams/engines:rules",
+        "//kernels/streams/engines:samplers",
+    ],
+)
+
+library(
+    name = "calls",
+    copts = VECTORISE,
+    deps = [
+        ":rules",
+        "//kernels/streams/engines:sampler_call",
+        "//kernels/streams/engines:twister",
+    ],
+)
+
+library(
+    name = "twister_stream",
+    deps = [
+        ":rules",
+        "//kernels/streams/engines:twister",
+    ],
+)
+
+library(
+    name = "thrust_samplers",
+    visibility = ["//kernels/backends/cuda:__pkg__"],
+    deps = ["//kernels/streams/engines:samplers"],
+)
+
+library(
+    name = "thrust_cpu",
+    copts = VECTORISE,
+    deps = [
+        ":thrust_samplers",
+        "//kernels/backends/cpu:group_kernel",
+        "//kernels/backends/cpu:vector_loop",
+    ],
+)
+
+library(
+    name = "streams",
+    srcs = [
+        "cpu_stream.cc",
+        "gpu_stream.cc",
+        "xpu_stream.cc",
+    ],
+    hdrs = [
+        "cpu_stream.h",
+        "gpu_stream.h",
+        "xpu_stream.h",
+    ],
+    copts = VECTORISE,
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":calls",
+        ":thrust_cpu",
+        ":twister_stream",
+        "//kernels/dispatch:registry",
+        "//kernels/streams/engines:grid_cpu",
+        "//kernels/streams/engines:grid_stream",
+        "//kernels/streams/native:stream",
+    ],
+)

@@ -1,0 +1,25 @@
+// What Paddle's streams accept, and how they read their parameters.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "kernels/streams/engines/rules.h"
+#include "kernels/streams/engines/samplers.h"
+
+namespace tensorand::frameworks {
+
+inline constexpr std::string_view kPaddleRelease = "3.3";
+inline constexpr std::array kPaddleIntegerDTypes = {DType::kInt32, DType::kInt64};
+
+// Paddle's op seed 0 means the generator.
+absl::Status ResolvePaddleOpSeed(const PlanOptions& options, Recipe& recipe);
+
+// Paddle passes real parameters as float and integer ones as int, whatever the dtype.
+absl::Status CheckPaddle(const Recipe& recipe);
+
+// The standard deviation of each scalar, as Paddle rounds it.
+float PaddleScalarStd(const Normal& normal, DType dtype);
+
+}  // namespace tensorand::frameworks

@@ -1,0 +1,122 @@
+#include "kernels/streams/torch/cpu_stream.h"
+
+#include <array>
+#include <memory>
+#include <variant>
+
+#include "kernels/streams/engines/sequence.h"
+#include "kernels/streams/torch/calls.h"
+#include "kernels/streams/torch/generator.h"
+#include "kernels/streams/torch/permutation.h"
+#include "kernels/streams/torch/rules.h"
+#include "kernels/streams/torch/truncated_normal.h"
+
+namespace tensorand::frameworks {
+namespace {
+
+constexpr std::string_view kName = "torch-cpu";
+
+template <typename Visitor>
+auto VisitTorchCpu(const Recipe& recipe, const Visitor& visit) {
+  return VisitOneOf<Uniform, RandInt, Normal, TruncatedNormal, Bernoulli, Permutation>(
+      recipe.tensor.distribution, visit);
+}
+
+absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& stop) {
+  TENSORAND_ASSIGN_OR_RETURN(const TorchGenerator generator,
+                             TorchGenerator::At(recipe.start, stop));
+  const auto open = [&]<typename D>(const D& distribution) -> std::unique_ptr<Sequence> {
+    if constexpr (std::is_same_v<D, TruncatedNormal>) {
+      return OpenTorchTruncatedNormal(recipe.tensor, generator);
+    } else if constexpr (std::is_same_v<D, Permutation>) {
+      return OpenTorchPermutation(recipe.tensor, generator);
+    } else if constexpr (std::is_same_v<D, Normal>) {
+      return std::make_unique<CallSequence<TorchGenerator>>(
+          generator, MakeTorchCall(distribution, recipe.tensor.dtype, recipe.tensor.noncontiguous));
+    } else {
+      return std::make_unique<CallSequence<TorchGenerator>>(
+          generator, MakeTorchCall(distribution, recipe.tensor.dtype));
+    }
+  };
+  return VisitTorchCpu(recipe, open);
+}
+
+class TorchCpuStream final : public Stream {
+ public:
+  TorchCpuStream() : Stream({.name = kName, .release = "2.14"}) {}
+
+  absl::Status ValidatePosition(const Position& position) const override {
+    if (position.engine.empty()) return absl::OkStatus();
+    return TorchGenerator::Load(position.engine).status();
+  }
+
+  absl::Status Validate(const Recipe& recipe) const override {
+    TENSORAND_RETURN_IF_ERROR(CheckPortable(recipe));
+    const TensorSpec& tensor = recipe.tensor;
+    if (const auto* uniform = std::get_if<Uniform>(&tensor.distribution)) {
+      return CheckTorchWidth(*uniform, tensor.dtype);
+    }
+    const bool truncated = std::holds_alternative<TruncatedNormal>(tensor.distribution);
+    return truncated ? CheckTorchTruncatedNormal(tensor) : absl::OkStatus();
+  }
+
+  Cost CostOf(const Recipe& recipe) const override {
+    const auto cost = [&]<typename D>(const D& distribution) {
+      if constexpr (std::is_same_v<D, TruncatedNormal>) {
+        return CostOfTorchTruncatedNormal(recipe);
+      } else if constexpr (std::is_same_v<D, Permutation>) {
+        return CostOfTorchPermutation(recipe);
+      } else if constexpr (std::is_same_v<D, RandInt>) {
+        return SequentialCost(recipe, TorchJoinsWords(distribution) ? 2 : 1);
+      } else if constexpr (std::is_same_v<D, Bernoulli>) {
+        return SequentialCost(recipe, 2);
+      } else {
+        const DType dtype = recipe.tensor.dtype;
+        const bool in_double = std::is_same_v<D, Normal> && recipe.tensor.noncontiguous;
+        return SequentialCost(recipe, in_double ? 2 * PartsOf(dtype) : TorchWordsPerElement(dtype));
+      }
+    };
+    return VisitTorchCpu(recipe, cost);
+  }
+
+  absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
+                                   const StopToken& stop) const override {
+    return AdvanceInOrder(state, recipe, Open, stop);
+  }
+
+  absl::StatusOr<State> Fork(const State& /*parent*/, std::string_view /*label*/) const override {
+    return SeedTooNarrowToFork(kName);
+  }
+
+  absl::StatusOr<Position> SkipAhead(const Position& /*position*/) const override {
+    return Position{.engine = TorchGenerator{Twister32::FromEntropy()}.Save()};
+  }
+
+  absl::StatusOr<std::string> EncodeFrameworkState(const State& state) const override {
+    return EncodeTorchCpuState(state);
+  }
+
+  absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream,
+                                             std::string_view bytes) const override {
+    return DecodeTorchCpuState(stream, bytes);
+  }
+};
+
+}  // namespace
+
+void RegisterTorchCpu(Registry& registry) {
+  registry.AddStream(std::make_unique<TorchCpuStream>());
+  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open); };
+  const auto add = [&](std::string_view distribution, const auto&... dtypes) {
+    registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
+  };
+  constexpr std::array kBool = {DType::kBool};
+  add(Uniform::kName, kFloatDTypes, kComplexDTypes);
+  add(RandInt::kName, kBool, kIntegerDTypes, kFloatDTypes);
+  add(Normal::kName, kFloatDTypes, kComplexDTypes);
+  add(TruncatedNormal::kName, kFloatDTypes);
+  add(Bernoulli::kName, kBool, kIntegerDTypes, kFloatDTypes);
+  add(Permutation::kName, kIntegerDTypes, kFloatDTypes);
+}
+
+}  // namespace tensorand::frameworks

@@ -1,0 +1,43 @@
+// The state of PyTorch's CPU generator, and its forms in bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "kernels/streams/engines/twister.h"
+#include "kernels/tensor/recipe.h"
+
+namespace tensorand::frameworks {
+
+struct TorchGenerator {
+  using Word = uint32_t;
+
+  // Where a valid state is. Takes time in proportion to its offset.
+  static absl::StatusOr<TorchGenerator> At(const State& state, const StopToken& stop);
+
+  // As Position::engine: the twister, then the spare normals as a double and a float, then a byte
+  // for each that says whether it is there.
+  static absl::StatusOr<TorchGenerator> Load(std::string_view saved);
+  std::string Save() const;
+
+  void Fill(Word* out, size_t count) { twister.Fill(out, count); }
+  void Skip(uint64_t count) { twister.Skip(count); }
+
+  bool operator==(const TorchGenerator&) const = default;
+
+  Twister32 twister;
+  // Normals come in pairs, and the second waits here for the next call.
+  std::optional<double> spare_normal;
+  // No draw here uses this one; it is carried for the PyTorch operations that do.
+  std::optional<float> spare_float_normal;
+};
+
+// Between a state and what torch.get_rng_state() returns.
+absl::StatusOr<std::string> EncodeTorchCpuState(const State& state);
+absl::StatusOr<State> DecodeTorchCpuState(const StreamId& stream, std::string_view bytes);
+
+}  // namespace tensorand::frameworks

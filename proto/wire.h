@@ -5,7 +5,6 @@
 #include <grpcpp/support/status.h>
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -20,13 +19,9 @@ inline constexpr const char* kRecipeTrailer = "tensorand-recipe-bin";
 inline constexpr const char* kRequestIdTrailer = "tensorand-request-id-bin";
 inline constexpr const char* kStaleReplayTrailer = "tensorand-stale-replay";
 
-inline grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
-
-inline absl::Status FromGrpc(const grpc::Status& status) {
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
-}
+// These carry DetailOf(status) as a google.rpc.ErrorInfo. A very long message is cut.
+grpc::Status ToGrpc(const absl::Status& status);
+absl::Status FromGrpc(const grpc::Status& status);
 
 inline uint32_t Crc32c(const absl::Cord& data) {
   uint32_t crc = 0;

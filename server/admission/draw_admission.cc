@@ -18,9 +18,13 @@ constexpr int64_t kInfoBytes = 256;
 constexpr int64_t kInfoBytesPerDimension = 20;
 constexpr int64_t kPartBytes = 4096;
 
-absl::Status TooLargeForOneMessage(int64_t bytes) {
-  return InvalidField("shape", "a reply of ", bytes, " bytes is above the limit of ", kLargestReply,
-                      " for one message; use a streaming call");
+absl::Status TooLargeForOneMessage(int64_t bytes, DrawAdmission::Reply reply) {
+  const std::string_view advice = reply == DrawAdmission::Reply::kBatch
+                                      ? "split the batch, and draw large tensors on their own"
+                                      : "use a streaming call";
+  return WithReason("REPLY_TOO_LARGE",
+                    InvalidField("shape", "a reply of ", bytes, " bytes is above the limit of ",
+                                 kLargestReply, " for one message; ", advice));
 }
 
 }  // namespace
@@ -48,8 +52,8 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
                         " for one call (--max-call-bytes); select a part");
   }
   data_bytes_ += bytes;
-  if (reply_ == Reply::kOneMessage && data_bytes_ > kLargestReply) {
-    return TooLargeForOneMessage(data_bytes_);
+  if (in_one_message() && data_bytes_ > kLargestReply) {
+    return TooLargeForOneMessage(data_bytes_, reply_);
   }
 
   const bool named = !delivery.run_on().empty();
@@ -63,13 +67,13 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
   const Target target{*device, resources_.devices.cpu(), !delivery.no_fallback()};
   parts_.push_back({std::move(region), target, start_byte, bytes, padded_bytes_});
   constexpr int64_t kAlignment = 16;
-  if (reply_ == Reply::kOneMessage) padded_bytes_ += (bytes + kAlignment - 1) & -kAlignment;
+  if (in_one_message()) padded_bytes_ += (bytes + kAlignment - 1) & -kAlignment;
   return absl::OkStatus();
 }
 
 absl::Status DrawAdmission::TakeResources() {
   memory_ = std::make_shared<Memory>();
-  if (reply_ != Reply::kOneMessage) {
+  if (!in_one_message()) {
     TENSORAND_ASSIGN_OR_RETURN(stream_charge_, resources_.streams.Take(1));
     TENSORAND_ASSIGN_OR_RETURN(memory_->charge,
                                resources_.memory.Take(selection_bytes_ + kStreamBytes));
@@ -95,15 +99,15 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   reply_bytes_ += part.bytes + kInfoBytes +
                   kInfoBytesPerDimension * std::ssize(recipe.tensor.shape) +
                   std::ssize(recipe.start.position.engine) + std::ssize(dispatch.fallback_reason);
-  if (reply_ == Reply::kOneMessage && reply_bytes_ > kLargestReply) {
-    return TooLargeForOneMessage(reply_bytes_);
+  if (in_one_message() && reply_bytes_ > kLargestReply) {
+    return TooLargeForOneMessage(reply_bytes_, reply_);
   }
 
   TENSORAND_ASSIGN_OR_RETURN(const tensorand::Stream* stream,
                              resources_.registry.FindStream(recipe.start.stream));
   const Cost cost = stream->CostOf(recipe);
   // Out of order, a sequential stream may start again for each of a chunk's three sets of runs.
-  const bool restarts = reply_ != Reply::kOneMessage && !part.region.ascending();
+  const bool restarts = !in_one_message() && !part.region.ascending();
   words_ +=
       absl::uint128{cost.sequential_words} * (restarts ? 1 + part.bytes / kChunkBytes * 3 : 1);
   const absl::uint128 most = std::numeric_limits<uint64_t>::max();

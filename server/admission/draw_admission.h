@@ -21,7 +21,7 @@ namespace tensorand::server {
 // taken, by Add, TakeResources and Admit, in that order and before any state changes.
 class DrawAdmission {
  public:
-  enum class Reply : uint8_t { kOneMessage, kStream, kNone };
+  enum class Reply : uint8_t { kTensor, kBatch, kStream, kNone };
 
   DrawAdmission(DrawResources& resources, Reply reply) : resources_(resources), reply_(reply) {}
 
@@ -67,6 +67,8 @@ class DrawAdmission {
 
   absl::StatusOr<ReservationRequest> AddDraw(const v1::TensorSpec& tensor, const v1::Source& source,
                                              const v1::Delivery& delivery);
+
+  bool in_one_message() const { return reply_ == Reply::kTensor || reply_ == Reply::kBatch; }
 
   DrawResources& resources_;
   Reply reply_;

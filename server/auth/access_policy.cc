@@ -50,6 +50,10 @@ absl::Status NotATokenFile(const std::string& path, std::string_view cause) {
                       place.empty() ? "" : "; look ", place);
 }
 
+absl::Status Unauthenticated(std::string_view reason, std::string_view why) {
+  return WithReason(reason, FieldError(absl::StatusCode::kUnauthenticated, "token", why));
+}
+
 }  // namespace
 
 bool Grant::Allows(std::string_view space) const {
@@ -95,7 +99,7 @@ absl::StatusOr<const Grant*> AccessPolicy::Authenticate(std::string_view authori
   constexpr std::string_view kScheme = "bearer ";
   if (tokens_.empty()) return &everyone_;
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
-    return absl::UnauthenticatedError("token: this server needs a bearer token");
+    return Unauthenticated("TOKEN_MISSING", "this server needs a bearer token");
   }
   // Every digest is compared in full, so the time taken tells nothing about any secret.
   const Digest offered = DigestOf(absl::StripAsciiWhitespace(authorization.substr(kScheme.size())));
@@ -105,7 +109,7 @@ absl::StatusOr<const Grant*> AccessPolicy::Authenticate(std::string_view authori
       grant = &token.grant;
     }
   }
-  if (grant == nullptr) return absl::UnauthenticatedError("token: the server does not know it");
+  if (grant == nullptr) return Unauthenticated("TOKEN_UNKNOWN", "the server does not know it");
   return grant;
 }
 

@@ -45,8 +45,10 @@ absl::StatusOr<HeldTensorTable::Entries::iterator> HeldTensorTable::Live(
     const std::string& space, const std::string& handle) {
   const auto found = entries_.find({space, handle});
   if (found != entries_.end() && absl::Now() < found->second.expire_time) return found;
-  return FieldError(absl::StatusCode::kNotFound, "handle", Quoted(handle), " is not held for ",
-                    Quoted(space), " by this server; it may be released, or its lease over");
+  return WithReason(
+      "NOT_HELD",
+      FieldError(absl::StatusCode::kNotFound, "handle", Quoted(handle), " is not held for ",
+                 Quoted(space), " by this server; it may be released, or its lease over"));
 }
 
 std::optional<v1::HeldTensor> HeldTensorTable::RecallLocked(const std::string& space,

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "library")
+load("//bazel:cc.bzl", "library", "test")
 
 library(
     name = "call_context",
@@ -75,4 +75,9 @@ library(
         "//server/observe:log",
         "//server/observe:metrics",
     ],
+)
+
+test(
+    name = "error_details_test",
+    deps = ["//proto:wire"],
 )

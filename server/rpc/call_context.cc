@@ -16,8 +16,9 @@ absl::Status CallContext::EnterNamespace(std::string_view name) {
     return InvalidField("namespace", Quoted(name), " has a control character");
   }
   if (!grant_.Allows(name)) {
-    return FieldError(absl::StatusCode::kPermissionDenied, "namespace", "the token ",
-                      Quoted(grant_.name), " may not use ", Quoted(name));
+    return WithReason("NAMESPACE_NOT_ALLOWED",
+                      FieldError(absl::StatusCode::kPermissionDenied, "namespace", "the token ",
+                                 Quoted(grant_.name), " may not use ", Quoted(name)));
   }
   caller_.space = name;
   return absl::OkStatus();

@@ -51,7 +51,7 @@ absl::StatusOr<Recipe> DrawCalls::Prepare(const v1::ExpandRequest& request,
 }
 
 absl::Status DrawCalls::Draw(CallContext& call, const v1::DrawRequest& request, v1::Tensor& reply) {
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kOneMessage);
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kTensor);
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(call, request, admission));
   return admission.Fill(0, recipe, call.stop(), reply);
 }
@@ -65,7 +65,7 @@ absl::Status DrawCalls::StreamDraw(CallContext& call, const v1::DrawRequest& req
 
 absl::Status DrawCalls::Expand(CallContext& call, const v1::ExpandRequest& request,
                                v1::Tensor& reply) {
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kOneMessage);
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kTensor);
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(request, admission));
   return admission.Fill(0, recipe, call.stop(), reply);
 }
@@ -84,7 +84,7 @@ absl::Status DrawCalls::DrawBatch(CallContext& call, const v1::DrawBatchRequest&
   if (request.draws_size() > kLargestBatch) {
     return InvalidField("draws", request.draws_size(), " are above the limit of ", kLargestBatch);
   }
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kOneMessage);
+  DrawAdmission admission(resources_, DrawAdmission::Reply::kBatch);
   std::vector<ReservationRequest> draws;
   draws.reserve(request.draws_size());
   for (const v1::DrawBatchRequest::Item& item : request.draws()) {

@@ -6,6 +6,7 @@ exports_files(["tensorand/v1/tensor.proto"])
 proto_messages(
     name = "tensor_messages",
     src = "tensorand/v1/tensor.proto",
+    visibility = ["//server:__subpackages__"],
 )
 
 proto_messages(

@@ -1,5 +1,6 @@
 # One image for CPU and GPU hosts: the CUDA runtime is linked in, and the host brings the driver.
-# Build it from the repository's root, as `./dev image` does.
+# Build it from the repository's root, as `./dev image` does, with BuildKit or buildah: Docker's
+# legacy builder has no cache mounts, and would also run the stage that is not chosen.
 
 ARG BASE_IMAGE=debian:bookworm-slim
 ARG BUILDER_IMAGE=mambaorg/micromamba:2

@@ -9,9 +9,7 @@ name: tensorand
 
 x-server: &server
   image: tensorand
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
+  pull_policy: never
   restart: unless-stopped
   stop_grace_period: 30s
   read_only: true
@@ -31,8 +29,13 @@ x-replica: &replica
     postgresql: {condition: service_healthy}
 
 services:
+  # Only this one builds the image: builds of one tag that run at once collide.
   server:
     <<: *server
+    pull_policy: missing
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
     ports: ["127.0.0.1:50051:50051"]
     volumes:
       - state:/var/lib/tensorand

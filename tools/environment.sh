@@ -21,7 +21,7 @@ create_once() {
     [[ -e $folder/.complete ]] && exit
     echo "dev: creating $folder" >&2
     rm -rf "$folder"
-    "$@" >&2
+    "$@" >&2 9>&-
     touch "$folder/.complete"
   ) 9>"$folder.lock"
 }
@@ -44,14 +44,21 @@ provide_conda() {
   printf -v "$1" %s "$folder"
 }
 
+# Runs tools/$1.py with the toolchain's Python.
+run_tool() { "$TENSORAND_ENV/bin/python" -I "tools/$1.py" "${@:2}"; }
+
+keep_licenses() { create_once "$1/licenses" run_tool notices keep "$1"; }
+
 enter_toolchain() {
   provide_conda TENSORAND_ENV env environment.yml
+  keep_licenses "$TENSORAND_ENV"
   export TENSORAND_ENV CONDA_PREFIX=$TENSORAND_ENV PATH=$TENSORAND_ENV/bin:$PATH
   export CC=$TENSORAND_ENV/bin/gcc JAVA_HOME=$TENSORAND_ENV/lib/jvm
   unset TENSORAND_CUDA_ENV
   case ${TENSORAND_CUDA:-on} in
   on)
     provide_conda TENSORAND_CUDA_ENV cuda bazel/cuda.yml
+    keep_licenses "$TENSORAND_CUDA_ENV"
     export TENSORAND_CUDA_ENV
     ;;
   off) ;;

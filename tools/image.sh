@@ -4,5 +4,6 @@
 
 builder=${IMAGE_BUILDER:-$(type -P docker buildah | head -n 1 || true)}
 [[ -n $builder ]] || die "docker or buildah must be on PATH"
-# buildah's usual format has no health check.
-BUILDAH_FORMAT=docker exec "$builder" build --file deploy/Dockerfile --tag tensorand "$@" .
+# Docker before 23 uses BuildKit only when asked, and buildah's usual format has no health check.
+export DOCKER_BUILDKIT=1 BUILDAH_FORMAT=docker
+exec "$builder" build --file deploy/Dockerfile --tag tensorand "$@" .

@@ -1,7 +1,9 @@
-"""Adds the generated stubs to the wheel, and the native programs if tools/wheel.sh has any."""
+"""Adds the generated stubs to the wheel, and the programs and kernels where they can be built."""
 
 import os
-import sysconfig
+import platform
+import shutil
+import subprocess
 import tempfile
 from importlib import resources
 from pathlib import Path
@@ -11,11 +13,26 @@ from grpc_tools import protoc
 from hatchling.builders.config import BuilderConfig
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+_GLIBC = (2, 28)  # that of the sysroot in environment.yml
+_NOTICES = "THIRD_PARTY_NOTICES.txt"
 _COMMAND = """#!python
 from tensorand import _programs
 
 _programs.become({name!r})
 """
+
+
+def _why_client_only() -> str | None:
+    if os.environ.get("TENSORAND_CLIENT_ONLY", "").lower() not in ("", "0", "false", "no"):
+        return "TENSORAND_CLIENT_ONLY is set"
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        return "this is not Linux on x86-64"
+    library, version = platform.libc_ver()
+    if library != "glibc" or tuple(map(int, version.split("."))) < _GLIBC:
+        return "this system does not have glibc {}.{} or later".format(*_GLIBC)
+    if not any(map(shutil.which, ("micromamba", "mamba", "conda"))):
+        return "none of micromamba, mamba and conda is on PATH"
+    return None
 
 
 class Hook(BuildHookInterface[BuilderConfig]):
@@ -28,17 +45,13 @@ class Hook(BuildHookInterface[BuilderConfig]):
         self._generate_stubs(scratch)
         build_data["force_include"][str(scratch / "tensorand/v1")] = "tensorand/v1"
 
-        if bundle := os.environ.get("TENSORAND_WHEEL_BUNDLE"):
-            glibc = os.environ["TENSORAND_WHEEL_GLIBC"].replace(".", "_")
-            processor = sysconfig.get_platform().removeprefix("linux-")
-            build_data["tag"] = f"py3-none-manylinux_{glibc}_{processor}"
-            build_data["pure_python"] = False
-            build_data["force_include"][bundle] = "tensorand/_bundle"
-            for program in Path(bundle, "bin").glob("tensorand*"):
-                command = scratch / f"{program.name}.command"
-                command.write_text(_COMMAND.format(name=program.name))
-                command.chmod(0o755)
-                build_data["shared_scripts"][str(command)] = program.name
+        if ready := os.environ.get("TENSORAND_WHEEL_BUNDLE"):
+            self._add_bundle(Path(ready), scratch, build_data)
+        elif reason := _why_client_only():
+            self.app.display_warning(f"Building only the remote client: {reason}.")
+        else:
+            self._compile(scratch / "bundle")
+            self._add_bundle(scratch / "bundle", scratch, build_data)
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()
@@ -50,3 +63,28 @@ class Hook(BuildHookInterface[BuilderConfig]):
         sources = sorted(map(str, protos.glob("tensorand/v1/*.proto")))
         if protoc.main(["protoc", *includes, *outputs, *sources]) != 0:
             raise RuntimeError(f"protoc could not compile {protos}")
+
+    def _compile(self, bundle: Path) -> None:
+        # pip isolates this build through PYTHONPATH, which would also hide conda's own modules.
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        command = ["bash", str(Path(self.root, "dev")), "wheel-bundle", str(bundle)]
+        if subprocess.run(command, env=environment).returncode != 0:
+            raise RuntimeError(
+                "the server and the kernels could not be built, for the reason above; "
+                "TENSORAND_CLIENT_ONLY=1 installs the remote client without them"
+            )
+
+    def _add_bundle(self, bundle: Path, scratch: Path, build_data: dict[str, Any]) -> None:
+        build_data["tag"] = "py3-none-manylinux_{}_{}_x86_64".format(*_GLIBC)
+        build_data["pure_python"] = False
+        licenses = f"tensorand-{self.metadata.version}.dist-info/licenses"
+        build_data["force_include"] |= {
+            str(bundle / "bin"): "tensorand/_bundle/bin",
+            str(bundle / "lib"): "tensorand/_bundle/lib",
+            str(bundle / _NOTICES): f"{licenses}/{_NOTICES}",
+        }
+        for program in (bundle / "bin").iterdir():
+            command = scratch / f"{program.name}.command"
+            command.write_text(_COMMAND.format(name=program.name))
+            command.chmod(0o755)
+            build_data["shared_scripts"][str(command)] = program.name

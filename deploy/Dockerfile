@@ -12,7 +12,8 @@ USER root
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/root/.cache \
-    ./dev build && ./dev bundle /dist out/bin/tensorand-server out/bin/tensorand
+    ./dev build && ./dev bazel shutdown \
+    && ./dev bundle /dist out/bin/tensorand-server out/bin/tensorand
 
 FROM scratch AS prebuilt
 COPY dist /dist

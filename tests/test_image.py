@@ -1,6 +1,7 @@
-"""Builds the Dockerfile with buildah, around the programs under test, and runs the result.
+"""Builds the Dockerfile with buildah, and runs the result.
 
-It needs root, buildah, debootstrap and a Debian mirror, so it runs if TENSORAND_TEST_IMAGE is set.
+It runs if TENSORAND_TEST_IMAGE is set. If that is "source", the programs are compiled in the image's
+builder stage, from an empty cache; otherwise they are the ones under test.
 """
 
 import json
@@ -12,48 +13,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import BIN, ROOT, Cli, clean_environment
+from tests.containers import Buildah, opt_in
+from tests.harness import BIN, ROOT, Cli
 from tests.postgres import free_port
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("TENSORAND_TEST_IMAGE"), reason="TENSORAND_TEST_IMAGE is not set"
-)
+pytestmark = opt_in
 
+COMPILES = os.environ.get("TENSORAND_TEST_IMAGE") == "source"
 DRAW = ["draw", "normal", "--shape=3,4", "--out=-"]
-UNNEEDED = [".git", ".*_cache", "bazel-*", "dist", "out"]
-
-
-class Buildah:
-    """Keeps its images in a folder of its own, and needs neither a daemon nor namespaces."""
-
-    def __init__(self, folder):
-        settings = folder / "storage.conf"
-        settings.write_text(
-            f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/images"\nrunroot = "{folder}/run"\n'
-        )
-        self.environment = clean_environment(
-            CONTAINERS_STORAGE_CONF=str(settings),
-            BUILDAH_ISOLATION="chroot",
-            IMAGE_BUILDER="buildah",
-        )
-
-    def __call__(self, *words):
-        return subprocess.check_output(["buildah", *words], env=self.environment)
-
-    def container(self, image):
-        return self("from", "--pull-never", image).decode().strip()
-
-
-def make_base(buildah, folder):
-    """What Debian's slim image is: a minimal system, without manuals, translations or caches."""
-    subprocess.check_output(["debootstrap", "--variant=minbase", "bookworm", folder])
-    for path in ["usr/share/doc", "usr/share/info", "usr/share/locale", "usr/share/man"]:
-        shutil.rmtree(folder / path)
-    for path in ["var/cache/apt", "var/lib/apt/lists", "dev"]:
-        shutil.rmtree(folder / path)
-    base = buildah.container("scratch")
-    buildah("add", base, folder, "/")
-    buildah("commit", "--quiet", "--rm", base, "localhost/base")
+UNNEEDED = [".git", ".*_cache", "bazel-*", "dist", "out", "user.bazelrc"]
 
 
 @pytest.fixture(scope="module")
@@ -61,18 +29,36 @@ def buildah(tmp_path_factory):
     """Holds the image `tensorand`."""
     folder = tmp_path_factory.mktemp("image")
     buildah = Buildah(folder)
-    make_base(buildah, folder / "base")
+    buildah.make_debian("bookworm", "base")
 
     # A copy of the tree, so that the developer's dist/ is left alone.
     tree = folder / "tree"
     shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(*UNNEEDED))
-    programs = [BIN / "tensorand-server", BIN / "tensorand"]
-    subprocess.run([tree / "dev", "bundle", "dist", *programs], check=True)
-    arguments = ["PROGRAMS=prebuilt", "BASE_IMAGE=localhost/base"]
-    flags = ["--pull-never", *(f"--build-arg={argument}" for argument in arguments)]
+    if COMPILES:
+        buildah.make_debian("trixie", "builder", (shutil.which("micromamba"), "/usr/bin/"))
+        choice = "BUILDER_IMAGE=localhost/builder"
+    else:
+        programs = [BIN / "tensorand-server", BIN / "tensorand"]
+        subprocess.run([tree / "dev", "bundle", "dist", *programs], check=True)
+        choice = "PROGRAMS=prebuilt"
+    flags = ["--pull-never", f"--build-arg={choice}", "--build-arg=BASE_IMAGE=localhost/base"]
     subprocess.run([tree / "dev", "image", *flags], env=buildah.environment, check=True)
     yield buildah
     shutil.rmtree(folder)
+
+
+@pytest.mark.skipif(not COMPILES, reason="TENSORAND_TEST_IMAGE is not 'source'")
+def test_the_demo_runs_in_a_builder_without_compiler_or_linker(buildah):
+    recipe = buildah.folder / "demo.Dockerfile"
+    recipe.write_text("""
+        FROM localhost/builder
+        WORKDIR /src
+        COPY . .
+        RUN --mount=type=cache,target=/root/.cache ! command -v cc && ! command -v ld \\
+            && CONDA_OVERRIDE_CUDA=12.2 ./dev demo && ./dev bazel shutdown
+    """)
+    shown = buildah("build", "--pull-never", f"--file={recipe}", buildah.folder / "tree")
+    assert b"torch-cuda@2.11:108x2048" in shown
 
 
 @pytest.fixture(scope="module")
@@ -142,8 +128,10 @@ def test_a_new_container_continues_the_stream_in_its_volume(buildah, settings, t
         assert host.raw(token, *DRAW) == host.raw(token, *DRAW, "--seed=7", "--offset=1") != drawn
 
 
-def test_the_image_is_under_250_megabytes(buildah):
-    root = buildah("mount", buildah.container("tensorand")).decode().strip()
+def test_the_image_has_its_licences_and_is_under_250_megabytes(buildah):
+    root = Path(buildah("mount", buildah.container("tensorand")).decode().strip())
+    assert "libgrpc " in (root / "opt/tensorand/THIRD_PARTY_NOTICES.txt").read_text()
+    assert not list(root.glob("opt/tensorand/lib/libicu*"))
     size = int(subprocess.check_output(["du", "--summarize", "--bytes", root]).split()[0])
     print(f"the image holds {size / 1e6:.0f} MB")
     assert size < 250e6

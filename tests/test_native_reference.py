@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kernels.streams.native import reference
+from tests import native_reference as reference
 
 VECTORS = Path(__file__).parent / "vectors"
 

@@ -3,26 +3,29 @@
 import importlib.util
 import os
 import re
+import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 import tensorand
 
-from tests.harness import BIN, ROOT, clean_environment
+from tests.containers import Buildah, opt_in
+from tests.harness import ROOT, clean_environment
 
 OWN_LIBRARIES = "/tensorand/_bundle/"
 
 
 class Environment:
-    def __init__(self, folder, requirement):
+    def __init__(self, folder, requirement, **while_installing):
         self.folder = folder
         self.variables = clean_environment(PATH=f"{folder}/bin:{os.defpath}")
         self.variables.pop("PYTHONPATH", None)
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
         pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-        self.run(*pip, "install", "--quiet", "--no-compile", requirement)
+        self.run(*pip, "install", "--quiet", "--no-compile", requirement, **while_installing)
 
     def run(self, *command, **variables):
         done = subprocess.run(
@@ -31,7 +34,7 @@ class Environment:
             env=self.variables | variables,
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=3600,
         )
         assert done.returncode == 0, done.stderr[-5000:]
         return done
@@ -41,21 +44,61 @@ class Environment:
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """The wheel that `./dev dist` makes."""
+def wheel(tmp_path_factory):
+    """The one that `./dev dist` makes."""
     wheels = tmp_path_factory.mktemp("wheels")
-    script = 'source tools/bundle.sh && source tools/wheel.sh && make_wheel "$@"'
-    subprocess.run(["bash", "-c", script, "bash", BIN, wheels], cwd=ROOT, check=True)
-    (wheel,) = wheels.iterdir()
-    assert re.fullmatch(r"tensorand-[\d.]+-py3-none-manylinux_2_\d+_\w+\.whl", wheel.name)
+    subprocess.run([ROOT / "dev", "wheel", wheels], check=True)
+    (made,) = wheels.iterdir()
+    return made
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, wheel):
     return Environment(tmp_path_factory.mktemp("wheel"), wheel)
+
+
+def first_example(page="README.md"):
+    """Of those that need no other library."""
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return next(text for text in examples if "tensorand" in text and "import torch" not in text)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_first_example_of_the_docs_runs(installed, page):
-    example = re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
-    assert "tensorand" in example
-    installed.python(example)
+    installed.python(first_example(page))
+
+
+def test_auditwheel_agrees_with_the_tag(wheel):
+    assert wheel.name.endswith("-manylinux_2_28_x86_64.whl")
+    shown = " ".join(subprocess.check_output(["auditwheel", "show", wheel], text=True).split())
+    needed = re.search(r'with the following platform tag: "manylinux_2_(\d+)_x86_64"', shown)
+    assert needed, shown
+    assert int(needed[1]) <= 28
+
+
+def test_it_has_its_libraries_licences_and_nothing_needless(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+        (notices,) = (name for name in names if name.endswith("licenses/THIRD_PARTY_NOTICES.txt"))
+        packages = re.findall(r"={80}\n(\S+) ", archive.read(notices).decode())
+    assert {"libgrpc", "libhwy", "libpq", "openssl", "cli11"} <= set(packages)
+    assert not [name for name in names if "libicu" in name or name.endswith((".a", ".h"))]
+
+
+@opt_in
+def test_it_runs_on_debian_11(wheel, tmp_path):
+    python = tmp_path / "python"
+    create = ["micromamba", "create", "--yes", "--quiet", "-cconda-forge", "-p", python]
+    subprocess.run([*create, "python=3.12", "pip"], check=True)
+    for newer_than_debians in [*python.glob("lib/libgcc_s*"), *python.glob("lib/libstdc++*")]:
+        newer_than_debians.unlink()
+    buildah = Buildah(tmp_path)
+    buildah.make_debian("bullseye", "old", (python, "/opt/python"), (wheel, "/"))
+    run = ["run", buildah.container("localhost/old"), "--", "/opt/python/bin/python"]
+    buildah(*run, "-m", "pip", "install", "--quiet", f"/{wheel.name}")
+    assert buildah(*run, "-c", "import platform; print(platform.libc_ver()[1])") == b"2.31\n"
+    buildah(*run, "-c", first_example())
+    shutil.rmtree(tmp_path)
 
 
 def test_the_programs_are_commands(installed, server, cli):
@@ -97,14 +140,30 @@ def test_its_libraries_keep_apart_from_other_copies_in_the_process(installed, se
     assert not [by for by, to in bindings if OWN_LIBRARIES in to and OWN_LIBRARIES not in by]
 
 
-def test_git_alone_gives_the_remote_client(tmp_path, server):
-    # A repository of the files as they are now, whether or not they are committed.
+@pytest.fixture
+def git_url(tmp_path):
+    """Of the files as they are now, whether or not they are committed."""
     git = ["git", f"--git-dir={tmp_path}/git", f"--work-tree={ROOT}"]
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for command in (["init"], ["add", "--all"], [*identity, "commit", "--message=test"]):
         subprocess.run([*git, *command], cwd=ROOT, check=True, capture_output=True)
+    return f"git+file://{tmp_path}/git"
 
-    remote = Environment(tmp_path / "remote", f"git+file://{tmp_path}/git")
+
+@pytest.mark.skipif(
+    not os.environ.get("TENSORAND_TEST_GIT_BUILD"), reason="TENSORAND_TEST_GIT_BUILD is not set"
+)
+def test_git_and_conda_give_the_whole_package(tmp_path, git_url):
+    conda = Path(shutil.which("micromamba")).parent
+    whole = Environment(tmp_path / "whole", git_url, PATH=f"{conda}:{os.defpath}")
+    whole.python(first_example())
+
+
+@pytest.mark.parametrize("why", [{}, {"TENSORAND_CLIENT_ONLY": "1", "PATH": os.environ["PATH"]}])
+def test_git_without_conda_or_on_request_gives_the_remote_client(tmp_path, server, git_url, why):
+    if not why and any(shutil.which(n, path=os.defpath) for n in ("micromamba", "conda")):
+        pytest.skip("conda is among the system's own programs")
+    remote = Environment(tmp_path / "remote", git_url, **why)
     script = """if True:
         import tensorand
         print(tensorand.Client().normal(4, seed=1).tobytes().hex())

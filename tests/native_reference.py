@@ -1,6 +1,6 @@
 """The `native` stream as docs/native-stream.md defines it, slowly, and without the kernels' code.
 
-`python -m kernels.streams.native.reference FILE` fills in the hashes of a file of vectors.
+`python -m tests.native_reference FILE` fills in the hashes of a file of vectors.
 """
 
 import ctypes

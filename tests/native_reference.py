@@ -20,7 +20,7 @@ from typing import Any
 Draw = dict[str, Any]
 Scalars = Callable[[int], float]
 
-_PAGE = (Path(__file__).parents[3] / "docs/native-stream.md").read_text("utf-8")
+_PAGE = (Path(__file__).parents[1] / "docs/native-stream.md").read_text("utf-8")
 _COEFFICIENTS = {
     name: [float.fromhex(word) if "x" in word else float(word) for word in words.split()]
     for name, words in re.findall(r"^(\w+):([^A-Z`]+)", _PAGE.split("```coefficients")[1], re.M)

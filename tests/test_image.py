@@ -1,7 +1,7 @@
 """Builds the Dockerfile with buildah, and runs the result.
 
-It runs if TENSORAND_TEST_IMAGE is set. If that is "source", the programs are compiled in the image's
-builder stage, from an empty cache; otherwise they are the ones under test.
+It runs if TENSORAND_TEST_IMAGE is set. If that is "source", the programs are compiled in the
+image's builder stage, from an empty cache; otherwise they are the ones under test.
 """
 
 import json

@@ -1,7 +1,7 @@
 """The licences of the conda packages that are shipped with the programs.
 
-notices.py keep ENVIRONMENT: saves them in it, because conda leaves them in a cache that users clear.
-notices.py print ENVIRONMENT... < LIBRARIES: prints those of the libraries, and of what is compiled in.
+notices.py keep ENVIRONMENT: saves them in it; conda leaves them in a cache that users clear.
+notices.py print ENVIRONMENT... < LIBRARIES: prints those of the libraries and of compiled-in code.
 """
 
 import json

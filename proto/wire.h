@@ -18,6 +18,14 @@ inline constexpr int64_t kLargestReply = int64_t{4} << 20;
 inline constexpr const char* kRecipeTrailer = "tensorand-recipe-bin";
 inline constexpr const char* kRequestIdTrailer = "tensorand-request-id-bin";
 inline constexpr const char* kStaleReplayTrailer = "tensorand-stale-replay";
+inline constexpr const char* kStaleReplayText =
+    "this request id was first used before its state was last seeded or set, so the result is the "
+    "old seed's and the state has not moved; seed once, and give each run ids of its own";
+
+// A client that takes larger messages than kLargestReply may say so, to make room for the recipes
+// of a batch. Those of a sequential stream have 2.5 kB each.
+inline constexpr const char* kLargestReplyHeader = "tensorand-max-reply-bytes";
+inline constexpr int kLargestBatchReply = 64 << 20;
 
 // These carry DetailOf(status) as a google.rpc.ErrorInfo. A very long message is cut.
 grpc::Status ToGrpc(const absl::Status& status);

@@ -7,9 +7,11 @@ library(
     deps = [
         ":every_second",
         "//server/generators",
+        "//server/generators:repair",
         "//server/generators:sweep",
         "//server/observe:log",
         "//server/observe:metrics",
+        "//server/store:disk_watchdog",
         "//server/store:open",
     ],
 )
@@ -30,6 +32,11 @@ library(
 )
 
 library(
+    name = "sockets",
+    deps = ["//kernels/base:errors"],
+)
+
+library(
     name = "options",
     deps = [
         ":running_store",
@@ -45,10 +52,12 @@ library(
     deps = [
         ":every_second",
         ":options",
+        ":sockets",
         "//kernels:builtin",
         "//kernels/backends/plugin:loader",
         "//kernels/base:version",
         "//server/observe:health",
+        "//server/rpc:reflection_limit",
         "//server/rpc:service",
         "@env//:grpc_reflection",
     ],

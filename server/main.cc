@@ -1,7 +1,10 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <iostream>
 #include <sstream>
 #include <string>
@@ -11,6 +14,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "kernels/base/version.h"
+#include "kernels/builtin.h"
 #include "proto/json.h"
 #include "server/flag_group.h"
 #include "server/server.h"
@@ -87,13 +91,13 @@ void DeclareFlags(CLI::App& app, ServerOptions& options) {
                         kMaxElements);
   limits.Size("max-call-bytes", draws.max_call_bytes, "Data returned by one call");
   limits.Size("max-request-bytes", options.max_request_bytes, "One request message", 1024);
-  limits.Size<int64_t>("memory-budget", draws.memory_budget, "Memory for replies in progress",
-                       int64_t{16} << 20);
+  limits.Size<int64_t>("memory-budget", draws.memory_budget,
+                       "Memory for requests and replies in progress", int64_t{16} << 20);
   limits.Count("max-streams", draws.max_streams, "Streaming calls at once");
-  limits.Count("max-small-calls", options.max_small_calls, "Other calls at once", 8);
+  limits.Count("max-small-calls", draws.max_small_calls, "Other calls at once", 8);
   HoldLimits& holding = options.holding;
-  limits.Size("max-held-bytes", holding.bytes, "ResidentTensor tensors, on all devices together");
-  limits.Size("token-held-bytes", holding.token_bytes, "ResidentTensor tensors of one token");
+  limits.Size("max-held-bytes", holding.bytes, "Held tensors, on all devices together");
+  limits.Size("token-held-bytes", holding.token_bytes, "Held tensors of one token");
   limits.Time("max-lease", holding.longest_lease, "A held tensor's lease", absl::Seconds(1));
 }
 
@@ -108,12 +112,46 @@ std::string WithoutUrls(std::string message) {
   return secret == std::string::npos ? message : message.replace(secret, std::string::npos, "...");
 }
 
+int Serve(const ServerOptions& options) {
+  // glibc would raise this once it saw large blocks, and keep them in every thread's heap.
+  constexpr int kLargestKeptBlock = 5 << 20;
+  mallopt(M_MMAP_THRESHOLD, kLargestKeptBlock);      // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, 2 * kLargestKeptBlock);  // NOLINT(concurrency-mt-unsafe)
+
+  // Blocked before any thread starts, so that only this one sees the first two. The others would
+  // end the process where a failed write should.
+  sigset_t stopping;
+  sigemptyset(&stopping);
+  sigaddset(&stopping, SIGTERM);
+  sigaddset(&stopping, SIGINT);
+  sigset_t blocked = stopping;
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+
+  // Starting may hang on a disk, and must not make the process deaf.
+  auto starting = std::async(std::launch::async, [&] { return Server::Start(options); });
+  while (starting.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) {
+    const timespec at_once{};
+    if (sigtimedwait(&stopping, nullptr, &at_once) > 0) std::_Exit(Fail("stopped while starting"));
+  }
+  const absl::StatusOr<std::unique_ptr<Server>> server = starting.get();
+  if (!server.ok()) return Fail(server.status().message());
+  std::cout << "listening on " << (*server)->address() << '\n' << std::flush;
+  int signal = 0;
+  sigwait(&stopping, &signal);
+  (*server)->Drain();
+  return EXIT_SUCCESS;
+}
+
 int Run(int argc, char** argv) {
   ServerOptions options;
   CLI::App app("Serves random tensors over gRPC.", "tensorand-server");
   DeclareFlags(app, options);
   const CLI::Option* checks_health = app.add_flag(
       "--check-health", "Ask the running server at --health-listen, and exit with 0 if it serves");
+  const CLI::Option* skips_ahead = app.add_flag(
+      "--skip-ahead", "Repair the store at --state, move every state a long way on, and exit");
   try {
     app.parse(argc, argv);
     RefuseIgnoredEnvironment(app);
@@ -132,25 +170,13 @@ int Run(int argc, char** argv) {
     const absl::Status health = CheckHealth(options.health_listen);
     return health.ok() ? EXIT_SUCCESS : Fail(health.message());
   }
-
-  // Blocked before any thread starts, so that only sigwait sees the first two. The others would
-  // end the process where a failed write should.
-  sigset_t stopping;
-  sigemptyset(&stopping);
-  sigaddset(&stopping, SIGTERM);
-  sigaddset(&stopping, SIGINT);
-  sigset_t blocked = stopping;
-  sigaddset(&blocked, SIGPIPE);
-  sigaddset(&blocked, SIGXFSZ);
-  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-
-  const absl::StatusOr<std::unique_ptr<Server>> server = Server::Start(options);
-  if (!server.ok()) return Fail(server.status().message());
-  std::cout << "listening on " << (*server)->address() << '\n' << std::flush;
-  int signal = 0;
-  sigwait(&stopping, &signal);
-  (*server)->Drain();
-  return EXIT_SUCCESS;
+  if (*skips_ahead) {
+    const absl::StatusOr<std::string> done = SkipAhead(options.store, BuiltinRegistry());
+    if (!done.ok()) return Fail(done.status().message());
+    std::cout << *done;
+    return EXIT_SUCCESS;
+  }
+  return Serve(options);
 }
 
 }  // namespace

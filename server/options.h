@@ -23,7 +23,6 @@ struct ServerOptions {
   DrawLimits limits;
   HoldLimits holding;
   int max_request_bytes = 16 << 20;
-  int max_small_calls = 512;
 
   std::string metrics_listen;
   std::string health_listen;

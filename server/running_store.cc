@@ -5,15 +5,30 @@
 #include "absl/log/log.h"
 #include "kernels/base/errors.h"
 #include "server/every_second.h"
+#include "server/generators/repair.h"
 #include "server/generators/sweep.h"
-#include "server/store/open.h"
+#include "server/store/disk_watchdog.h"
 
 namespace tensorand::server {
+
+absl::StatusOr<std::string> SkipAhead(const StoreOptions& options, const Registry& registry) {
+  RepairReport report;
+  TENSORAND_ASSIGN_OR_RETURN(
+      const std::string aside, SalvageStore(options.location, [&](Store& store) -> absl::Status {
+        TENSORAND_ASSIGN_OR_RETURN(report, RepairBySkippingAhead(store, registry));
+        return absl::OkStatus();
+      }));
+  return absl::StrCat(
+      "namespaces kept: ", report.namespaces, "\nstates moved ahead: ", report.states,
+      "\ncurrent states that were lost, and now start from entropy: ", report.replaced_states, "\n",
+      aside.empty() ? "" : absl::StrCat("the old files are in ", aside, "\n"));
+}
 
 absl::StatusOr<std::unique_ptr<RunningStore>> RunningStore::Open(const StoreOptions& options,
                                                                  const Registry& registry,
                                                                  QuotaOf quota_of) {
-  TENSORAND_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(options.location));
+  TENSORAND_ASSIGN_OR_RETURN(std::unique_ptr<Store> store,
+                             OpenStore(options.location, options.disk_timeout));
   StateRules rules = options.rules;
   rules.quota_of = std::move(quota_of);
   return std::unique_ptr<RunningStore>(
@@ -27,17 +42,22 @@ void RunningStore::ReportTo(const Observers& observers) {
   observers.metrics.Watch("tensorand_store_queue_depth",
                           "Calls that wait for the next transaction.",
                           [this] { return store_->queue_depth(); });
-  store_->set_observer([observers, failing = false](const GroupReport& group) mutable {
-    observers.metrics.CountGroup(group);
-    // On a full disk reads still work, so only a write shows that all is well again.
-    if (!failing && !group.outcome.ok()) {
-      failing = true;
-      observers.log.Write(Log::Level::kError, "store_failed", group.outcome.message());
-    } else if (failing && group.outcome.ok() && group.wrote) {
-      failing = false;
-      observers.log.Write(Log::Level::kInfo, "store_recovered");
-    }
-  });
+  store_->set_observer(
+      [observers, failing = false, serving = true](const GroupReport& group) mutable {
+        observers.metrics.CountGroup(group);
+        // Replicas stay in service without their database, which they all lose together.
+        const bool broken =
+            absl::IsDataLoss(group.outcome) || DetailOf(group.outcome).reason == kDiskHung;
+        if (std::exchange(serving, !broken) == broken) observers.set_serving(!broken);
+        // On a full disk reads still work, so only a write shows that all is well again.
+        if (!failing && !group.outcome.ok()) {
+          failing = true;
+          observers.log.Write(Log::Level::kError, "store_failed", group.outcome.message());
+        } else if (failing && group.outcome.ok() && group.wrote) {
+          failing = false;
+          observers.log.Write(Log::Level::kInfo, "store_recovered");
+        }
+      });
 }
 
 void RunningStore::StartUpkeep() {

@@ -12,7 +12,7 @@
 #include "server/generators/generators.h"
 #include "server/observe/log.h"
 #include "server/observe/metrics.h"
-#include "server/store/store.h"
+#include "server/store/open.h"
 
 namespace tensorand::server {
 
@@ -22,7 +22,11 @@ struct StoreOptions {
   StateRules rules;
   Quota quota;  // of a token that states none
   absl::Duration request_id_ttl = absl::Hours(1);
+  absl::Duration disk_timeout = kUsualDiskTimeout;
 };
+
+// Repairs the store, which no server then refuses. Returns what it did, for the operator.
+absl::StatusOr<std::string> SkipAhead(const StoreOptions& options, const Registry& registry);
 
 // A server's store, with the generators in it and its upkeep.
 class RunningStore {

@@ -3,9 +3,12 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
+#include <limits>
 #include <utility>
+#include <vector>
 
 #include "kernels/backends/plugin/loader.h"
 #include "kernels/base/errors.h"
@@ -13,7 +16,9 @@
 #include "kernels/builtin.h"
 #include "server/auth/credentials.h"
 #include "server/every_second.h"
+#include "server/rpc/reflection_limit.h"
 #include "server/rpc/service.h"
+#include "server/sockets.h"
 
 namespace tensorand::server {
 
@@ -26,7 +31,13 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   TENSORAND_RETURN_IF_ERROR(server->OpenStore());
   TENSORAND_RETURN_IF_ERROR(server->LoadDevices());
   server->Observe();
-  TENSORAND_RETURN_IF_ERROR(server->Listen(credentials));
+  TENSORAND_RETURN_IF_ERROR(
+      ListenIfFree("listen", options.listen, [&] { return server->Listen(credentials); }));
+  if (!options.health_listen.empty()) {
+    TENSORAND_RETURN_IF_ERROR(ListenIfFree("health-listen", options.health_listen,
+                                           [&] { return server->ListenForHealthChecks(); }));
+  }
+  server->Announce();
   return server;
 }
 
@@ -71,7 +82,7 @@ void Server::Observe() {
                   [this] { return resources_.memory.used(); });
   metrics_->Watch("tensorand_memory_budget_bytes", "The memory budget.",
                   [this] { return options_.limits.memory_budget; });
-  metrics_->Watch("tensorand_held_bytes", "ResidentTensor tensors, on all devices.",
+  metrics_->Watch("tensorand_held_bytes", "Held tensors, on all devices.",
                   [this] { return held_tensors_.used_bytes(); });
   metrics_->Watch("tensorand_dropped_log_lines_total",
                   "Lines that the log's reader had no room for.",
@@ -83,16 +94,15 @@ void Server::Observe() {
 void Server::SetServing(bool serving) {
   if (!listening_) return;
   grpc_->GetHealthCheckService()->SetServingStatus(serving);
+  if (health_ != nullptr) health_->SetServing(serving);
 }
 
 absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& credentials) {
-  LogLine started;
   if (!options_.metrics_listen.empty()) {
-    TENSORAND_ASSIGN_OR_RETURN(*started.mutable_metrics_listen(),
-                               metrics_->Listen(options_.metrics_listen));
+    TENSORAND_ASSIGN_OR_RETURN(metrics_address_, metrics_->Listen(options_.metrics_listen));
   }
-  service_ = MakeService(store_->generators(), resources_, held_tensors_, access_,
-                         options_.store.request_id_ttl, *metrics_, log_);
+  service_ = MakeService(store_->generators(), held_tensors_,
+                         {resources_, access_, options_.store.request_id_ttl, *metrics_, log_});
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
@@ -106,10 +116,21 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
 
-  // A call holds a thread. Streams are limited apart, which leaves the rest to small calls.
+  builder.AddChannelArgument(GRPC_ARG_MAX_ALLOWED_INCOMING_CONNECTIONS, MakeRoomForConnections());
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
+  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
+  interceptors.push_back(LimitReflection());
+  builder.experimental().SetInterceptorCreators(std::move(interceptors));
+
+  // A call holds a thread. Our budgets share them out; gRPC's own limit, which refuses whoever
+  // comes next, leaves room for the calls that we are refusing.
   constexpr int kIdleThreads = 128;
+  constexpr int kRefusingThreads = 1024;
   grpc::ResourceQuota quota;
-  quota.SetMaxThreads(options_.limits.max_streams + options_.max_small_calls);
+  quota.SetMaxThreads(static_cast<int>(
+      std::min<int64_t>(int64_t{options_.limits.max_streams} + options_.limits.max_small_calls +
+                            kMostReflectionStreams + kRefusingThreads,
+                        std::numeric_limits<int>::max())));
   quota.Resize(options_.limits.memory_budget);
   builder.SetResourceQuota(quota);
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kIdleThreads);
@@ -123,10 +144,18 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
   }
   grpc_->GetHealthCheckService()->SetServingStatus("tensorand.v1.Tensorand", true);
   address_ = WithChosenPort(options_.listen, port);
-  if (!options_.health_listen.empty()) {
-    TENSORAND_ASSIGN_OR_RETURN(health_, HealthPort::Open(options_.health_listen));
-    started.set_health_listen(health_->address());
-  }
+  return absl::OkStatus();
+}
+
+absl::Status Server::ListenForHealthChecks() {
+  TENSORAND_ASSIGN_OR_RETURN(health_, HealthPort::Open(options_.health_listen));
+  return absl::OkStatus();
+}
+
+void Server::Announce() {
+  LogLine started;
+  started.set_metrics_listen(metrics_address_);
+  if (health_ != nullptr) started.set_health_listen(health_->address());
   started.set_listen(address_);
   started.set_version(kVersion);
   log_.Write(Log::Level::kInfo, "started", std::move(started));
@@ -137,7 +166,6 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
   listening_ = true;
   store_->StartUpkeep();
   lease_keeper_ = EverySecond([this](const std::stop_token&) { held_tensors_.ReleaseExpired(); });
-  return absl::OkStatus();
 }
 
 void Server::Drain() {

@@ -42,6 +42,8 @@ class Server {
   absl::Status LoadDevices();
   void Observe();
   absl::Status Listen(const std::shared_ptr<grpc::ServerCredentials>& credentials);
+  absl::Status ListenForHealthChecks();
+  void Announce();
   void SetServing(bool serving);
 
   ServerOptions options_;
@@ -57,6 +59,7 @@ class Server {
   std::unique_ptr<grpc::Server> grpc_;
   std::unique_ptr<HealthPort> health_;  // may be null
   std::string address_;
+  std::string metrics_address_;
   std::atomic<bool> listening_ = false;
   std::jthread lease_keeper_;
 };

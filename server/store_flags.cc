@@ -26,6 +26,8 @@ void DeclareStoreFlags(CLI::App& app, StoreOptions& options) {
   options.location = DefaultStateFile();
   FlagGroup store(app, "Store");
   store.Value("state", options.location, "An SQLite file, a postgresql:// URL, or memory");
+  store.Time("disk-timeout", options.disk_timeout,
+             "How long an SQLite file's disk may take to answer", absl::Milliseconds(100));
 
   FlagGroup limits(app, "Limits");
   limits.Count("max-sequential-words", options.rules.max_sequential_words,

@@ -57,7 +57,8 @@ class Cli:
 class Server:
     """A tensorand-server process, in memory and on a free port unless told otherwise."""
 
-    def __init__(self, *flags, state="memory", listen="127.0.0.1:0", environment=None):
+    def __init__(self, *flags, state="memory", listen="127.0.0.1:0", environment=None, under=()):
+        self.under = under
         self.flags = [*map(str, flags), *([f"--state={state}"] if state else [])]
         self.environment = clean_environment(**(environment or {}))
         self.address = listen
@@ -72,7 +73,7 @@ class Server:
     def start(self):
         """Also starts it again after kill or stop, on the same address."""
         self.process = subprocess.Popen(
-            [BIN / "tensorand-server", f"--listen={self.address}", *self.flags],
+            [*self.under, BIN / "tensorand-server", f"--listen={self.address}", *self.flags],
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=self.environment,
@@ -118,6 +119,12 @@ class Server:
 
     def cli(self, namespace="default", **environment):
         return Cli(TENSORAND_SERVER=self.address, TENSORAND_NAMESPACE=namespace, **environment)
+
+
+def skip_ahead(state):
+    """Repairs a store, and returns the report."""
+    command = [BIN / "tensorand-server", "--skip-ahead", f"--state={state}"]
+    return subprocess.check_output(command, text=True, timeout=60, env=clean_environment())
 
 
 def refusal_to_start(*flags, **environment):

@@ -126,7 +126,7 @@ class Clients:
         found = [
             f"two results: {key}" for key, results in self.results.items() if len(set(results)) > 1
         ]
-        quiet = f"{self.namespace}-quiet"
+        quiet = f"quiet-{uuid.uuid4().hex}"
         seed_generators(stub, quiet)
         for device in GENERATORS:
             given = [results[0] for key, results in self.results.items() if key[0] == device]

@@ -28,12 +28,17 @@ def wait_until(condition, seconds=60):
     return value
 
 
+def url_of_all(*servers):
+    hosts = ",".join(f"127.0.0.1:{server.port}" for server in servers)
+    return servers[0].url().replace(f"127.0.0.1:{servers[0].port}", hosts)
+
+
 def copy_installation(source, target):
     """Copies what the server needs, and returns the folder of its programs."""
-    programs = [source / "bin/initdb", source / "bin/postgres"]
+    programs = [source / "bin" / name for name in ("initdb", "postgres", "pg_basebackup")]
     loaded = subprocess.check_output(["ldd", *programs], text=True).split()
     libraries = {source / "lib" / Path(path).name for path in loaded if f"{source}/bin/../" in path}
-    patterns = "lib/plpgsql.so lib/dict_snowball.so share/*.* share/extension/plpgsql*"
+    patterns = "lib/plpgsql.so lib/dict_snowball.so lib/libpqwalreceiver.so share/*.* share/extension/plpgsql*"
     patterns += " share/timezonesets/* share/tsearch_data/* share/zoneinfo/*"
     others = [path for pattern in patterns.split() for path in source.glob(pattern)]
     for path in filter(Path.is_file, [*programs, *libraries, *others]):
@@ -50,7 +55,7 @@ def copy_installation(source, target):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, standby_of=None):
         self.folder = Path(tempfile.mkdtemp(prefix="postgres-", dir="/tmp"))
         self.port = free_port()
         self._databases = 0
@@ -70,8 +75,11 @@ class Postgres:
             os.chown(self.folder, NOBODY, NOBODY)
         (self.folder / "password").write_text(PASSWORD)
         flags = "-Ddata -Utensorand --auth=scram-sha-256 --pwfile=password --no-sync --no-locale"
-        command = [*self._as_user, self._programs / "initdb", *flags.split()]
-        subprocess.check_output(command, **self._options)
+        command = [self._programs / "initdb", *flags.split()]
+        if standby_of:
+            source = f"{standby_of.url()}&application_name=standby"
+            command = [self._programs / "pg_basebackup", "-Ddata", "-RN", "-cfast", f"-d{source}"]
+        subprocess.check_output([*self._as_user, *command], **self._options)
         self.start()
 
     def url(self, database="postgres", password=PASSWORD, port=None):
@@ -101,6 +109,12 @@ class Postgres:
     def sql(self, statement, database="postgres"):
         command = ["psql", "-XqAt", "-vON_ERROR_STOP=1", "-c", statement, self.url(database)]
         return subprocess.check_output(command, text=True, timeout=60).strip()
+
+    def require_standby(self, name):
+        self.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{name}'")
+        self.sql("SELECT pg_reload_conf()")
+        wait_until(lambda: self.sql("SHOW synchronous_standby_names") == name)
+        self.sql("CHECKPOINT")  # The checkpointer is what puts the setting in force.
 
     def new_database(self):
         self._databases += 1

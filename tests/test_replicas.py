@@ -1,7 +1,11 @@
 """Servers that share a real PostgreSQL."""
 
+import contextlib
+import json
 import random
+import sqlite3
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -9,9 +13,17 @@ import grpc
 import pytest
 
 from tests.calls import Space, own_seed, uniform
-from tests.harness import BIN, clean_environment, eventually, refusal_to_start, refused
+from tests.harness import (
+    BIN,
+    ROOT,
+    clean_environment,
+    eventually,
+    refusal_to_start,
+    refused,
+    skip_ahead,
+)
 from tests.history import Clients
-from tests.postgres import PASSWORD, Postgres, wait_until
+from tests.postgres import PASSWORD, Postgres, url_of_all, wait_until
 from tests.proxy import Proxy
 
 
@@ -155,19 +167,13 @@ def test_a_database_that_stops_answering_is_given_up_on(start_server, proxy):
 
 
 def test_no_draw_leaves_before_a_synchronous_standby_has_it(start_server, postgres, database, url):
-    def require_standby(name):
-        postgres.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{name}'")
-        postgres.sql("SELECT pg_reload_conf()")
-        wait_until(lambda: postgres.sql("SHOW synchronous_standby_names") == name)
-        postgres.sql("CHECKPOINT")  # The checkpointer is what puts the setting in force.
-
     def cancel_waiting_commit():
         waiting = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
         return postgres.sql(f"SELECT pg_cancel_backend(pid) {waiting}")
 
     postgres.sql(f"ALTER DATABASE {database} SET synchronous_commit = off")
     space = Space(start_server(state=url).stub)
-    require_standby("absent")
+    postgres.require_standby("absent")
     try:
         with ThreadPoolExecutor() as pool:
             draw = pool.submit(offset_of, space, "id")
@@ -177,7 +183,7 @@ def test_no_draw_leaves_before_a_synchronous_standby_has_it(start_server, postgr
         with refused("UNAVAILABLE", "state: "):  # though the primary now shows the commit
             offset_of(space, "id")
     finally:
-        require_standby("")
+        postgres.require_standby("")
     assert eventually(lambda: offset_of(space, "id")) == 0
 
 
@@ -192,3 +198,104 @@ def test_a_refusal_to_start_names_the_cause_and_not_the_password(postgres):
         assert cause in error
         assert "swordfish" not in error
         assert "hunter2" not in error
+
+
+def test_a_synchronous_standby_is_promoted_with_no_position_lost_or_repeated(start_server):
+    with Postgres() as primary, Postgres(standby_of=primary) as standby:
+        primary.require_standby("standby")
+        url = url_of_all(primary, standby)
+        replicas = [start_server(state=url) for _ in range(2)]
+        with Clients([replica.address for replica in replicas], count=16) as clients:
+            clients.let_run(200)
+            primary.crash()
+            standby.sql("SELECT pg_promote()")
+            clients.let_run(200)
+        assert clients.retries > 0
+        assert clients.violations(replicas[0].stub) == []
+
+        # The old primary comes back, and takes connections, but cannot commit without its standby.
+        primary.start()
+        assert clients.violations(start_server(state=url).stub) == []
+
+
+def test_a_standby_that_was_behind_is_refused_until_it_is_skipped_ahead(start_server):
+    with Postgres() as primary, Postgres(standby_of=primary) as standby:
+        url = url_of_all(primary, standby)
+        space = Space(start_server(state=url).stub)
+        space.Seed(seed=7)
+        wait_until(lambda: standby.sql("SELECT to_regclass('tensorand_records')"))
+        wait_until(lambda: standby.sql("SELECT 1 FROM tensorand_records WHERE key = 'ndefault'"))
+        standby.crash()
+        given = [offset_of(space) for _ in range(5)]
+        primary.crash()
+        standby.start()
+        standby.sql("SELECT pg_promote()")
+
+        def code_of_a_draw():
+            with pytest.raises(grpc.RpcError) as caught:
+                offset_of(space)
+            return caught.value.code().name
+
+        wait_until(lambda: code_of_a_draw() == "DATA_LOSS")
+        assert "has lost commits" in refusal_to_start(f"--state={url}")
+        assert "states moved ahead" in skip_ahead(url)
+        assert eventually(lambda: offset_of(space)) > max(given)
+
+
+def test_a_long_reservation_finishes_while_another_replica_keeps_drawing(start_server, url):
+    first, second = (Space(start_server(state=url).stub) for _ in range(2))
+    first.Seed(seed=7, stream="torch-cpu")
+    finished = threading.Event()
+
+    def keep_drawing():
+        engines = []
+        while not finished.wait(0.005):
+            engines.append(second.Reserve(tensor=uniform(4)).engine)
+        return engines
+
+    with ThreadPoolExecutor() as pool:
+        small = pool.submit(keep_drawing)
+        try:
+            long = [first.Reserve(tensor=uniform(3 * 10**8), timeout=60).engine for _ in range(2)]
+        finally:
+            finished.set()
+    assert len({*long, *small.result()}) == 2 + len(small.result()) > 3
+
+
+def test_a_replica_with_a_fast_clock_erases_nothing(start_server, faulty_system, url):
+    space = Space(start_server(state=url).stub)
+    space.SetNamespaceLifetime(lifetime={"seconds": 1800})
+    assert offset_of(space, "a") == 0
+    faulty_system.move_clock(7200)
+    fast = Space(start_server(state=url, environment=faulty_system.environment).stub)
+    Space(fast.stub, "other").Seed(seed=1)
+    Space(fast.stub, "other").DeleteNamespace()  # which sweeps
+    assert [offset_of(fast, "a"), offset_of(space, "a"), offset_of(fast)] == [0, 0, 1]
+
+
+def test_a_quota_counts_what_every_replica_has_stored(start_server, url):
+    stubs = [start_server("--token-namespaces=3", state=url).stub for _ in range(3)]
+    for name, stub in zip("abc", stubs, strict=True):
+        Space(stub, name).Seed(seed=1)
+    with refused("RESOURCE_EXHAUSTED", "quota:"):
+        Space(stubs[0], "d").Seed(seed=1)
+    Space(stubs[1], "c").DeleteNamespace()
+    Space(stubs[0], "d").Seed(seed=1)
+
+
+def test_tables_of_version_1_open_whole(start_server, postgres, database, url):
+    folder = ROOT / "tests/fixtures/format-1"
+    with contextlib.closing(
+        sqlite3.connect(f"file:{folder}/state.db?immutable=1", uri=True)
+    ) as file:
+        rows = file.execute("SELECT hex(key), hex(value) FROM records").fetchall()
+    values = ", ".join(f"('\\x{key}', '\\x{value}')" for key, value in rows)
+    postgres.sql(
+        "CREATE TABLE tensorand_schema (version integer NOT NULL);"
+        "CREATE TABLE tensorand_records (key bytea PRIMARY KEY, value bytea NOT NULL);"
+        f"INSERT INTO tensorand_schema VALUES (1); INSERT INTO tensorand_records VALUES {values}",
+        database,
+    )
+    cli = start_server(state=url).cli("kept")
+    for step in json.loads((folder / "expected.json").read_text()):
+        assert cli.raw(*step["command"], cwd=folder).hex() == step["output"], step["command"]

@@ -7,7 +7,8 @@ shift
 enter_tests
 use_configuration "$sanitizer"
 if [[ $sanitizer == tsan ]]; then
-  "${bazel[@]}" test "${bazel_flags[@]}" //server/store:store_test //server/generators:generators_test
+  "${bazel[@]}" test "${bazel_flags[@]}" //kernels/backends/cpu:thread_pool_test \
+    //server/{admission:sharing,generators:generators,held:held_tensor_table,store:store}_test
   exit
 fi
 

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "library")
+load("//bazel:cc.bzl", "library", "test")
 
 library(
     name = "limits",
@@ -9,7 +9,33 @@ library(
 library(
     name = "budget",
     visibility = ["//server:__subpackages__"],
-    deps = ["//kernels/base:errors"],
+    deps = [
+        ":party",
+        "//kernels/base:errors",
+        "//kernels/base:mutex",
+    ],
+)
+
+library(name = "party")
+
+library(
+    name = "core_queue",
+    visibility = ["//server:__subpackages__"],
+    deps = [
+        ":party",
+        "//kernels/base:errors",
+        "//kernels/base:mutex",
+        "//kernels/base:stop_token",
+    ],
+)
+
+test(
+    name = "sharing_test",
+    deps = [
+        ":budget",
+        ":core_queue",
+        "//kernels/testing:matchers",
+    ],
 )
 
 library(
@@ -26,11 +52,12 @@ library(
     deps = [
         ":budget",
         ":chunk_pool",
+        ":core_queue",
         ":limits",
         "//kernels/dispatch:devices",
         "//proto:tensor_messages",
         "//proto:wire",
-        "//server/generators:ledger",
+        "//server/generators:state_rules",
     ],
 )
 
@@ -40,6 +67,7 @@ library(
     deps = [
         ":draw_resources",
         "//proto:examples",
-        "//server/generators:reserver",
+        "//server/generators:caller",
+        "//server/generators:draw_plan",
     ],
 )

@@ -1,16 +1,46 @@
 #include "server/admission/budget.h"
 
+#include <algorithm>
+
 #include "kernels/base/errors.h"
 
 namespace tensorand::server {
 
-absl::StatusOr<Budget::Charge> Budget::Take(int64_t amount) {
-  const int64_t ceiling = terms_.total - (amount <= terms_.small ? 0 : terms_.kept_for_small);
-  for (int64_t used = used_; amount <= ceiling - used;) {
-    if (used_.compare_exchange_weak(used, used + amount)) return Charge(this, {amount});
+absl::StatusOr<Budget::Charge> Budget::Take(int64_t amount, const Party& party) {
+  const MutexLock lock(mutex_);
+  const int64_t free = terms_.total - used_;
+  const auto has_little = [&](const Holdings& holdings, uint64_t key) {
+    const auto held = holdings.find(key);
+    return amount <= std::max<int64_t>(free / 4, 1) - (held == holdings.end() ? 0 : held->second);
+  };
+  const bool fits = amount <= free - terms_.kept ||
+                    (amount <= free &&
+                     (amount <= terms_.small ||
+                      (has_little(of_connections_, party.connection) &&
+                       (amount <= free - terms_.kept / 2 || has_little(of_spaces_, party.space)))));
+  if (!fits) {
+    return WithReason(
+        "OVERLOADED",
+        FieldError(absl::StatusCode::kResourceExhausted, "server", "the call needs ", amount,
+                   " more, which does not fit ", amount <= free ? "its share of " : "",
+                   "the limit of ", terms_.total, " ", terms_.unit));
   }
-  return FieldError(absl::StatusCode::kResourceExhausted, "server", "the call needs ", amount,
-                    " more, which does not fit the limit of ", terms_.total, " ", terms_.unit);
+  used_ += amount;
+  of_connections_[party.connection] += amount;
+  of_spaces_[party.space] += amount;
+  return Charge(this, {amount, party});
+}
+
+void Budget::GiveBack(int64_t amount, const Party& party) {
+  const MutexLock lock(mutex_);
+  used_ -= amount;
+  if ((of_connections_[party.connection] -= amount) == 0) of_connections_.erase(party.connection);
+  if ((of_spaces_[party.space] -= amount) == 0) of_spaces_.erase(party.space);
+}
+
+int64_t Budget::used() const {
+  const MutexLock lock(mutex_);
+  return used_;
 }
 
 }  // namespace tensorand::server

@@ -5,10 +5,11 @@
 #include <span>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "kernels/base/errors.h"
 #include "proto/requests.h"
 #include "proto/wire.h"
-#include "server/generators/reserver.h"
+#include "server/generators/draw_plan.h"
 
 namespace tensorand::server {
 namespace {
@@ -18,13 +19,13 @@ constexpr int64_t kInfoBytes = 256;
 constexpr int64_t kInfoBytesPerDimension = 20;
 constexpr int64_t kPartBytes = 4096;
 
-absl::Status TooLargeForOneMessage(int64_t bytes, DrawAdmission::Reply reply) {
+absl::Status TooLargeForOneMessage(int64_t bytes, int64_t limit, DrawAdmission::Reply reply) {
   const std::string_view advice = reply == DrawAdmission::Reply::kBatch
                                       ? "split the batch, and draw large tensors on their own"
                                       : "use a streaming call";
   return WithReason("REPLY_TOO_LARGE",
                     InvalidField("shape", "a reply of ", bytes, " bytes is above the limit of ",
-                                 kLargestReply, " for one message; ", advice));
+                                 limit, " for one message; ", advice));
 }
 
 }  // namespace
@@ -53,7 +54,7 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
   }
   data_bytes_ += bytes;
   if (in_one_message() && data_bytes_ > kLargestReply) {
-    return TooLargeForOneMessage(data_bytes_, reply_);
+    return TooLargeForOneMessage(data_bytes_, kLargestReply, reply_);
   }
 
   const bool named = !delivery.run_on().empty();
@@ -62,8 +63,6 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
                              named ? DeviceName::Parse(delivery.run_on(), field) : usual);
   TENSORAND_ASSIGN_OR_RETURN(Device* const device, resources_.devices.Find(name, field));
 
-  // The request holds the selection's numbers, and the region a copy of them.
-  selection_bytes_ += kPartBytes + 3 * region.listed_bytes();
   const Target target{*device, resources_.devices.cpu(), !delivery.no_fallback()};
   parts_.push_back({std::move(region), target, start_byte, bytes, padded_bytes_});
   constexpr int64_t kAlignment = 16;
@@ -72,15 +71,17 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
 }
 
 absl::Status DrawAdmission::TakeResources() {
+  // The copies of a selection's numbers were charged with the request.
+  const int64_t part_bytes = kPartBytes * std::ssize(parts_);
   memory_ = std::make_shared<Memory>();
   if (!in_one_message()) {
-    TENSORAND_ASSIGN_OR_RETURN(stream_charge_, resources_.streams.Take(1));
+    TENSORAND_ASSIGN_OR_RETURN(stream_charge_, resources_.streams.Take(1, caller_.party));
     TENSORAND_ASSIGN_OR_RETURN(memory_->charge,
-                               resources_.memory.Take(selection_bytes_ + kStreamBytes));
+                               resources_.memory.Take(part_bytes + kStreamBytes, caller_.party));
     return absl::OkStatus();
   }
   TENSORAND_ASSIGN_OR_RETURN(memory_->charge,
-                             resources_.memory.Take(selection_bytes_ + padded_bytes_));
+                             resources_.memory.Take(part_bytes + padded_bytes_, caller_.party));
   // Over-aligned blocks leave gaps that stored request ids then pin, and the heap grows on each
   // call.
   memory_->bytes = {new std::byte[padded_bytes_], std::default_delete<std::byte[]>()};
@@ -89,8 +90,8 @@ absl::Status DrawAdmission::TakeResources() {
 
 absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   if (position == 0) {
-    reply_bytes_ = 0;
-    words_ = 0;
+    reply_bytes_ = engine_bytes_ = 0;
+    words_ = scratch_bytes_ = 0;
   }
   const Part& part = parts_[position];
   TENSORAND_RETURN_IF_ERROR(CheckLayout(recipe, part.region));
@@ -99,8 +100,8 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   reply_bytes_ += part.bytes + kInfoBytes +
                   kInfoBytesPerDimension * std::ssize(recipe.tensor.shape) +
                   std::ssize(recipe.start.position.engine) + std::ssize(dispatch.fallback_reason);
-  if (in_one_message() && reply_bytes_ > kLargestReply) {
-    return TooLargeForOneMessage(reply_bytes_, reply_);
+  if (in_one_message() && reply_bytes_ > largest_reply_) {
+    return TooLargeForOneMessage(reply_bytes_, largest_reply_, reply_);
   }
 
   TENSORAND_ASSIGN_OR_RETURN(const tensorand::Stream* stream,
@@ -114,15 +115,18 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   TENSORAND_RETURN_IF_ERROR(
       CheckSequentialWords(absl::Uint128Low64(std::min(words_, most)), resources_.rules));
 
-  // Parts are expanded one after another, so the largest need is enough.
-  if (cost.scratch_bytes > scratch_bytes_) {
-    scratch_charge_.reset();
-    scratch_bytes_ = std::min<uint64_t>(cost.scratch_bytes, kMaxElements);
-    TENSORAND_ASSIGN_OR_RETURN(scratch_charge_,
-                               resources_.memory.Take(static_cast<int64_t>(scratch_bytes_)));
-  }
+  // Parts are expanded one after another, so the largest need is enough. An engine is in its
+  // recipe, in the reply, and in the reply's bytes.
+  scratch_bytes_ = std::max(scratch_bytes_, std::min<uint64_t>(cost.scratch_bytes, kMaxElements));
+  engine_bytes_ += 3 * std::ssize(recipe.start.position.engine);
+  const int64_t extra = static_cast<int64_t>(scratch_bytes_) + engine_bytes_;
+  if (position + 1 < parts_.size() || extra == 0) return absl::OkStatus();
+  scratch_charge_.reset();
+  TENSORAND_ASSIGN_OR_RETURN(scratch_charge_, resources_.memory.Take(extra, caller_.party));
   return absl::OkStatus();
 }
+
+bool DrawAdmission::is_heavy() const { return words_ > kLightWords || parts_.size() > kLightDraws; }
 
 absl::StatusOr<Expansion> DrawAdmission::Begin(size_t position, const Recipe& recipe,
                                                v1::TensorInfo& info) {
@@ -133,21 +137,27 @@ absl::StatusOr<Expansion> DrawAdmission::Begin(size_t position, const Recipe& re
   return expansion;
 }
 
-absl::Status DrawAdmission::Fill(size_t position, const Recipe& recipe, const StopToken& stop,
-                                 v1::Tensor& out) {
+absl::Status DrawAdmission::Fill(size_t position, const Recipe& recipe, v1::Tensor& out) {
+  if (is_heavy()) {
+    TENSORAND_RETURN_IF_ERROR(caller_.TakeCore());
+    if (position % kLightDraws == 1) TENSORAND_RETURN_IF_ERROR(caller_.stop.Check());
+  }
   const Part& part = parts_[position];
   TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Begin(position, recipe, *out.mutable_info()));
   const std::span<std::byte> bytes(memory_->bytes.get() + part.place, part.bytes);
-  TENSORAND_RETURN_IF_ERROR(expansion.Read(part.start_byte, bytes, stop));
+  TENSORAND_RETURN_IF_ERROR(expansion.Read(part.start_byte, bytes, caller_.stop));
   SetData(bytes, memory_, out);
   return absl::OkStatus();
 }
 
-absl::Status DrawAdmission::Stream(const Recipe& recipe, const StopToken& stop, SendChunk send) {
+absl::Status DrawAdmission::Stream(const Recipe& recipe, SendChunk send) {
   v1::TensorInfo info;
   TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Begin(0, recipe, info));
-  const auto read = [&](int64_t offset, std::span<std::byte> out) {
-    return expansion.Read(offset, out, stop);
+  caller_.LeaveCore();
+  const auto read = [&](int64_t offset, std::span<std::byte> out) -> absl::Status {
+    if (is_heavy()) TENSORAND_RETURN_IF_ERROR(caller_.TakeCore());
+    const absl::Cleanup leave = [&] { caller_.LeaveCore(); };
+    return expansion.Read(offset, out, caller_.stop);
   };
   return resources_.SendChunks(std::move(info), parts_.front().start_byte, expansion.device(), read,
                                send);

@@ -13,6 +13,7 @@
 #include "proto/translate.h"
 #include "server/admission/budget.h"
 #include "server/admission/draw_resources.h"
+#include "server/generators/caller.h"
 #include "tensorand/v1/service.pb.h"
 
 namespace tensorand::server {
@@ -23,7 +24,10 @@ class DrawAdmission {
  public:
   enum class Reply : uint8_t { kTensor, kBatch, kStream, kNone };
 
-  DrawAdmission(DrawResources& resources, Reply reply) : resources_(resources), reply_(reply) {}
+  // `largest_reply` is what the client takes in one message. The data is limited to kLargestReply.
+  DrawAdmission(DrawResources& resources, const Caller& caller, Reply reply,
+                int64_t largest_reply = kLargestReply)
+      : resources_(resources), caller_(caller), reply_(reply), largest_reply_(largest_reply) {}
 
   // `usual` is the device to run on unless the delivery names one.
   absl::Status Add(const TensorSpec& tensor, const v1::Delivery& delivery, const DeviceName& usual,
@@ -38,7 +42,7 @@ class DrawAdmission {
     return AddDraw(filled.tensor(), filled.source(), filled.delivery());
   }
   absl::Status TakeResources();
-  // Fits Reserver::Admit.
+  // Fits AdmitDraw.
   absl::Status Admit(size_t position, const Recipe& recipe);
 
   // The device that the first part asks for, and the size of all parts.
@@ -47,8 +51,11 @@ class DrawAdmission {
 
   // One of these three, once for each position. Fill leaves its info in `out` even if it fails.
   absl::StatusOr<Expansion> Begin(size_t position, const Recipe& recipe, v1::TensorInfo& info);
-  absl::Status Fill(size_t position, const Recipe& recipe, const StopToken& stop, v1::Tensor& out);
-  absl::Status Stream(const Recipe& recipe, const StopToken& stop, SendChunk send);
+  absl::Status Fill(size_t position, const Recipe& recipe, v1::Tensor& out);
+  absl::Status Stream(const Recipe& recipe, SendChunk send);
+
+  // After Admit: whether expanding should wait for a turn on a core.
+  bool is_heavy() const;
 
  private:
   struct Part {
@@ -71,17 +78,19 @@ class DrawAdmission {
   bool in_one_message() const { return reply_ == Reply::kTensor || reply_ == Reply::kBatch; }
 
   DrawResources& resources_;
+  const Caller& caller_;
   Reply reply_;
+  int64_t largest_reply_;
   std::vector<Part> parts_;
   int64_t data_bytes_ = 0;
   int64_t padded_bytes_ = 0;
-  int64_t selection_bytes_ = 0;
   std::shared_ptr<Memory> memory_;
   Budget::Charge stream_charge_;
 
   // Over the draws admitted so far.
   int64_t reply_bytes_ = 0;
   absl::uint128 words_ = 0;
+  int64_t engine_bytes_ = 0;
   uint64_t scratch_bytes_ = 0;
   Budget::Charge scratch_charge_;
 };

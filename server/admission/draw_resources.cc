@@ -13,10 +13,16 @@ DrawResources::DrawResources(const Registry& registry, Devices& devices, const D
       limits(limits),
       rules(rules),
       memory({.total = limits.memory_budget,
-              .kept_for_small = limits.memory_budget / 8,
+              .kept = limits.memory_budget / 8,
               .small = int64_t{128} << 10,
               .unit = "bytes of memory (--memory-budget)"}),
-      streams({.total = limits.max_streams, .unit = "open streams (--max-streams)"}) {}
+      threads({.total = int64_t{limits.max_streams} + limits.max_small_calls,
+               .kept = limits.max_small_calls / 4,
+               .unit = "calls at once (--max-small-calls and --max-streams)"}),
+      streams({.total = limits.max_streams,
+               .kept = limits.max_streams / 8,
+               .unit = "open streams (--max-streams)"}),
+      cores(devices.pool().parallelism()) {}
 
 absl::Status DrawResources::CheckLimits(const Shape& shape) const {
   if (std::ssize(shape) > limits.max_rank) {

@@ -15,8 +15,9 @@
 #include "proto/wire.h"
 #include "server/admission/budget.h"
 #include "server/admission/chunk_pool.h"
+#include "server/admission/core_queue.h"
 #include "server/admission/limits.h"
-#include "server/generators/ledger.h"
+#include "server/generators/state_rules.h"
 #include "tensorand/v1/tensor.pb.h"
 
 namespace tensorand::server {
@@ -45,7 +46,9 @@ struct DrawResources {
   const DrawLimits& limits;
   const StateRules& rules;
   Budget memory;
-  Budget streams;  // of any kind, because each holds a thread
+  Budget threads;  // one for each call
+  Budget streams;  // of any kind, because each holds its thread for long
+  CoreQueue cores;
   ChunkPool chunks;
 };
 

@@ -11,9 +11,10 @@ struct DrawLimits {
   int max_rank = kMaxRank;
   int64_t max_elements = kMaxElements;
   int64_t max_call_bytes = int64_t{64} << 30;
-  // For replies, selections and scratch space. An eighth of it is kept for small calls.
+  // For requests, replies and scratch space.
   int64_t memory_budget = int64_t{2} << 30;
   int max_streams = 768;
+  int max_small_calls = 512;
 };
 
 }  // namespace tensorand::server

@@ -13,7 +13,7 @@ library(
         ":tokens",
         "//kernels/base:files",
         "//proto:json",
-        "//server/generators:ledger",
+        "//server/generators:state_rules",
         "@env//:crypto",
     ],
 )

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/generators/ledger.h"
+#include "server/generators/state_rules.h"
 
 namespace tensorand::server {
 

@@ -16,49 +16,82 @@ library(
     deps = ["@env//:absl"],
 )
 
+library(name = "state_rules")
+
 library(
-    name = "ledger",
+    name = "caller",
+    deps = ["//server/admission:core_queue"],
+)
+
+library(
+    name = "metered_transaction",
     deps = [
         ":keys",
         ":records",
+        ":state_rules",
         "//kernels/dispatch:registry",
         "//server/store",
     ],
 )
 
 library(
-    name = "space",
+    name = "namespace_transaction",
     deps = [
-        ":ledger",
+        ":metered_transaction",
         "//kernels/base:entropy",
         "//kernels/dispatch:fork",
     ],
 )
 
 library(
-    name = "generators",
+    name = "request_log",
     deps = [
-        ":space",
+        ":caller",
+        ":metered_transaction",
         "@env//:crypto",
     ],
 )
 
 library(
-    name = "claims",
-    deps = ["//kernels/dispatch:interfaces"],
+    name = "generators",
+    deps = [
+        ":namespace_transaction",
+        ":request_log",
+    ],
 )
 
 library(
-    name = "reserver",
+    name = "state_locks",
     deps = [
-        ":claims",
-        ":generators",
+        "//kernels/base:mutex",
+        "//kernels/base:stop_token",
+    ],
+)
+
+library(
+    name = "draw_plan",
+    deps = [
+        ":namespace_transaction",
         "//proto:requests",
     ],
 )
 
 library(
+    name = "reserver",
+    deps = [
+        ":draw_plan",
+        ":generators",
+        ":state_locks",
+    ],
+)
+
+library(
     name = "sweep",
+    deps = [":generators"],
+)
+
+library(
+    name = "repair",
     deps = [":generators"],
 )
 
@@ -74,6 +107,7 @@ library(
 test(
     name = "generators_test",
     deps = [
+        ":repair",
         ":reserver",
         ":sweep",
         "//kernels/testing:matchers",

@@ -13,29 +13,27 @@ namespace {
 
 constexpr absl::Duration kLongestImport = absl::Hours(1);
 
-// Clients may hold indices that were given out after the export.
-constexpr int64_t kSkippedIndices = 1'000'000;
-
-absl::Status Export(const Ledger& ledger, const StateRecord& record, v1::State& out) {
-  TENSORAND_ASSIGN_OR_RETURN(const State state, ledger.Decode(record));
+absl::Status Export(const MeteredTransaction& records, const StateRecord& record, v1::State& out) {
+  TENSORAND_ASSIGN_OR_RETURN(const State state, DecodeState(record, records.registry()));
   ToProto(state, out);
   return absl::OkStatus();
 }
 
-absl::Status ExportHead(Ledger& ledger, const NamespaceRecord& space,
+absl::Status ExportHead(MeteredTransaction& records, const NamespaceRecord& space,
                         v1::ExportNamespaceResponse& out) {
   v1::NamespaceEntry::Header& header = *out.add_entries()->mutable_header();
   header.set_format_version(kFormatVersion);
   header.set_forks_skip_ahead(space.forks_skip_ahead());
   if (space.has_initial_state()) {
     TENSORAND_RETURN_IF_ERROR(
-        Export(ledger, space.initial_state(), *header.mutable_initial_state()));
+        Export(records, space.initial_state(), *header.mutable_initial_state()));
   }
   TENSORAND_ASSIGN_OR_RETURN(
       const std::vector<Entry> generators,
-      ledger.Scan(keys::Generator(space.incarnation(), ""), "", kMaxGenerators));
+      records.Scan(keys::Generator(space.incarnation(), ""), "", kMaxGenerators));
   for (const auto& [key, value] : generators) {
-    TENSORAND_ASSIGN_OR_RETURN(const auto record, Ledger::Decode<GeneratorRecord>(value));
+    TENSORAND_ASSIGN_OR_RETURN(const auto record,
+                               MeteredTransaction::Decode<GeneratorRecord>(value));
     v1::NamespaceEntry::Generator& generator = *out.add_entries()->mutable_generator();
     generator.set_device(keys::DeviceOf(key));
     generator.set_current_index(record.current_index());
@@ -45,17 +43,17 @@ absl::Status ExportHead(Ledger& ledger, const NamespaceRecord& space,
 }
 
 // Moves `from` past what it exports.
-absl::Status ExportStates(Ledger& ledger, uint64_t incarnation, std::string& from,
+absl::Status ExportStates(MeteredTransaction& records, uint64_t incarnation, std::string& from,
                           v1::ExportNamespaceResponse& out) {
   TENSORAND_ASSIGN_OR_RETURN(const std::vector<Entry> states,
-                             ledger.Scan(keys::AllStates(incarnation), from, kLargestPage));
+                             records.Scan(keys::AllStates(incarnation), from, kLargestPage));
   for (const auto& [key, value] : states) {
-    TENSORAND_ASSIGN_OR_RETURN(const auto record, Ledger::Decode<StateRecord>(value));
+    TENSORAND_ASSIGN_OR_RETURN(const auto record, MeteredTransaction::Decode<StateRecord>(value));
     v1::NamespaceEntry::Slot& slot = *out.add_entries()->mutable_slot();
     slot.set_device(keys::DeviceOf(key));
     slot.set_index(keys::IndexOfState(key));
     slot.set_fork_id(record.fork_id());
-    TENSORAND_RETURN_IF_ERROR(Export(ledger, record, *slot.mutable_state()));
+    TENSORAND_RETURN_IF_ERROR(Export(records, record, *slot.mutable_state()));
     from = After(key);
   }
   return absl::OkStatus();
@@ -69,19 +67,20 @@ absl::Status ExportNamespace(
   std::optional<NamespaceRecord> first;
   std::string from;
   v1::ExportNamespaceResponse page;
-  const auto read_page = [&](Ledger& ledger) -> absl::Status {
-    TENSORAND_ASSIGN_OR_RETURN(const std::optional<Space> space, Space::Find(ledger, caller.space));
+  const auto read_page = [&](MeteredTransaction& records) -> absl::Status {
+    TENSORAND_ASSIGN_OR_RETURN(const std::optional<NamespaceTransaction> space,
+                               NamespaceTransaction::Find(records, caller.space));
     if (!space) return NoSuchNamespace(caller.space);
     const NamespaceRecord& now = space->record();
-    if (!first) return ExportHead(ledger, first.emplace(now), page);
+    if (!first) return ExportHead(records, first.emplace(now), page);
     if (now.incarnation() != first->incarnation() || now.revision() != first->revision()) {
       return absl::AbortedError("namespace: it changed during the export; try again");
     }
-    return ExportStates(ledger, now.incarnation(), from, page);
+    return ExportStates(records, now.incarnation(), from, page);
   };
   for (int64_t entries = 0;; entries += page.entries_size()) {
     page.Clear();
-    TENSORAND_RETURN_IF_ERROR(generators.Transact(read_page));
+    TENSORAND_RETURN_IF_ERROR(generators.Transact(caller, read_page));
     if (page.entries().empty()) {
       page.add_entries()->mutable_end()->set_entries(entries);
       return send(page);
@@ -101,32 +100,34 @@ NamespaceImport::NamespaceImport(Generators& generators, const Caller& caller, b
 // Brings the sweep of whatever was not installed forward. If this fails, it comes at its own time.
 NamespaceImport::~NamespaceImport() {
   if (abandon_time_ == 0) return;
-  const auto abandon = [this](Ledger& ledger) -> absl::Status {
+  const auto abandon = [this](MeteredTransaction& records) -> absl::Status {
     const std::string contents = keys::Contents(record_.incarnation());
     const std::string key = keys::Expiry(abandon_time_, contents);
-    TENSORAND_ASSIGN_OR_RETURN(const auto scheduled, ledger.Get<ExpiryRecord>(key));
+    TENSORAND_ASSIGN_OR_RETURN(const auto scheduled, records.Get<ExpiryRecord>(key));
     if (!scheduled) return absl::OkStatus();
-    TENSORAND_RETURN_IF_ERROR(ledger.Erase(key, caller_.owner));
-    return ledger.Schedule(0, contents, caller_.owner);
+    TENSORAND_RETURN_IF_ERROR(records.Erase(key, caller_.owner));
+    return records.ScheduleNow(contents, caller_.owner);
   };
-  generators_.Transact(abandon).IgnoreError();
+  generators_.Transact(caller_, abandon).IgnoreError();
 }
 
-absl::Status NamespaceImport::Stage(absl::FunctionRef<absl::Status(Ledger&)> body) {
+absl::Status NamespaceImport::Stage(absl::FunctionRef<absl::Status(MeteredTransaction&)> body) {
   if (abandon_time_ == 0) {
     int64_t abandon_time = 0;
-    TENSORAND_RETURN_IF_ERROR(generators_.Transact([&](Ledger& ledger) -> absl::Status {
-      TENSORAND_ASSIGN_OR_RETURN(const uint64_t incarnation, ledger.NewIncarnation());
-      record_.set_incarnation(incarnation);
-      abandon_time = ledger.now() + absl::ToInt64Microseconds(2 * kLongestImport);
-      return ledger.Schedule(abandon_time, keys::Contents(incarnation), caller_.owner);
-    }));
+    TENSORAND_RETURN_IF_ERROR(
+        generators_.Transact(caller_, [&](MeteredTransaction& records) -> absl::Status {
+          TENSORAND_ASSIGN_OR_RETURN(const uint64_t incarnation, records.NewIncarnation());
+          record_.set_incarnation(incarnation);
+          abandon_time = records.now() + absl::ToInt64Microseconds(2 * kLongestImport);
+          records.Schedule(abandon_time, keys::Contents(incarnation), caller_.owner);
+          return absl::OkStatus();
+        }));
     abandon_time_ = abandon_time;
   }
-  // Stopping well before the sweep may start leaves room for replicas whose clocks differ.
-  return generators_.Transact([&](Ledger& ledger) {
-    if (ledger.now() < abandon_time_ - absl::ToInt64Microseconds(kLongestImport)) {
-      return body(ledger);
+  // The sweep does not take the namespace's lock, so this stops well before that may start.
+  return generators_.Transact(caller_, [&](MeteredTransaction& records) {
+    if (records.now() < abandon_time_ - absl::ToInt64Microseconds(kLongestImport)) {
+      return body(records);
     }
     return FieldError(absl::StatusCode::kDeadlineExceeded, "entries", "an import is limited to ",
                       absl::FormatDuration(kLongestImport));
@@ -134,13 +135,9 @@ absl::Status NamespaceImport::Stage(absl::FunctionRef<absl::Status(Ledger&)> bod
 }
 
 absl::Status NamespaceImport::Add(const v1::ImportNamespaceRequest& page) {
-  if (page.entries_size() > kLargestPage) {
-    return InvalidField("entries", page.entries_size(), " in one message are above the limit of ",
-                        kLargestPage);
-  }
-  return Stage([&](Ledger& ledger) {
+  return Stage([&](MeteredTransaction& records) {
     for (const v1::NamespaceEntry& entry : page.entries()) {
-      if (const absl::Status added = Add(ledger, entry); !added.ok()) {
+      if (const absl::Status added = Add(records, entry); !added.ok()) {
         return Prefixed(absl::StrCat("entries[", entries_, "]."), added);
       }
       digest_ = RequestLog::Fingerprint(caller_, digest_ + entry.SerializeAsString());
@@ -150,13 +147,13 @@ absl::Status NamespaceImport::Add(const v1::ImportNamespaceRequest& page) {
   });
 }
 
-absl::Status NamespaceImport::Add(Ledger& ledger, const v1::NamespaceEntry& entry) {
+absl::Status NamespaceImport::Add(MeteredTransaction& records, const v1::NamespaceEntry& entry) {
   if (ended_ || entry.has_header() != (entries_ == 0)) {
     return InvalidField("entry", "an export has one header, first, and nothing after its end");
   }
   if (entry.has_header()) return Add(entry.header());
   if (entry.has_generator()) return Add(entry.generator());
-  if (entry.has_slot()) return Add(ledger, entry.slot());
+  if (entry.has_slot()) return Add(records, entry.slot());
   if (!entry.has_end()) return InvalidField("entry", "is empty, or from a newer release");
   ended_ = true;
   if (entry.end().entries() == entries_) return absl::OkStatus();
@@ -189,7 +186,8 @@ absl::Status NamespaceImport::Add(const v1::NamespaceEntry::Generator& generator
   return absl::OkStatus();
 }
 
-absl::Status NamespaceImport::Add(Ledger& ledger, const v1::NamespaceEntry::Slot& slot) {
+absl::Status NamespaceImport::Add(MeteredTransaction& records,
+                                  const v1::NamespaceEntry::Slot& slot) {
   constexpr size_t kLongestForkId = 128;
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("slot", slot));
   TENSORAND_ASSIGN_OR_RETURN(const DeviceName name, DeviceName::Parse(slot.device()));
@@ -198,13 +196,13 @@ absl::Status NamespaceImport::Add(Ledger& ledger, const v1::NamespaceEntry::Slot
   if (pending == pending_.end()) return InvalidField("device", device, " has no generator");
   GeneratorRecord& generator = pending->second.record;
   const std::string key = keys::State(record_.incarnation(), device, slot.index());
-  TENSORAND_ASSIGN_OR_RETURN(const auto twin, ledger.Get<StateRecord>(key));
+  TENSORAND_ASSIGN_OR_RETURN(const auto twin, records.Get<StateRecord>(key));
   if (twin || slot.index() < 0 || slot.index() >= generator.next_index()) {
     return InvalidField("index", slot.index(), " is given twice, or is not below next_index");
   }
-  if (generator.states() >= ledger.rules().max_states) {
+  if (generator.states() >= records.rules().max_states) {
     return FieldError(absl::StatusCode::kResourceExhausted, "device", device, " is above the limit",
-                      " of ", ledger.rules().max_states, " states (--max-states)");
+                      " of ", records.rules().max_states, " states (--max-states)");
   }
   if (slot.fork_id().size() > kLongestForkId) return InvalidField("fork_id", "is too long");
 
@@ -213,15 +211,15 @@ absl::Status NamespaceImport::Add(Ledger& ledger, const v1::NamespaceEntry::Slot
   generator.set_states(generator.states() + 1);
   pending->second.has_current |= slot.index() == generator.current_index();
   ++states_;
-  TENSORAND_RETURN_IF_ERROR(ledger.Put(key, record, caller_.owner));
+  TENSORAND_RETURN_IF_ERROR(records.Put(key, record, caller_.owner));
   if (slot.fork_id().empty()) return absl::OkStatus();
 
   const std::string fork_key = keys::Fork(record_.incarnation(), device, slot.fork_id());
-  TENSORAND_ASSIGN_OR_RETURN(const auto sibling, ledger.Get<ForkRecord>(fork_key));
+  TENSORAND_ASSIGN_OR_RETURN(const auto sibling, records.Get<ForkRecord>(fork_key));
   if (sibling) return InvalidField("fork_id", Quoted(slot.fork_id()), " is given twice");
   ForkRecord fork;
   fork.set_index(slot.index());
-  return ledger.Put(fork_key, fork, caller_.owner);
+  return records.Put(fork_key, fork, caller_.owner);
 }
 
 absl::StatusOr<StateRecord> NamespaceImport::Restore(const v1::State& exported) const {
@@ -231,18 +229,20 @@ absl::StatusOr<StateRecord> NamespaceImport::Restore(const v1::State& exported) 
     TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry.FindStream(state.stream));
     TENSORAND_ASSIGN_OR_RETURN(state.position, stream->SkipAhead(state.position));
   }
-  return Ledger::Encode(state);
+  return EncodeState(state);
 }
 
 absl::StatusOr<int64_t> NamespaceImport::Finish() {
   if (!ended_) return InvalidField("entries", "the export is cut off after ", entries_, " entries");
-  TENSORAND_RETURN_IF_ERROR(Stage([this](Ledger& ledger) { return Install(ledger); }));
+  TENSORAND_RETURN_IF_ERROR(
+      Stage([this](MeteredTransaction& records) { return Install(records); }));
   return states_;
 }
 
-absl::Status NamespaceImport::Install(Ledger& ledger) {
-  TENSORAND_ASSIGN_OR_RETURN(std::optional<Space> old, Space::Find(ledger, caller_.space));
-  RequestLog log(ledger, caller_, digest_);
+absl::Status NamespaceImport::Install(MeteredTransaction& records) {
+  TENSORAND_ASSIGN_OR_RETURN(std::optional<NamespaceTransaction> old,
+                             NamespaceTransaction::Find(records, caller_.space));
+  RequestLog log(records, caller_, digest_);
   TENSORAND_ASSIGN_OR_RETURN(const auto first, log.Recall(old ? old->record().incarnation() : 0));
   if (first) return absl::OkStatus();
 
@@ -253,13 +253,13 @@ absl::Status NamespaceImport::Install(Ledger& ledger) {
     }
     if (skip_ahead_) pending.record.set_next_index(pending.record.next_index() + kSkippedIndices);
     TENSORAND_RETURN_IF_ERROR(
-        ledger.Put(keys::Generator(record_.incarnation(), device), pending.record, caller_.owner));
+        records.Put(keys::Generator(record_.incarnation(), device), pending.record, caller_.owner));
   }
   record_.set_generators(static_cast<int32_t>(pending_.size()));
   if (old) TENSORAND_RETURN_IF_ERROR(old->Delete());
-  TENSORAND_RETURN_IF_ERROR(ledger.Erase(
+  TENSORAND_RETURN_IF_ERROR(records.Erase(
       keys::Expiry(abandon_time_, keys::Contents(record_.incarnation())), caller_.owner));
-  TENSORAND_RETURN_IF_ERROR(Space::Adopt(ledger, caller_.space, record_).status());
+  TENSORAND_RETURN_IF_ERROR(NamespaceTransaction::Adopt(records, caller_.space, record_).status());
   return log.Remember(0, "");
 }
 

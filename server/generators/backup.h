@@ -38,13 +38,13 @@ class NamespaceImport {
     bool has_current = false;
   };
 
-  absl::Status Stage(absl::FunctionRef<absl::Status(Ledger&)> body);
-  absl::Status Add(Ledger& ledger, const v1::NamespaceEntry& entry);
+  absl::Status Stage(absl::FunctionRef<absl::Status(MeteredTransaction&)> body);
+  absl::Status Add(MeteredTransaction& records, const v1::NamespaceEntry& entry);
   absl::Status Add(const v1::NamespaceEntry::Header& header);
   absl::Status Add(const v1::NamespaceEntry::Generator& generator);
-  absl::Status Add(Ledger& ledger, const v1::NamespaceEntry::Slot& slot);
+  absl::Status Add(MeteredTransaction& records, const v1::NamespaceEntry::Slot& slot);
   absl::StatusOr<StateRecord> Restore(const v1::State& exported) const;
-  absl::Status Install(Ledger& ledger);
+  absl::Status Install(MeteredTransaction& records);
 
   Generators& generators_;
   const Caller& caller_;

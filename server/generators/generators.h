@@ -8,44 +8,13 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
-#include "kernels/base/stop_token.h"
-#include "server/generators/ledger.h"
-#include "server/generators/space.h"
+#include "server/generators/caller.h"
+#include "server/generators/metered_transaction.h"
+#include "server/generators/namespace_transaction.h"
+#include "server/generators/request_log.h"
 #include "server/store/store.h"
 
 namespace tensorand::server {
-
-// Who asks, in which namespace, and under which request id. All of it is already checked.
-struct Caller {
-  std::string owner;
-  std::string space;
-  std::string request_id;  // may be empty
-  absl::Duration request_id_ttl;
-  StopToken stop;
-};
-
-// Remembers a call's result under its request id, in the transaction that makes the change.
-class RequestLog {
- public:
-  // `fingerprint` is from Fingerprint. Without a request id, nothing is found or kept.
-  RequestLog(Ledger& ledger, const Caller& caller, std::string_view fingerprint)
-      : ledger_(ledger), caller_(caller), fingerprint_(fingerprint) {}
-
-  // Stands for all that must be the same for two calls to be one.
-  static std::string Fingerprint(const Caller& caller, std::string_view arguments);
-
-  // The first call's result, if this is a repeat. `incarnation` is the namespace's, or 0.
-  absl::StatusOr<std::optional<std::string>> Recall(uint64_t incarnation);
-
-  // With `incarnation` 0, the id outlives the namespace's deletion or replacement.
-  absl::Status Remember(uint64_t incarnation, std::string result);
-
- private:
-  Ledger& ledger_;
-  const Caller& caller_;
-  std::string_view fingerprint_;
-};
 
 // Every namespace's generators. Thread-safe.
 class Generators {
@@ -56,17 +25,31 @@ class Generators {
   const Registry& registry() const { return registry_; }
   const StateRules& rules() const { return rules_; }
 
-  // One transaction, with its charges settled. `expected_key` is as for Store::Transact.
-  absl::Status Transact(absl::FunctionRef<absl::Status(Ledger&)> body,
-                        std::string_view expected_key = {});
+  using Body = absl::FunctionRef<absl::Status(MeteredTransaction&)>;
+  using NamespaceBody = absl::FunctionRef<absl::Status(MeteredTransaction&, NamespaceTransaction&)>;
 
-  // The same within the caller's namespace, which is created if need be.
-  absl::Status Within(const Caller& caller, absl::FunctionRef<absl::Status(Ledger&, Space&)> body);
+  Store& store() { return store_; }
 
-  // The same, once for each request id. Returns what `body` returned the first time.
+  // Runs `body` within a transaction of the store's, and settles its charges.
+  absl::Status Meter(Transaction& transaction, Body body) const;
+
+  // One transaction, which may change the keys of the caller's namespace.
+  absl::Status Transact(const Caller& caller, Body body);
+
+  // One that only reads, and waits for no namespace.
+  absl::Status Read(Body body);
+
+  // A transaction within the caller's namespace, which is created if need be.
+  absl::Status Within(const Caller& caller, NamespaceBody body);
+
+  // The same, but nothing that it creates or changes is kept.
+  absl::Status Peek(const Caller& caller, NamespaceBody body);
+
+  // As Within, once for each request id. Returns what `body` returned the first time.
   absl::StatusOr<std::string> Once(
       const Caller& caller, std::string_view arguments,
-      absl::FunctionRef<absl::StatusOr<std::string>(Ledger&, Space&)> body);
+      absl::FunctionRef<absl::StatusOr<std::string>(MeteredTransaction&, NamespaceTransaction&)>
+          body);
 
   absl::Status DeleteNamespace(const Caller& caller);
 

@@ -2,12 +2,12 @@
 
 #include <map>
 #include <random>
-#include <set>
 #include <thread>
 
 #include "kernels/dispatch/fork.h"
 #include "kernels/testing/matchers.h"
 #include "server/generators/keys.h"
+#include "server/generators/repair.h"
 #include "server/generators/reserver.h"
 #include "server/generators/sweep.h"
 #include "server/store/memory_storage.h"
@@ -38,7 +38,7 @@ class CountingStream final : public Stream {
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& stop) const override {
     if (CostOf(recipe).sequential_words >= kLong) (*during_long_draw_)();
-    TENSORAND_RETURN_IF_ERROR(stop.Check());
+    if (Words(recipe) >= kLong) TENSORAND_RETURN_IF_ERROR(stop.Check());
     return Position{state.position.offset + Words(recipe)};
   }
 
@@ -48,40 +48,40 @@ class CountingStream final : public Stream {
   const std::function<void()>* during_long_draw_;
 };
 
-// Can lose a commit, or only the news of it.
+// Can lose a commit, or only the news of it. Each transaction is another writer's.
 class UnreliableStorage final : public Storage {
  public:
   enum class Fault : uint8_t { kNone, kLoseCommit, kLoseAnswer };
 
-  absl::Status Begin(std::span<const std::string_view> expected) override {
-    expected_ = {expected.begin(), expected.end()};
-    return inner_->Begin(expected);
+  absl::StatusOr<BeginReply> Begin(BeginRequest request) override {
+    TENSORAND_ASSIGN_OR_RETURN(BeginReply reply, inner_->Begin(std::move(request)));
+    reply.time = time + jump;
+    reply.writers = 3;
+    reply.writer = writer_ = (writer_ + 1) % reply.writers;
+    return reply;
   }
-  absl::StatusOr<std::optional<std::string>> Get(std::string_view key) override {
-    if (!expected_.contains(key)) unannounced += key.front();
-    return inner_->Get(key);
+  absl::StatusOr<Values> Get(Keys keys) override {
+    for (const std::string& key : keys) unannounced += key.front();
+    return inner_->Get(std::move(keys));
   }
-  absl::Status Prefetch(std::span<const std::string_view> expected) override {
-    for (const std::string_view key : expected) expected_.emplace(key);
-    return absl::OkStatus();
-  }
-  absl::StatusOr<std::vector<Entry>> Scan(std::string_view begin, std::string_view end,
+  absl::StatusOr<std::vector<Entry>> Scan(std::string begin, std::string end,
                                           size_t limit) override {
-    return inner_->Scan(begin, end, limit);
+    return inner_->Scan(std::move(begin), std::move(end), limit);
   }
-  absl::Status Commit(std::span<const Write> writes) override {
+  absl::Status Commit(std::vector<Write> writes) override {
     const Fault now = std::exchange(fault, Fault::kNone);
-    if (now != Fault::kLoseCommit) TENSORAND_RETURN_IF_ERROR(inner_->Commit(writes));
+    if (now != Fault::kLoseCommit) TENSORAND_RETURN_IF_ERROR(inner_->Commit(std::move(writes)));
     return now == Fault::kNone ? absl::OkStatus() : absl::UnavailableError("state: lost");
   }
-  void Rollback() override {}
 
+  absl::Time time = absl::FromUnixSeconds(1'800'000'000);
+  absl::Duration jump;         // of the clock, with no time passing
   Fault fault = Fault::kNone;  // of the next commit
   std::string unannounced;     // the first letter of each key that was read without a hint
 
  private:
   std::unique_ptr<Storage> inner_ = MakeMemoryStorage();
-  std::set<std::string, std::less<>> expected_;
+  int writer_ = 0;
 };
 
 absl::Status AdmitAll(size_t /*position*/, const Recipe& /*recipe*/) { return absl::OkStatus(); }
@@ -107,19 +107,23 @@ class GeneratorsTest : public testing::Test {
   // Returns the offset at which the draw starts.
   static absl::StatusOr<uint64_t> Draw(Reserver& reserver, const ReservationRequest& draw,
                                        const Caller& caller = Who()) {
-    TENSORAND_ASSIGN_OR_RETURN(const auto recipes, reserver.Reserve(caller, {&draw, 1}, AdmitAll));
-    return recipes.front().start.position.offset;
+    TENSORAND_ASSIGN_OR_RETURN(const Reserved reserved,
+                               reserver.Reserve(caller, {&draw, 1}, AdmitAll));
+    return reserved.recipes.front().start.position.offset;
   }
   absl::StatusOr<uint64_t> Draw(const ReservationRequest& draw, const Caller& caller = Who()) {
     return Draw(reserver_, draw, caller);
   }
 
-  absl::Status In(absl::FunctionRef<absl::Status(Space&)> body, const Caller& caller = Who()) {
-    return generators_.Within(caller, [&](Ledger&, Space& space) { return body(space); });
+  absl::Status In(absl::FunctionRef<absl::Status(NamespaceTransaction&)> body,
+                  const Caller& caller = Who()) {
+    return generators_.Within(
+        caller, [&](MeteredTransaction&, NamespaceTransaction& space) { return body(space); });
   }
 
   void SeedSequential() {
-    ASSERT_THAT(In([](Space& space) { return space.SeedAll({{"sequential"}}); }), IsOk());
+    ASSERT_THAT(In([](NamespaceTransaction& space) { return space.SeedAll({{"sequential"}}); }),
+                IsOk());
   }
 
   std::map<std::string, std::string> Stored() {
@@ -130,14 +134,20 @@ class GeneratorsTest : public testing::Test {
       }
       return absl::OkStatus();
     };
-    EXPECT_THAT(store_.Transact(read), IsOk());
+    EXPECT_THAT(store_.Transact(kNoPartition, read), IsOk());
     return stored;
   }
 
-  // The owner is charged for exactly what is stored, less the two records that do the counting.
+  // The owner is charged for exactly what is stored, less the records that do the counting.
   void ExpectFairCharges() {
     auto stored = Stored();
-    const UsageRecord usage = *Ledger::Decode<UsageRecord>(stored[keys::Usage("owner")]);
+    UsageRecord usage;
+    for (int writer = 0; writer < 3; ++writer) {
+      const auto term =
+          MeteredTransaction::Decode<UsageRecord>(stored[keys::Usage("owner", writer)]);
+      usage.set_bytes(usage.bytes() + term->bytes());
+      usage.set_namespaces(usage.namespaces() + term->namespaces());
+    }
     int64_t bytes = 0;
     int64_t namespaces = 0;
     for (const auto& [key, value] : stored) {
@@ -149,18 +159,17 @@ class GeneratorsTest : public testing::Test {
   }
 
   std::function<void()> during_long_draw_ = [] {};
-  absl::Time now_ = absl::FromUnixSeconds(1'800'000'000);
   Quota quota_;
   Registry registry_;
   UnreliableStorage* storage_ = new UnreliableStorage();
-  Store store_{std::unique_ptr<Storage>(storage_)};
-  Generators generators_{store_,
-                         registry_,
-                         {.max_states = 6,
-                          .quota_of = [this](std::string_view) { return quota_; },
-                          .now = [this] { return now_; }}};
+  absl::Time& now_ = storage_->time;
+  Store store_{std::unique_ptr<Storage>(storage_),
+               {.prefetches = true, .uptime = [this] { return now_ - absl::UnixEpoch(); }}};
+  Generators generators_{store_, registry_, {.max_states = 6, .quota_of = [this](std::string_view) {
+                                               return quota_;
+                                             }}};
   Reserver reserver_{generators_};
-  Reserver replica_{generators_};  // shares the store, but not the claims
+  Reserver replica_{generators_};  // shares the store, but not the locks
 };
 
 // One generator: a list of states and a current index.
@@ -175,7 +184,7 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
   std::mt19937 random(11);
   State initial{.seed = 1};
   std::map<std::string, ModelGenerator> model;
-  ASSERT_THAT(In([&](Space& space) { return space.SeedAll(initial); }), IsOk());
+  ASSERT_THAT(In([&](NamespaceTransaction& space) { return space.SeedAll(initial); }), IsOk());
   for (int step = 0; step < 3000; ++step) {
     const std::string device = random() % 2 == 0 ? "cpu" : "gpu:1";
     ModelGenerator& expected = model[device];
@@ -192,7 +201,9 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
       EXPECT_EQ(status.code(), code) << step << ": " << status;
       return status.ok();
     };
-    ASSERT_THAT(In([&](Space& space) { return space.Get(device, std::nullopt).status(); }), IsOk());
+    ASSERT_THAT(
+        In([&](NamespaceTransaction& space) { return space.Get(device, std::nullopt).status(); }),
+        IsOk());
 
     switch (random() % 8) {
       case 0: {
@@ -204,24 +215,27 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
         break;
       }
       case 1:
-        if (check(In([&](Space& space) { return space.Set(device, index, state); }))) {
+        if (check(
+                In([&](NamespaceTransaction& space) { return space.Set(device, index, state); }))) {
           expected.states[index] = state;
         }
         break;
       case 2:
         code = full ? StatusCode::kResourceExhausted : StatusCode::kOk;
-        if (check(In([&](Space& space) { return space.Register(device, state).status(); }))) {
+        if (check(In([&](NamespaceTransaction& space) {
+              return space.Register(device, state).status();
+            }))) {
           expected.states[expected.current = expected.next++] = state;
         }
         break;
       case 3:
-        if (check(In([&](Space& space) { return space.Switch(device, index); }))) {
+        if (check(In([&](NamespaceTransaction& space) { return space.Switch(device, index); }))) {
           expected.current = index;
         }
         break;
       case 4:
         if (index == expected.current) code = StatusCode::kFailedPrecondition;
-        if (check(In([&](Space& space) { return space.Drop(device, index); }))) {
+        if (check(In([&](NamespaceTransaction& space) { return space.Drop(device, index); }))) {
           expected.states.erase(index);
           std::erase_if(expected.child_of_seed, [&](const auto& kv) { return kv.second == index; });
         }
@@ -232,7 +246,7 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
           code = StatusCode::kResourceExhausted;
         }
         absl::StatusOr<int64_t> child;
-        const auto fork = [&](Space& space) {
+        const auto fork = [&](NamespaceTransaction& space) {
           return (child = space.Fork(device, index, "label")).status();
         };
         if (!check(In(fork))) break;
@@ -244,7 +258,7 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
       }
       case 6:
         initial = state;
-        ASSERT_THAT(In([&](Space& space) { return space.SeedAll(state); }), IsOk());
+        ASSERT_THAT(In([&](NamespaceTransaction& space) { return space.SeedAll(state); }), IsOk());
         for (auto& [name, generator] : model) generator.states[generator.current] = state;
         break;
       default:
@@ -253,7 +267,9 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
     }
 
     absl::StatusOr<std::vector<Slot>> slots;
-    ASSERT_THAT(In([&](Space& space) { return (slots = space.List(device, 0, 100)).status(); }),
+    ASSERT_THAT(In([&](NamespaceTransaction& space) {
+                  return (slots = space.List(device, 0, 100)).status();
+                }),
                 IsOk());
     std::map<int64_t, State> states;
     for (const Slot& slot : *slots) {
@@ -293,7 +309,7 @@ TEST_F(GeneratorsTest, ACommitOfUnknownOutcomeIsSettledByItsRequestId) {
   EXPECT_EQ(Draw(Of(1)).value(), 10);
 }
 
-// On PostgreSQL each such read would be a round trip, while every replica waits.
+// On PostgreSQL each such read would be a round trip.
 TEST_F(GeneratorsTest, ADrawAndItsSweepAnnounceTheirKeys) {
   ASSERT_THAT(Draw(Of(1), Who("id")), IsOk());
   now_ += absl::Hours(1);
@@ -313,7 +329,7 @@ TEST_F(GeneratorsTest, ABatchIsReservedWholeOrNotAtAll) {
   EXPECT_THAT(reserver_.Reserve(Who("id"), batch, admit_one),
               FailsWith(StatusCode::kResourceExhausted, "draws[1].server: "));
   EXPECT_EQ(Stored(), before);
-  EXPECT_EQ(reserver_.Reserve(Who("id"), batch, AdmitAll).value()[1].start.position.offset, 3);
+  EXPECT_EQ(reserver_.Reserve(Who("id"), batch, AdmitAll)->recipes[1].start.position.offset, 3);
   EXPECT_EQ(Draw(Of(1)).value(), 6);
 }
 
@@ -328,6 +344,17 @@ TEST_F(GeneratorsTest, ALongDrawStartsAgainIfAReplicaMovesItsState) {
   EXPECT_EQ(Draw(Of(kLong)).value(), 7);
   EXPECT_EQ(runs, 2);
   EXPECT_EQ(Draw(Of(1)).value(), kLong + 7);
+}
+
+TEST_F(GeneratorsTest, ALongDrawIsSpoiltOnlyOnce) {
+  SeedSequential();
+  Caller impatient = Who();
+  impatient.stop = StopToken([] { return absl::CancelledError("gone"); });
+  std::vector<bool> got_in;
+  during_long_draw_ = [&] { got_in.push_back(Draw(replica_, Of(7), impatient).ok()); };
+  EXPECT_EQ(Draw(Of(kLong)).value(), 7);
+  EXPECT_THAT(got_in, testing::ElementsAre(true, false));
+  EXPECT_EQ(Draw(replica_, Of(1), impatient).value(), kLong + 7);
 }
 
 TEST_F(GeneratorsTest, ACancelledLongDrawChangesNothing) {
@@ -388,10 +415,10 @@ TEST_F(GeneratorsTest, DeletedAndExpiredNamespacesLeaveNothing) {
   }
   ASSERT_THAT(Draw(Of(4), Who("id")), IsOk());
   const int64_t soon = absl::ToUnixMicros(now_ + absl::Seconds(1));
-  ASSERT_THAT(In([&](Space& space) { return space.ExpireAt(soon); }), IsOk());
+  ASSERT_THAT(In([&](NamespaceTransaction& space) { return space.ExpireAt(soon); }), IsOk());
   now_ += absl::Seconds(1);
   EXPECT_EQ(Draw(Of(9), Who("id")).value(), 0);  // a new namespace, in which the id is free
-  ASSERT_THAT(In([&](Space& space) { return space.ExpireAt(soon + 1); }), IsOk());
+  ASSERT_THAT(In([&](NamespaceTransaction& space) { return space.ExpireAt(soon + 1); }), IsOk());
 
   EXPECT_THAT(generators_.DeleteNamespace(Who("bye", "deleted")), IsOk());
   EXPECT_THAT(generators_.DeleteNamespace(Who("bye", "deleted")), IsOk());
@@ -399,7 +426,88 @@ TEST_F(GeneratorsTest, DeletedAndExpiredNamespacesLeaveNothing) {
               FailsWith(StatusCode::kNotFound, "namespace: "));
   now_ += absl::Hours(1);
   ASSERT_THAT(Sweep(generators_), IsOk());
-  EXPECT_THAT(Stored(), testing::ElementsAre(testing::Key("c"), testing::Key("uowner")));
+  for (const auto& [key, value] : Stored()) EXPECT_THAT(key[0], testing::AnyOf('c', 'u'));
+  ExpectFairCharges();
+}
+
+TEST_F(GeneratorsTest, DeletingANamespaceFreesItsIdsButNotThoseOfItsSuccessor) {
+  for (int i = 0; i < 600; ++i) ASSERT_THAT(Draw(Of(1), Who(absl::StrCat(i))), IsOk());
+  ASSERT_THAT(generators_.DeleteNamespace(Who()), IsOk());
+  for (int i = 0; i < 300; ++i) ASSERT_EQ(Draw(Of(2), Who(absl::StrCat(2 * i))).value(), 2 * i);
+  ASSERT_THAT(Sweep(generators_), IsOk());
+  EXPECT_EQ(std::ranges::count(Stored(), 'r', [](const auto& entry) { return entry.first[0]; }),
+            300);
+  EXPECT_EQ(Draw(Of(2), Who("598")).value(), 598);
+  ExpectFairCharges();
+}
+
+TEST_F(GeneratorsTest, AJumpOfTheClockEndsNothingEarly) {
+  EXPECT_EQ(Draw(Of(5), Who("id")).value(), 0);
+  storage_->jump = absl::Hours(2);
+  now_ += absl::Minutes(4);
+  ASSERT_THAT(Sweep(generators_), IsOk());
+  EXPECT_EQ(Draw(Of(5), Who("id")).value(), 0);
+  now_ += absl::Minutes(1);
+  EXPECT_EQ(Draw(Of(5), Who("id")).value(), 5);
+}
+
+TEST_F(GeneratorsTest, ABatchsIdIsAsSmallAsOneDraws) {
+  SeedSequential();
+  const std::vector batch(5000, Of(3));
+  ASSERT_THAT(reserver_.Reserve(Who("id"), batch, AdmitAll), IsOk());
+  for (const auto& [key, value] : Stored()) EXPECT_LT(value.size(), 120);
+  EXPECT_EQ(reserver_.Reserve(Who("id"), batch, AdmitAll)->recipes.back().start.position.offset,
+            14'997);
+}
+
+TEST_F(GeneratorsTest, AnIdOverManyStatesIsKeptInPieces) {
+  std::vector batch(400, Of(3));
+  for (int i = 0; i < 400; ++i) batch[i].generator = *DeviceName::Parse(absl::StrCat("gpu:", i));
+  const Reserved first = *reserver_.Reserve(Who("id"), batch, AdmitAll);
+  for (const auto& [key, value] : Stored()) EXPECT_LT(value.size(), 3100);
+  const Reserved again = *reserver_.Reserve(Who("id"), batch, AdmitAll);
+  for (int i = 0; i < 400; ++i) EXPECT_TRUE(again.recipes[i].start == first.recipes[i].start);
+  now_ += absl::Minutes(5);
+  EXPECT_EQ(reserver_.Reserve(Who("id"), batch, AdmitAll)->recipes[399].start.position.offset, 3);
+  ExpectFairCharges();
+}
+
+TEST_F(GeneratorsTest, AReplayIsStaleOnceItsStateIsSetAnew) {
+  const std::vector draw{Of(3)};
+  for (int i = 0; i < 2; ++i) EXPECT_FALSE(reserver_.Reserve(Who("id"), draw, AdmitAll)->stale);
+  SeedSequential();
+  EXPECT_TRUE(reserver_.Reserve(Who("id"), draw, AdmitAll)->stale);
+  for (int i = 0; i < 2; ++i) EXPECT_FALSE(reserver_.Reserve(Who("new"), draw, AdmitAll)->stale);
+}
+
+TEST_F(GeneratorsTest, ARepairAfterAnyLossLeavesTheCountsRight) {
+  std::mt19937 random(5);
+  for (int round = 0; round < 20; ++round) {
+    for (int i = 0; i < 12; ++i) {
+      const Caller caller = Who(absl::StrCat(round, "/", i), absl::StrCat(round, "-", i % 3));
+      const auto fork = [&](NamespaceTransaction& space) {
+        return space.Fork("cpu", 0, absl::StrCat(i)).status();
+      };
+      ASSERT_THAT(In(fork, caller), IsOk());
+      ASSERT_THAT(Draw(Of(1), caller), IsOk());
+    }
+    const auto stored = Stored();
+    const auto lose_some = [&](Transaction& transaction) {
+      for (const auto& [key, value] : stored) {
+        if (random() % 6 == 0) transaction.Erase(key);
+      }
+      return absl::OkStatus();
+    };
+    ASSERT_THAT(store_.Transact(kNoPartition, lose_some), IsOk());
+    ASSERT_THAT(RepairBySkippingAhead(store_, registry_), IsOk());
+    ExpectFairCharges();
+    for (int i = 0; i < 3; ++i)
+      EXPECT_THAT(Draw(Of(1), Who("", absl::StrCat(round, "-", i))), IsOk());
+  }
+  now_ += absl::Hours(1);
+  ASSERT_THAT(Sweep(generators_), IsOk());
+  for (const auto& [key, value] : Stored())
+    EXPECT_THAT(key[0], testing::Not(testing::AnyOf('r', 'x')));
   ExpectFairCharges();
 }
 

@@ -1,13 +1,17 @@
 // The store's keys. Numbers are big-endian so that they sort, and names never hold a zero byte.
 //
-//   c                                 CountersRecord
-//   u OWNER                           UsageRecord
+//   c [WRITER]                        CountersRecord
+//   u OWNER [0 WRITER]                UsageRecord
 //   n NAMESPACE                       NamespaceRecord
-//   r NAMESPACE 0 ID                  RequestRecord
+//   r NAMESPACE 0 ID [255 PIECE]      RequestRecord
 //   d INCARNATION f DEVICE 0 FORK_ID  ForkRecord
 //   d INCARNATION g DEVICE            GeneratorRecord
 //   d INCARNATION s DEVICE 0 INDEX    StateRecord
-//   x TIME KEY                        ExpiryRecord; KEY is an `n` or `r` key, or d INCARNATION
+//   x TIME KEY                        ExpiryRecord; KEY is an `n` or `r` key, r NAMESPACE 0, or
+//                                     d INCARNATION
+//
+// A namespace is a partition of the store. The counts that all namespaces change are sums, with a
+// term for each writer, so that no two commits wait for one record. Writer 0's has no suffix.
 #pragma once
 
 #include <cstdint>
@@ -32,18 +36,34 @@ inline int64_t ReadNumber(std::string_view bytes) {
   return static_cast<int64_t>(__builtin_bswap64(number));
 }
 
-inline std::string Counters() { return "c"; }
-inline std::string Usage(std::string_view owner) { return absl::StrCat("u", owner); }
+inline std::string Counters(int writer) { return writer == 0 ? "c" : "c" + Number(writer); }
+
+inline std::string Usage(std::string_view owner, int writer) {
+  return writer == 0 ? absl::StrCat("u", owner)
+                     : absl::StrCat("u", owner, kSeparator, Number(writer));
+}
+
 inline std::string Namespace(std::string_view name) { return absl::StrCat("n", name); }
 
 inline std::string Request(std::string_view space, std::string_view id) {
   return absl::StrCat("r", space, kSeparator, id);
 }
 
+inline std::string AllRequests(std::string_view space) { return Request(space, ""); }
+
+// An id is UTF-8, and so never holds the byte 255.
+inline std::string Piece(std::string_view request_key, int piece) {
+  return piece == 0 ? std::string(request_key) : absl::StrCat(request_key, "\xFF", Number(piece));
+}
+
 inline std::string Contents(uint64_t incarnation) { return absl::StrCat("d", Number(incarnation)); }
 
+inline std::string AllForks(uint64_t incarnation) {
+  return absl::StrCat(Contents(incarnation), "f");
+}
+
 inline std::string Fork(uint64_t incarnation, std::string_view device, std::string_view fork_id) {
-  return absl::StrCat(Contents(incarnation), "f", device, kSeparator, fork_id);
+  return absl::StrCat(AllForks(incarnation), device, kSeparator, fork_id);
 }
 
 inline std::string Generator(uint64_t incarnation, std::string_view device) {
@@ -67,7 +87,11 @@ inline std::string Expiry(int64_t time, std::string_view key) {
 }
 
 // The parts of keys, read back.
-inline std::string_view NameOfNamespace(std::string_view key) { return key.substr(1); }
+inline std::string_view NameOfNamespace(std::string_view n_or_r_key) {
+  return n_or_r_key.substr(1, n_or_r_key.find('\0') - 1);
+}
+
+inline uint64_t IncarnationOf(std::string_view key) { return ReadNumber(key.substr(1)); }
 
 inline std::string_view DeviceOf(std::string_view key) {
   key.remove_prefix(2 + kNumberBytes);

@@ -6,7 +6,7 @@
 
 namespace tensorand::server {
 
-// Removes expired request ids and namespaces, and the contents of deleted ones, in transactions
+// Removes expired request ids and namespaces, and what deleted ones have left, in transactions
 // short enough that other calls hardly notice. Returns when nothing more is due.
 absl::Status Sweep(Generators& generators, const StopToken& stop = {});
 

@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "library")
+load("//bazel:cc.bzl", "library", "test")
 
 library(
     name = "limits",
@@ -16,6 +16,15 @@ library(
         "//kernels/resident:resident_buffer",
         "//proto:service_messages",
         "//server/admission:budget",
-        "//server/generators",
+        "//server/generators:caller",
+    ],
+)
+
+test(
+    name = "held_tensor_table_test",
+    deps = [
+        ":held_tensor_table",
+        "//kernels/dispatch:devices",
+        "//kernels/testing:matchers",
     ],
 )

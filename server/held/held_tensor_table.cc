@@ -44,7 +44,7 @@ absl::StatusOr<ResidentTensor> HeldTensorTable::Allocate(const std::string& owne
 absl::StatusOr<HeldTensorTable::Entries::iterator> HeldTensorTable::Live(
     const std::string& space, const std::string& handle) {
   const auto found = entries_.find({space, handle});
-  if (found != entries_.end() && absl::Now() < found->second.expire_time) return found;
+  if (found != entries_.end() && Clock::now() < found->second.lease.end) return found;
   return WithReason(
       "NOT_HELD",
       FieldError(absl::StatusCode::kNotFound, "handle", Quoted(handle), " is not held for ",
@@ -56,8 +56,8 @@ std::optional<v1::HeldTensor> HeldTensorTable::RecallLocked(const std::string& s
   const auto known = handle_of_request_.find({space, request});
   if (known == handle_of_request_.end()) return std::nullopt;
   const auto live = Live(space, known->second);
-  if (!live.ok() || (*live)->second.request_expire_time <= absl::Now()) return std::nullopt;
-  return Describe(known->second, *(*live)->second.held, (*live)->second.expire_time);
+  if (!live.ok() || (*live)->second.request_end <= Clock::now()) return std::nullopt;
+  return Describe(known->second, *(*live)->second.held, (*live)->second.lease.shown_end);
 }
 
 std::optional<v1::HeldTensor> HeldTensorTable::Recall(const std::string& space,
@@ -69,14 +69,13 @@ std::optional<v1::HeldTensor> HeldTensorTable::Recall(const std::string& space,
 v1::HeldTensor HeldTensorTable::Put(const Caller& caller, const std::string& request,
                                     ResidentTensor held, absl::Duration lease) {
   const std::string handle = absl::StrFormat("%016x%016x", SystemEntropy(), SystemEntropy());
-  const absl::Time now = absl::Now();
   const MutexLock lock(mutex_);
   if (auto first = RecallLocked(caller.space, request)) return *std::move(first);
   if (!request.empty()) handle_of_request_[{caller.space, request}] = handle;
   Entry& entry = entries_[{caller.space, handle}];
-  entry = {std::make_shared<ResidentTensor>(std::move(held)), now + lease, request,
-           now + caller.request_id_ttl};
-  return Describe(handle, *entry.held, entry.expire_time);
+  entry = {std::make_shared<ResidentTensor>(std::move(held)), Lease::For(lease), request,
+           Lease::For(caller.request_id_ttl).end};
+  return Describe(handle, *entry.held, entry.lease.shown_end);
 }
 
 absl::StatusOr<std::shared_ptr<const ResidentTensor>> HeldTensorTable::Find(
@@ -91,8 +90,8 @@ absl::StatusOr<v1::HeldTensor> HeldTensorTable::Renew(const std::string& space,
                                                       absl::Duration lease) {
   const MutexLock lock(mutex_);
   TENSORAND_ASSIGN_OR_RETURN(const auto live, Live(space, handle));
-  live->second.expire_time = absl::Now() + lease;
-  return Describe(handle, *live->second.held, live->second.expire_time);
+  live->second.lease = Lease::For(lease);
+  return Describe(handle, *live->second.held, live->second.lease.shown_end);
 }
 
 // Freeing a GPU's memory waits for the GPU, so callers let `gone` go after the lock.
@@ -122,10 +121,10 @@ void HeldTensorTable::ReleaseAll(const std::string& space) {
 
 void HeldTensorTable::ReleaseExpired() {
   Entries gone;
-  const absl::Time now = absl::Now();
+  const Clock::time_point now = Clock::now();
   const MutexLock lock(mutex_);
   for (auto entry = entries_.begin(); entry != entries_.end();) {
-    entry = entry->second.expire_time <= now ? MoveOut(entry, gone) : std::next(entry);
+    entry = entry->second.lease.end <= now ? MoveOut(entry, gone) : std::next(entry);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -8,11 +9,12 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "kernels/base/mutex.h"
 #include "kernels/resident/resident_buffer.h"
 #include "server/admission/budget.h"
-#include "server/generators/generators.h"
+#include "server/generators/caller.h"
 #include "server/held/limits.h"
 #include "tensorand/v1/service.pb.h"
 
@@ -55,11 +57,22 @@ class HeldTensorTable {
  private:
   using Key = std::pair<std::string, std::string>;
 
+  using Clock = std::chrono::steady_clock;  // so that setting the date ends nothing early
+
+  struct Lease {
+    static Lease For(absl::Duration time) {
+      return {Clock::now() + absl::ToChronoNanoseconds(time), absl::Now() + time};
+    }
+
+    Clock::time_point end;
+    absl::Time shown_end;
+  };
+
   struct Entry {
     std::shared_ptr<const ResidentTensor> held;
-    absl::Time expire_time;
+    Lease lease;
     std::string request;
-    absl::Time request_expire_time;
+    Clock::time_point request_end;
   };
   using Entries = std::map<Key, Entry>;
 

@@ -4,12 +4,14 @@ load("//bazel:proto.bzl", "proto_messages")
 library(
     name = "call_report",
     visibility = ["//server:__subpackages__"],
-    deps = ["@env//:absl"],
+    deps = ["//kernels/tensor"],
 )
 
 proto_messages(
     name = "log_line",
     src = "log_line.proto",
+    imports = ["//proto:tensorand/v1/tensor.proto"],
+    deps = ["//proto:tensor_messages"],
 )
 
 library(
@@ -20,6 +22,7 @@ library(
         ":log_line",
         "//kernels/base:mutex",
         "//proto:json",
+        "//proto:translate",
     ],
 )
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "kernels/tensor/recipe.h"
 
 namespace tensorand::server {
 
@@ -17,6 +19,7 @@ struct CallReport {
   std::string_view token_name;
   std::string_view space;
   std::string_view request_id;
+  std::span<const Recipe> recipes;  // that it reserved
 };
 
 enum class LoggedCalls : uint8_t { kNone, kFailed, kAll };

@@ -35,6 +35,10 @@ HealthPort::~HealthPort() {
   if (grpc_ != nullptr) grpc_->Shutdown(std::chrono::system_clock::now());
 }
 
+void HealthPort::SetServing(bool serving) {
+  grpc_->GetHealthCheckService()->SetServingStatus(serving);
+}
+
 void HealthPort::ReportNotServing() { grpc_->GetHealthCheckService()->Shutdown(); }
 
 absl::Status CheckHealth(const std::string& address) {

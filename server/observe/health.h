@@ -21,6 +21,8 @@ class HealthPort {
   ~HealthPort();
 
   const std::string& address() const { return address_; }
+  void SetServing(bool serving);
+  // For good.
   void ReportNotServing();
 
  private:

@@ -10,6 +10,7 @@
 #include "absl/log/log_sink_registry.h"
 #include "absl/time/clock.h"
 #include "proto/json.h"
+#include "proto/translate.h"
 
 namespace tensorand::server {
 namespace {
@@ -68,7 +69,17 @@ void Log::Write(const CallReport& call, absl::FunctionRef<std::string()> peer) {
   line.set_token_name(call.token_name.substr(0, kLongestName));
   line.set_peer(peer());
   line.set_message(call.status.message().substr(0, kLongestMessage));
-  Write(LevelOf(call.status), "call", std::move(line));
+  if (call.recipes.size() == 1) ToProto(call.recipes.front(), *line.mutable_recipe());
+  Write(LevelOf(call.status), "call", line);
+  if (call.recipes.size() < 2) return;
+  LogLine draw;
+  draw.set_namespace_(line.namespace_());
+  draw.set_request_id(line.request_id());
+  for (const Recipe& recipe : call.recipes) {
+    draw.clear_recipe();
+    ToProto(recipe, *draw.mutable_recipe());
+    Write(Level::kInfo, "draw", draw);
+  }
 }
 
 void Log::Send(const absl::LogEntry& entry) {

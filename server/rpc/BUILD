@@ -4,8 +4,9 @@ library(
     name = "call_context",
     deps = [
         "//proto:translate",
+        "//proto:wire",
         "//server/auth:access_policy",
-        "//server/generators",
+        "//server/generators:reserver",
     ],
 )
 
@@ -68,12 +69,45 @@ library(
     deps = [
         ":catalog_calls",
         ":draw_calls",
+        ":exchange",
         ":held_calls",
         ":namespace_calls",
         ":state_calls",
-        "//proto:service",
+    ],
+)
+
+library(
+    name = "request_cost",
+    deps = [
+        "//kernels/base:errors",
+        "@env//:grpc",
+        "@env//:protobuf",
+    ],
+)
+
+library(
+    name = "connection",
+    deps = ["@env//:grpc"],
+)
+
+library(
+    name = "exchange",
+    deps = [
+        ":call_context",
+        ":connection",
+        ":request_cost",
+        "//server/admission:draw_resources",
         "//server/observe:log",
         "//server/observe:metrics",
+    ],
+)
+
+library(
+    name = "reflection_limit",
+    visibility = ["//server:__pkg__"],
+    deps = [
+        ":connection",
+        "//server/admission:budget",
     ],
 )
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,17 +11,22 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/stop_token.h"
 #include "proto/translate.h"
+#include "proto/wire.h"
 #include "server/auth/access_policy.h"
-#include "server/generators/generators.h"
+#include "server/generators/reserver.h"
 
 namespace tensorand::server {
 
 // One authenticated call, apart from its transport.
 class CallContext {
  public:
-  CallContext(const Grant& grant, absl::Duration longest_id_ttl, StopToken stop)
+  CallContext(const Grant& grant, absl::Duration longest_id_ttl, StopToken stop,
+              CoreTurn* turn = nullptr)
       : grant_(grant),
-        caller_{.owner = grant.name, .request_id_ttl = longest_id_ttl, .stop = std::move(stop)} {}
+        caller_{.owner = grant.name,
+                .request_id_ttl = longest_id_ttl,
+                .stop = std::move(stop),
+                .turn = turn} {}
 
   // Checks the request's namespace, and its request id if it has such a field.
   template <typename Request>
@@ -40,9 +45,15 @@ class CallContext {
   const Caller& caller() const { return caller_; }
   const StopToken& stop() const { return caller_.stop; }
 
-  // The recipe that the client must be told of if the call fails.
-  void set_reserved(Recipe recipe) { reserved_ = std::move(recipe); }
-  const std::optional<Recipe>& reserved() const { return reserved_; }
+  void set_party(const Party& party) { caller_.party = party; }
+
+  // What the client takes in one message.
+  int64_t largest_reply() const { return largest_reply_; }
+  void set_largest_reply(int64_t bytes) { largest_reply_ = bytes; }
+
+  // For the log, and for the client to be told of. Nothing until something is reserved.
+  const Reserved& reserved() const { return reserved_; }
+  void set_reserved(Reserved reserved) { reserved_ = std::move(reserved); }
 
  private:
   absl::Status EnterNamespace(std::string_view name);
@@ -51,7 +62,8 @@ class CallContext {
 
   const Grant& grant_;
   Caller caller_;
-  std::optional<Recipe> reserved_;
+  int64_t largest_reply_ = kLargestReply;
+  Reserved reserved_;
 };
 
 // Refuses one that is not positive, or is above `longest`.

@@ -68,8 +68,8 @@ absl::Status CatalogCalls::ListKernels(CallContext& /*call*/, const v1::ListKern
 absl::StatusOr<State> CatalogCalls::StateFor(const Caller& caller, const ReservationRequest& draw) {
   if (draw.own_state) return *draw.own_state;
   State state;
-  TENSORAND_RETURN_IF_ERROR(
-      generators_.Within(caller, [&](Ledger& /*ledger*/, Space& space) -> absl::Status {
+  TENSORAND_RETURN_IF_ERROR(generators_.Peek(
+      caller, [&](MeteredTransaction& /*records*/, NamespaceTransaction& space) -> absl::Status {
         TENSORAND_ASSIGN_OR_RETURN(Slot slot, space.Get(draw.generator.ToString(), draw.index));
         state = std::move(slot.state);
         return absl::OkStatus();
@@ -82,7 +82,7 @@ absl::Status CatalogCalls::Explain(CallContext& call, const v1::DrawRequest& req
   v1::DrawRequest filled = request;
   TENSORAND_ASSIGN_OR_RETURN(const std::vector<std::string> choices, ApplyExamples(filled));
   filled.clear_like();
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kNone);
+  DrawAdmission admission(resources_, call.caller(), DrawAdmission::Reply::kNone);
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, admission.AddDraw(filled));
   if (!draw.own_state) TENSORAND_RETURN_IF_ERROR(call.Enter(request));
   TENSORAND_ASSIGN_OR_RETURN(const State state, StateFor(call.caller(), draw));

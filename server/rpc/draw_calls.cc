@@ -12,13 +12,14 @@ namespace tensorand::server {
 
 // Draws that bring their own seeds need no namespace, and so no right to one.
 template <typename Request>
-absl::StatusOr<std::vector<Recipe>> DrawCalls::ReserveAll(CallContext& call, const Request& request,
-                                                          std::span<const ReservationRequest> draws,
-                                                          Reserver::Admit admit) {
+absl::Status DrawCalls::ReserveAll(CallContext& call, const Request& request,
+                                   std::span<const ReservationRequest> draws, AdmitDraw admit) {
   if (std::ranges::any_of(draws, [](const ReservationRequest& draw) { return !draw.own_state; })) {
     TENSORAND_RETURN_IF_ERROR(call.Enter(request));
   }
-  return reserver_.Reserve(call.caller(), draws, admit);
+  TENSORAND_ASSIGN_OR_RETURN(Reserved reserved, reserver_.Reserve(call.caller(), draws, admit));
+  call.set_reserved(std::move(reserved));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Recipe> DrawCalls::Prepare(CallContext& call, const v1::DrawRequest& request,
@@ -31,11 +32,9 @@ absl::StatusOr<Recipe> DrawCalls::ReserveOne(CallContext& call, const v1::DrawRe
                                              const ReservationRequest& draw,
                                              DrawAdmission& admission) {
   TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
-  TENSORAND_ASSIGN_OR_RETURN(
-      std::vector<Recipe> recipes,
+  TENSORAND_RETURN_IF_ERROR(
       ReserveAll(call, request, {&draw, 1}, std::bind_front(&DrawAdmission::Admit, &admission)));
-  call.set_reserved(recipes.front());
-  return std::move(recipes.front());
+  return call.reserved().recipes.front();
 }
 
 absl::StatusOr<Recipe> DrawCalls::Prepare(const v1::ExpandRequest& request,
@@ -51,40 +50,40 @@ absl::StatusOr<Recipe> DrawCalls::Prepare(const v1::ExpandRequest& request,
 }
 
 absl::Status DrawCalls::Draw(CallContext& call, const v1::DrawRequest& request, v1::Tensor& reply) {
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kTensor);
+  DrawAdmission admission(resources_, call.caller(), DrawAdmission::Reply::kTensor);
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(call, request, admission));
-  return admission.Fill(0, recipe, call.stop(), reply);
+  return admission.Fill(0, recipe, reply);
 }
 
 absl::Status DrawCalls::StreamDraw(CallContext& call, const v1::DrawRequest& request,
                                    SendChunk send) {
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kStream);
+  DrawAdmission admission(resources_, call.caller(), DrawAdmission::Reply::kStream);
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(call, request, admission));
-  return admission.Stream(recipe, call.stop(), send);
+  return admission.Stream(recipe, send);
 }
 
 absl::Status DrawCalls::Expand(CallContext& call, const v1::ExpandRequest& request,
                                v1::Tensor& reply) {
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kTensor);
+  DrawAdmission admission(resources_, call.caller(), DrawAdmission::Reply::kTensor);
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(request, admission));
-  return admission.Fill(0, recipe, call.stop(), reply);
+  return admission.Fill(0, recipe, reply);
 }
 
 absl::Status DrawCalls::StreamExpand(CallContext& call, const v1::ExpandRequest& request,
                                      SendChunk send) {
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kStream);
+  DrawAdmission admission(resources_, call.caller(), DrawAdmission::Reply::kStream);
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, Prepare(request, admission));
-  return admission.Stream(recipe, call.stop(), send);
+  return admission.Stream(recipe, send);
 }
 
 absl::Status DrawCalls::DrawBatch(CallContext& call, const v1::DrawBatchRequest& request,
                                   v1::DrawBatchResponse& reply) {
-  constexpr int kLargestBatch = 10'000;
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("request", request));
-  if (request.draws_size() > kLargestBatch) {
-    return InvalidField("draws", request.draws_size(), " are above the limit of ", kLargestBatch);
+  if (std::cmp_greater(request.draws_size(), kLightDraws)) {
+    TENSORAND_RETURN_IF_ERROR(call.caller().TakeCore());
   }
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kBatch);
+  DrawAdmission admission(resources_, call.caller(), DrawAdmission::Reply::kBatch,
+                          call.largest_reply());
   std::vector<ReservationRequest> draws;
   draws.reserve(request.draws_size());
   for (const v1::DrawBatchRequest::Item& item : request.draws()) {
@@ -93,13 +92,13 @@ absl::Status DrawCalls::DrawBatch(CallContext& call, const v1::DrawBatchRequest&
     draws.push_back(*std::move(draw));
   }
   TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
-  TENSORAND_ASSIGN_OR_RETURN(
-      const std::vector<Recipe> recipes,
+  TENSORAND_RETURN_IF_ERROR(
       ReserveAll(call, request, draws, std::bind_front(&DrawAdmission::Admit, &admission)));
+  const std::vector<Recipe>& recipes = call.reserved().recipes;
 
   // The recipes would not fit a trailer, so a failure travels in the reply, beside its recipe.
   for (size_t i = 0; i < recipes.size(); ++i) {
-    const absl::Status filled = admission.Fill(i, recipes[i], call.stop(), *reply.add_tensors());
+    const absl::Status filled = admission.Fill(i, recipes[i], *reply.add_tensors());
     if (filled.ok()) continue;
     TENSORAND_RETURN_IF_ERROR(call.stop().Check());
     v1::DrawBatchResponse::Failure& failure = *reply.add_failures();
@@ -121,9 +120,8 @@ absl::Status DrawCalls::Reserve(CallContext& call, const v1::ReserveRequest& req
                              ReadReservationRequest(tensor, source, "", resources_.registry));
   TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(draw.tensor.shape));
   const auto admit = [](size_t /*position*/, const Recipe& /*recipe*/) { return absl::OkStatus(); };
-  TENSORAND_ASSIGN_OR_RETURN(const std::vector<Recipe> recipes,
-                             ReserveAll(call, request, {&draw, 1}, admit));
-  ToProto(recipes.front(), reply);
+  TENSORAND_RETURN_IF_ERROR(ReserveAll(call, request, {&draw, 1}, admit));
+  ToProto(call.reserved().recipes.front(), reply);
   return absl::OkStatus();
 }
 

@@ -30,10 +30,10 @@ class DrawCalls {
                                     const ReservationRequest& draw, DrawAdmission& admission);
 
  private:
+  // Leaves the recipes in `call`.
   template <typename Request>
-  absl::StatusOr<std::vector<Recipe>> ReserveAll(CallContext& call, const Request& request,
-                                                 std::span<const ReservationRequest> draws,
-                                                 Reserver::Admit admit);
+  absl::Status ReserveAll(CallContext& call, const Request& request,
+                          std::span<const ReservationRequest> draws, AdmitDraw admit);
   absl::StatusOr<Recipe> Prepare(CallContext& call, const v1::DrawRequest& request,
                                  DrawAdmission& admission);
   absl::StatusOr<Recipe> Prepare(const v1::ExpandRequest& request, DrawAdmission& admission) const;

@@ -50,7 +50,7 @@ absl::Status HeldCalls::Hold(CallContext& call, const v1::HoldRequest& request,
     return absl::OkStatus();
   }
 
-  DrawAdmission admission(resources_, DrawAdmission::Reply::kNone);
+  DrawAdmission admission(resources_, caller, DrawAdmission::Reply::kNone);
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, admission.AddDraw(request.draw()));
   TENSORAND_ASSIGN_OR_RETURN(
       ResidentTensor held,
@@ -58,6 +58,7 @@ absl::Status HeldCalls::Hold(CallContext& call, const v1::HoldRequest& request,
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
                              draws_.ReserveOne(call, request.draw(), draw, admission));
   TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, admission.Begin(0, recipe, held.info));
+  if (admission.is_heavy()) TENSORAND_RETURN_IF_ERROR(caller.TakeCore());
   TENSORAND_RETURN_IF_ERROR(held.buffer.Fill(expansion, call.stop()));
   reply = held_tensors_.Put(caller, fingerprint, std::move(held), lease);
   return absl::OkStatus();
@@ -78,8 +79,10 @@ absl::Status HeldCalls::ReadHeld(CallContext& call, const v1::ReadHeldRequest& r
   Describe(part, dtype, info);
   TENSORAND_RETURN_IF_ERROR(CheckStartByte(request.start_byte(), info.size_bytes(), dtype));
 
-  TENSORAND_ASSIGN_OR_RETURN(const Budget::Charge thread, resources_.streams.Take(1));
-  TENSORAND_ASSIGN_OR_RETURN(const Budget::Charge memory, resources_.memory.Take(kStreamBytes));
+  TENSORAND_ASSIGN_OR_RETURN(const Budget::Charge thread,
+                             resources_.streams.Take(1, call.caller().party));
+  TENSORAND_ASSIGN_OR_RETURN(const Budget::Charge memory,
+                             resources_.memory.Take(kStreamBytes, call.caller().party));
   const auto read = [&](int64_t offset, std::span<std::byte> out) {
     return held->buffer.Read(in_memory, SizeOf(dtype), offset, out, call.stop());
   };

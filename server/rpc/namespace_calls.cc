@@ -13,11 +13,12 @@
 namespace tensorand::server {
 namespace {
 
-void Describe(std::string_view name, const NamespaceRecord& record, v1::Namespace& out) {
+void Describe(const MeteredTransaction& records, std::string_view name,
+              const NamespaceRecord& record, v1::Namespace& out) {
   out.set_name(name);
   if (record.expire_time() == 0) return;
-  *out.mutable_expire_time() =
-      google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(record.expire_time());
+  *out.mutable_expire_time() = google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(
+      records.CalendarTime(record.expire_time()));
 }
 
 }  // namespace
@@ -30,22 +31,23 @@ absl::Status NamespaceCalls::ListNamespaces(CallContext& call,
   std::string from = After(keys::Namespace(page.cursor));
   for (bool more = true; more;) {
     TENSORAND_RETURN_IF_ERROR(call.stop().Check());
-    TENSORAND_RETURN_IF_ERROR(generators_.Transact([&](Ledger& ledger) -> absl::Status {
+    TENSORAND_RETURN_IF_ERROR(generators_.Read([&](MeteredTransaction& records) -> absl::Status {
       TENSORAND_ASSIGN_OR_RETURN(const std::vector<Entry> entries,
-                                 ledger.Scan(keys::Namespace(""), from, kLargestPage));
+                                 records.Scan(keys::Namespace(""), from, kLargestPage));
       more = entries.size() == kLargestPage;
       for (const auto& [key, value] : entries) {
         from = After(key);
         const std::string_view name = keys::NameOfNamespace(key);
-        TENSORAND_ASSIGN_OR_RETURN(const auto record, Ledger::Decode<NamespaceRecord>(value));
-        const bool expired = record.expire_time() != 0 && record.expire_time() <= ledger.now();
+        TENSORAND_ASSIGN_OR_RETURN(const auto record,
+                                   MeteredTransaction::Decode<NamespaceRecord>(value));
+        const bool expired = record.expire_time() != 0 && record.expire_time() <= records.now();
         if (expired || !call.grant().Allows(name)) continue;
         if (std::cmp_equal(reply.namespaces_size(), page.size)) {
           reply.set_next_page_token(PageToken(reply.namespaces().rbegin()->name()));
           more = false;
           break;
         }
-        Describe(name, record, *reply.add_namespaces());
+        Describe(records, name, record, *reply.add_namespaces());
       }
       return absl::OkStatus();
     }));
@@ -62,15 +64,16 @@ absl::Status NamespaceCalls::SetNamespaceLifetime(CallContext& call,
   if (request.has_lifetime()) {
     TENSORAND_ASSIGN_OR_RETURN(lifetime, ReadDuration("lifetime", request.lifetime(), kCentury));
   }
-  const auto set = [&](Ledger& ledger, Space& space) -> absl::StatusOr<std::string> {
-    const int64_t end = ledger.now() + absl::ToInt64Microseconds(lifetime);
+  const auto set = [&](MeteredTransaction& records,
+                       NamespaceTransaction& space) -> absl::StatusOr<std::string> {
+    const int64_t end = records.now() + absl::ToInt64Microseconds(lifetime);
     TENSORAND_RETURN_IF_ERROR(space.ExpireAt(request.has_lifetime() ? end : 0));
-    Describe(call.caller().space, space.record(), reply);
+    Describe(records, call.caller().space, space.record(), reply);
     return reply.SerializeAsString();
   };
   TENSORAND_ASSIGN_OR_RETURN(const std::string result,
                              generators_.Once(call.caller(), ArgumentsOf(request), set));
-  TENSORAND_ASSIGN_OR_RETURN(reply, Ledger::Decode<v1::Namespace>(result));
+  TENSORAND_ASSIGN_OR_RETURN(reply, MeteredTransaction::Decode<v1::Namespace>(result));
   return absl::OkStatus();
 }
 
@@ -93,19 +96,21 @@ absl::Status NamespaceCalls::ExportNamespace(
 }
 
 absl::Status NamespaceCalls::ImportNamespace(
-    CallContext& call, absl::FunctionRef<bool(v1::ImportNamespaceRequest*)> receive,
+    CallContext& call, absl::FunctionRef<absl::StatusOr<bool>(v1::ImportNamespaceRequest&)> receive,
     v1::ImportNamespaceResponse& reply) {
   v1::ImportNamespaceRequest page;
-  if (!receive(&page)) return InvalidField("entries", "there are none");
+  TENSORAND_ASSIGN_OR_RETURN(bool more, receive(page));
+  if (!more) return InvalidField("entries", "there are none");
   TENSORAND_RETURN_IF_ERROR(call.Enter(page));
   if (page.mode() != v1::IMPORT_MODE_REPLAY && page.mode() != v1::IMPORT_MODE_SKIP_AHEAD) {
     return InvalidField("mode", "an import rewinds positions; choose between replaying the draws ",
                         "made since the export and skipping ahead of them");
   }
   NamespaceImport import(generators_, call.caller(), page.mode() == v1::IMPORT_MODE_SKIP_AHEAD);
-  do {
+  while (more) {
     TENSORAND_RETURN_IF_ERROR(import.Add(page));
-  } while (receive(&page));
+    TENSORAND_ASSIGN_OR_RETURN(more, receive(page));
+  }
   TENSORAND_ASSIGN_OR_RETURN(const int64_t states, import.Finish());
   reply.set_states(states);
   return absl::OkStatus();

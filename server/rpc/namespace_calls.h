@@ -26,9 +26,10 @@ class NamespaceCalls {
       CallContext& call, const v1::ExportNamespaceRequest& request,
       absl::FunctionRef<absl::Status(const v1::ExportNamespaceResponse&)> send);
   // `receive` returns false after the last message.
-  absl::Status ImportNamespace(CallContext& call,
-                               absl::FunctionRef<bool(v1::ImportNamespaceRequest*)> receive,
-                               v1::ImportNamespaceResponse& reply);
+  absl::Status ImportNamespace(
+      CallContext& call,
+      absl::FunctionRef<absl::StatusOr<bool>(v1::ImportNamespaceRequest&)> receive,
+      v1::ImportNamespaceResponse& reply);
 
  private:
   Generators& generators_;

@@ -60,13 +60,15 @@ absl::StatusOr<StateCalls::Scope> StateCalls::Enter(CallContext& call,
 template <typename Request, typename Reply, typename Change>
 absl::Status StateCalls::ChangeEach(const CallContext& call, const Request& request,
                                     const Scope& scope, Reply& reply, const Change& change) {
-  const auto change_all = [&](Ledger& ledger, Space& space) -> absl::StatusOr<std::string> {
-    for (int i = 0; i < std::ssize(scope); ++i) TENSORAND_RETURN_IF_ERROR(change(ledger, space, i));
+  const auto change_all = [&](MeteredTransaction& records,
+                              NamespaceTransaction& space) -> absl::StatusOr<std::string> {
+    for (int i = 0; i < std::ssize(scope); ++i)
+      TENSORAND_RETURN_IF_ERROR(change(records, space, i));
     return reply.SerializeAsString();
   };
   TENSORAND_ASSIGN_OR_RETURN(const std::string result,
                              generators_.Once(call.caller(), ArgumentsOf(request), change_all));
-  TENSORAND_ASSIGN_OR_RETURN(reply, Ledger::Decode<Reply>(result));
+  TENSORAND_ASSIGN_OR_RETURN(reply, MeteredTransaction::Decode<Reply>(result));
   return absl::OkStatus();
 }
 
@@ -89,21 +91,23 @@ absl::Status StateCalls::Seed(CallContext& call, const v1::SeedRequest& request,
   State state{.seed = request.seed()};
   TENSORAND_ASSIGN_OR_RETURN(state.stream, generators_.registry().ParseStream(request.stream()));
   const bool all = request.scope_case() == v1::SeedRequest::SCOPE_NOT_SET;
-  return ChangeEach(call, request, scope, reply, [&](Ledger&, Space& space, int i) {
-    return all ? space.SeedAll(state) : space.Set(scope[i], std::nullopt, state);
-  });
+  return ChangeEach(call, request, scope, reply,
+                    [&](MeteredTransaction&, NamespaceTransaction& space, int i) {
+                      return all ? space.SeedAll(state) : space.Set(scope[i], std::nullopt, state);
+                    });
 }
 
 absl::Status StateCalls::GetState(CallContext& call, const v1::GetStateRequest& request,
                                   v1::GetStateResponse& reply) {
   TENSORAND_ASSIGN_OR_RETURN(const Scope scope, Enter(call, request));
-  return generators_.Within(call.caller(), [&](Ledger&, Space& space) -> absl::Status {
-    for (const std::string& device : scope) {
-      TENSORAND_ASSIGN_OR_RETURN(const Slot slot, space.Get(device, IndexOf(request)));
-      Describe(slot, *reply.add_states());
-    }
-    return absl::OkStatus();
-  });
+  return generators_.Within(
+      call.caller(), [&](MeteredTransaction&, NamespaceTransaction& space) -> absl::Status {
+        for (const std::string& device : scope) {
+          TENSORAND_ASSIGN_OR_RETURN(const Slot slot, space.Get(device, IndexOf(request)));
+          Describe(slot, *reply.add_states());
+        }
+        return absl::OkStatus();
+      });
 }
 
 absl::Status StateCalls::SetState(CallContext& call, const v1::SetStateRequest& request,
@@ -111,9 +115,10 @@ absl::Status StateCalls::SetState(CallContext& call, const v1::SetStateRequest& 
   TENSORAND_ASSIGN_OR_RETURN(const Scope scope, Enter(call, request));
   TENSORAND_RETURN_IF_ERROR(CheckOneEach("states", request.states_size(), scope.size()));
   TENSORAND_ASSIGN_OR_RETURN(const std::vector<State> states, ReadStates(request.states()));
-  return ChangeEach(call, request, scope, reply, [&](Ledger&, Space& space, int i) {
-    return space.Set(scope[i], IndexOf(request), states[i]);
-  });
+  return ChangeEach(call, request, scope, reply,
+                    [&](MeteredTransaction&, NamespaceTransaction& space, int i) {
+                      return space.Set(scope[i], IndexOf(request), states[i]);
+                    });
 }
 
 absl::Status StateCalls::RegisterState(CallContext& call, const v1::RegisterStateRequest& request,
@@ -123,31 +128,35 @@ absl::Status StateCalls::RegisterState(CallContext& call, const v1::RegisterStat
     TENSORAND_RETURN_IF_ERROR(CheckOneEach("states", request.states_size(), scope.size()));
   }
   TENSORAND_ASSIGN_OR_RETURN(const std::vector<State> states, ReadStates(request.states()));
-  return ChangeEach(call, request, scope, reply, [&](Ledger&, Space& space, int i) -> absl::Status {
-    TENSORAND_ASSIGN_OR_RETURN(const Slot current, space.Get(scope[i], std::nullopt));
-    return Append(space.Register(scope[i], states.empty() ? current.state : states[i]), reply);
-  });
+  return ChangeEach(
+      call, request, scope, reply,
+      [&](MeteredTransaction&, NamespaceTransaction& space, int i) -> absl::Status {
+        TENSORAND_ASSIGN_OR_RETURN(const Slot current, space.Get(scope[i], std::nullopt));
+        return Append(space.Register(scope[i], states.empty() ? current.state : states[i]), reply);
+      });
 }
 
 absl::Status StateCalls::GetStateIndex(CallContext& call, const v1::GetStateIndexRequest& request,
                                        v1::StateIndices& reply) {
   TENSORAND_ASSIGN_OR_RETURN(const Scope scope, Enter(call, request));
-  return generators_.Within(call.caller(), [&](Ledger&, Space& space) -> absl::Status {
-    for (const std::string& device : scope) {
-      TENSORAND_ASSIGN_OR_RETURN(const Slot slot, space.Get(device, std::nullopt));
-      reply.add_indices(slot.index);
-    }
-    return absl::OkStatus();
-  });
+  return generators_.Peek(
+      call.caller(), [&](MeteredTransaction&, NamespaceTransaction& space) -> absl::Status {
+        for (const std::string& device : scope) {
+          TENSORAND_ASSIGN_OR_RETURN(const Slot slot, space.Get(device, std::nullopt));
+          reply.add_indices(slot.index);
+        }
+        return absl::OkStatus();
+      });
 }
 
 absl::Status StateCalls::SetStateIndex(CallContext& call, const v1::SetStateIndexRequest& request,
                                        v1::SetStateIndexResponse& reply) {
   TENSORAND_ASSIGN_OR_RETURN(const Scope scope, Enter(call, request));
   TENSORAND_RETURN_IF_ERROR(CheckOneEach("indices", request.indices_size(), scope.size()));
-  return ChangeEach(call, request, scope, reply, [&](Ledger&, Space& space, int i) {
-    return space.Switch(scope[i], request.indices(i));
-  });
+  return ChangeEach(call, request, scope, reply,
+                    [&](MeteredTransaction&, NamespaceTransaction& space, int i) {
+                      return space.Switch(scope[i], request.indices(i));
+                    });
 }
 
 absl::Status StateCalls::ListStates(CallContext& call, const v1::ListStatesRequest& request,
@@ -161,36 +170,41 @@ absl::Status StateCalls::ListStates(CallContext& call, const v1::ListStatesReque
       !(absl::SimpleAtoi(cursor.first, &device) && absl::SimpleAtoi(cursor.second, &from))) {
     return BadPageToken();
   }
-  return generators_.Within(call.caller(), [&](Ledger&, Space& space) -> absl::Status {
-    for (; device < scope.size(); ++device, from = 0) {
-      const size_t room = page.size - reply.states_size();
-      TENSORAND_ASSIGN_OR_RETURN(const auto slots, space.List(scope[device], from, room + 1));
-      for (size_t i = 0; i < slots.size() && i < room; ++i) Describe(slots[i], *reply.add_states());
-      if (slots.size() > room) {
-        reply.set_next_page_token(PageToken(absl::StrCat(device, " ", slots.back().index)));
-        break;
-      }
-    }
-    return absl::OkStatus();
-  });
+  return generators_.Within(
+      call.caller(), [&](MeteredTransaction&, NamespaceTransaction& space) -> absl::Status {
+        for (; device < scope.size(); ++device, from = 0) {
+          const size_t room = page.size - reply.states_size();
+          TENSORAND_ASSIGN_OR_RETURN(const auto slots, space.List(scope[device], from, room + 1));
+          for (size_t i = 0; i < slots.size() && i < room; ++i)
+            Describe(slots[i], *reply.add_states());
+          if (slots.size() > room) {
+            reply.set_next_page_token(PageToken(absl::StrCat(device, " ", slots.back().index)));
+            break;
+          }
+        }
+        return absl::OkStatus();
+      });
 }
 
 absl::Status StateCalls::DropState(CallContext& call, const v1::DropStateRequest& request,
                                    v1::DropStateResponse& reply) {
   TENSORAND_ASSIGN_OR_RETURN(const Scope scope, Enter(call, request));
   TENSORAND_RETURN_IF_ERROR(CheckOneEach("indices", request.indices_size(), scope.size()));
-  return ChangeEach(call, request, scope, reply, [&](Ledger& ledger, Space& space, int i) {
-    ledger.WaiveQuotas();
-    return space.Drop(scope[i], request.indices(i));
-  });
+  return ChangeEach(call, request, scope, reply,
+                    [&](MeteredTransaction& records, NamespaceTransaction& space, int i) {
+                      records.WaiveQuotas();
+                      return space.Drop(scope[i], request.indices(i));
+                    });
 }
 
 absl::Status StateCalls::ForkState(CallContext& call, const v1::ForkStateRequest& request,
                                    v1::StateIndices& reply) {
   TENSORAND_ASSIGN_OR_RETURN(const Scope scope, Enter(call, request));
-  return ChangeEach(call, request, scope, reply, [&](Ledger&, Space& space, int i) {
-    return Append(space.Fork(scope[i], IndexOf(request), request.label()), reply);
-  });
+  return ChangeEach(
+      call, request, scope, reply, [&](MeteredTransaction&, NamespaceTransaction& space, int i) {
+        return Append(space.Fork(scope[i], IndexOf(request), request.label(), request.restart()),
+                      reply);
+      });
 }
 
 absl::Status StateCalls::DecodeFrameworkState(CallContext& /*call*/,

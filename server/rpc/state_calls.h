@@ -47,7 +47,7 @@ class StateCalls {
   template <typename Request>
   absl::StatusOr<Scope> Enter(CallContext& call, const Request& request) const;
 
-  // Runs change(ledger, space, i) for each device of the scope, once for the request id.
+  // Runs change(records, space, i) for each device of the scope, once for the request id.
   template <typename Request, typename Reply, typename Change>
   absl::Status ChangeEach(const CallContext& call, const Request& request, const Scope& scope,
                           Reply& reply, const Change& change);

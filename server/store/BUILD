@@ -1,9 +1,8 @@
 load("//bazel:cc.bzl", "library", "test")
 
-package(default_visibility = [
-    "//server:__subpackages__",
-    "//tests:__subpackages__",
-])
+package(default_visibility = ["//visibility:private"])
+
+SERVER = ["//server:__subpackages__"]
 
 library(
     name = "storage",
@@ -11,7 +10,7 @@ library(
 )
 
 library(
-    name = "store",
+    name = "seal",
     deps = [
         ":storage",
         "@env//:crc32c",
@@ -19,15 +18,66 @@ library(
 )
 
 library(
+    name = "transaction",
+    deps = [":seal"],
+)
+
+library(
+    name = "store_clock",
+    deps = [
+        ":transaction",
+        "//kernels/base:mutex",
+    ],
+)
+
+library(
+    name = "store",
+    visibility = SERVER,
+    deps = [":store_clock"],
+)
+
+library(
     name = "memory_storage",
+    visibility = SERVER,
     deps = [":storage"],
+)
+
+library(
+    name = "disk_watchdog",
+    visibility = SERVER,
+    deps = [
+        ":storage",
+        "//kernels/base:mutex",
+    ],
+)
+
+library(
+    name = "sqlite_database",
+    deps = [
+        ":storage",
+        "@env//:sqlite",
+    ],
+)
+
+library(
+    name = "sqlite_files",
+    deps = [":seal"],
 )
 
 library(
     name = "sqlite_storage",
     deps = [
-        ":storage",
-        "@env//:sqlite",
+        ":sqlite_database",
+        ":sqlite_files",
+        "//kernels/base:entropy",
+    ],
+)
+
+library(
+    name = "sqlite_salvage",
+    deps = [
+        ":sqlite_storage",
+        ":store",
     ],
 )
 
@@ -41,29 +91,48 @@ library(
 
 library(
     name = "postgresql_connection",
+    deps = [":postgresql_url"],
+)
+
+library(
+    name = "postgresql_tables",
     deps = [
-        "//kernels/base:errors",
-        "@env//:postgresql",
+        ":postgresql_connection",
+        ":seal",
+    ],
+)
+
+library(
+    name = "postgresql_dialer",
+    deps = [":postgresql_tables"],
+)
+
+library(
+    name = "postgresql_receipts",
+    deps = [
+        ":postgresql_tables",
+        "//kernels/base:entropy",
+        "//kernels/base:mutex",
     ],
 )
 
 library(
     name = "postgresql_storage",
     deps = [
-        ":postgresql_connection",
-        ":postgresql_url",
-        ":storage",
+        ":postgresql_dialer",
+        ":postgresql_receipts",
+        ":store",
     ],
 )
 
 library(
     name = "open",
+    visibility = SERVER,
     deps = [
+        ":disk_watchdog",
         ":memory_storage",
         ":postgresql_storage",
-        ":postgresql_url",
-        ":sqlite_storage",
-        ":store",
+        ":sqlite_salvage",
     ],
 )
 

@@ -1,5 +1,7 @@
 #include "server/store/memory_storage.h"
 
+#include <utility>
+
 #include "absl/container/btree_map.h"
 
 namespace tensorand::server {
@@ -7,17 +9,20 @@ namespace {
 
 class MemoryStorage final : public Storage {
  public:
-  absl::Status Begin(std::span<const std::string_view> /*expected*/) override {
-    return absl::OkStatus();
+  absl::StatusOr<BeginReply> Begin(BeginRequest request) override {
+    return BeginAlone(*this, std::move(request));
   }
 
-  absl::StatusOr<std::optional<std::string>> Get(std::string_view key) override {
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return std::nullopt;
-    return found->second;
+  absl::StatusOr<Values> Get(Keys keys) override {
+    Values values(keys.size());
+    for (size_t i = 0; i < keys.size(); ++i) {
+      const auto found = entries_.find(keys[i]);
+      if (found != entries_.end()) values[i] = found->second;
+    }
+    return values;
   }
 
-  absl::StatusOr<std::vector<Entry>> Scan(std::string_view begin, std::string_view end,
+  absl::StatusOr<std::vector<Entry>> Scan(std::string begin, std::string end,
                                           size_t limit) override {
     std::vector<Entry> found;
     for (auto entry = entries_.lower_bound(begin);
@@ -27,18 +32,16 @@ class MemoryStorage final : public Storage {
     return found;
   }
 
-  absl::Status Commit(std::span<const Write> writes) override {
-    for (const auto& [key, value] : writes) {
+  absl::Status Commit(std::vector<Write> writes) override {
+    for (auto& [key, value] : writes) {
       if (value) {
-        entries_[key] = *value;
+        entries_[std::move(key)] = *value;  // A copy has no spare capacity.
       } else {
         entries_.erase(key);
       }
     }
     return absl::OkStatus();
   }
-
-  void Rollback() override {}
 
  private:
   absl::btree_map<std::string, std::string> entries_;

@@ -3,13 +3,23 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "server/store/store.h"
 
 namespace tensorand::server {
 
+inline constexpr absl::Duration kUsualDiskTimeout = absl::Seconds(8);
+
 // `location` is "memory", a postgresql:// URL, or the path of an SQLite file. Every record is read
-// once, and a store with a damaged one is refused.
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::string& location);
+// once, and a store that shows any damage or loss is refused.
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::string& location,
+                                                 absl::Duration disk_timeout = kUsualDiskTimeout);
+
+// Keeps what is sound of the store at `location`, and runs `repair` on it while no server can use
+// it. Only if that succeeds does it open again. Returns where the old files are now, if anywhere.
+absl::StatusOr<std::string> SalvageStore(const std::string& location,
+                                         absl::FunctionRef<absl::Status(Store&)> repair);
 
 }  // namespace tensorand::server

@@ -4,7 +4,6 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 
 #include "absl/strings/ascii.h"
@@ -60,13 +59,20 @@ void AppendNumber(size_t number, std::string& out) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<PostgresqlConnection>> PostgresqlConnection::Open(
-    const std::string& url) {
-  // The URL overrides what comes before it, and not what comes after: a standby would be stale.
-  const std::array keywords{"connect_timeout", "fallback_application_name", "dbname",
-                            "target_session_attrs", static_cast<const char*>(nullptr)};
-  const std::array values{"5", "tensorand", url.c_str(), "read-write"};
+    PostgresqlSettings settings) {
+  settings.try_emplace("connect_timeout", "5");
+  settings.try_emplace("fallback_application_name", "tensorand");
+  settings["target_session_attrs"] = "read-write";  // A standby would be stale.
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : settings) {
+    keywords.push_back(keyword.c_str());
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
   std::unique_ptr<PostgresqlConnection> opened(new PostgresqlConnection(
-      PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/1)));
+      PQconnectdbParams(keywords.data(), values.data(), /*expand_dbname=*/0)));
   PGconn* connection = opened->connection_.get();
   if (opened->closed() || PQsetnonblocking(connection, 1) != 0 ||
       PQenterPipelineMode(connection) == 0) {
@@ -77,7 +83,7 @@ absl::StatusOr<std::unique_ptr<PostgresqlConnection>> PostgresqlConnection::Open
 }
 
 absl::StatusOr<std::vector<PostgresqlConnection::Rows>> PostgresqlConnection::Run(
-    std::initializer_list<Query> queries) {
+    const std::vector<Query>& queries) {
   const Deadline deadline = Deadline::clock::now() + kTimeout;
   std::vector<bool> is_answer;  // for each result to come; the others are of preparations
   for (const Query& query : queries) {

@@ -3,7 +3,6 @@
 #include <libpq-fe.h>
 
 #include <chrono>
-#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/store/postgresql_url.h"
 
 namespace tensorand::server {
 
@@ -28,11 +28,10 @@ class PostgresqlConnection {
 
   static constexpr std::chrono::seconds kTimeout{8};
 
-  // `url` must have passed CheckPostgresqlUrl.
-  static absl::StatusOr<std::unique_ptr<PostgresqlConnection>> Open(const std::string& url);
+  static absl::StatusOr<std::unique_ptr<PostgresqlConnection>> Open(PostgresqlSettings settings);
 
   // Sends all of `queries` in one round trip, and returns the rows of each.
-  absl::StatusOr<std::vector<Rows>> Run(std::initializer_list<Query> queries);
+  absl::StatusOr<std::vector<Rows>> Run(const std::vector<Query>& queries);
 
   // Whether the session itself has ended, as it does when the database restarts.
   bool closed() const { return dismissed_ || PQstatus(connection_.get()) == CONNECTION_BAD; }

@@ -1,244 +1,227 @@
 #include "server/store/postgresql_storage.h"
 
-#include <chrono>
-#include <functional>
-#include <future>
-#include <map>
-#include <utility>
+#include <crc32c/crc32c.h>
 
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <future>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
 #include "kernels/base/errors.h"
-#include "server/store/postgresql_connection.h"
+#include "server/store/postgresql_dialer.h"
+#include "server/store/postgresql_receipts.h"
+#include "server/store/postgresql_tables.h"
 #include "server/store/postgresql_url.h"
 
 namespace tensorand::server {
+namespace postgresql {
 namespace {
 
-using Connection = std::unique_ptr<PostgresqlConnection>;
-using Rows = PostgresqlConnection::Rows;
+// One for the partitions whose locks are free, and the rest, once needed, to wait for locks.
+constexpr size_t kSessions = 4;
 
-// These override the database's and the URL's. The timeouts free the lock from a replica that
-// freezes or vanishes. The planner's keep it from settling, while the table is small, on reading
-// all of it.
-constexpr const char* kConfigure = R"sql(
-    SELECT set_config(name, setting, false) FROM (VALUES
-      ('synchronous_commit', 'on'),
-      ('client_min_messages', 'warning'),
-      ('idle_in_transaction_session_timeout', '3s'),
-      ('statement_timeout', '6s'),
-      ('tcp_keepalives_idle', '5'), ('tcp_keepalives_interval', '1'), ('tcp_keepalives_count', '3'),
-      ('enable_seqscan', 'off'), ('enable_sort', 'off'), ('jit', 'off'),
-      ('plan_cache_mode', 'force_generic_plan')
-    ) AS settings (name, setting))sql";
+// A partition's lock is named by its checksum. Two that share one only take turns.
+constexpr const char* kTryLocks = R"sql(
+    SELECT CASE WHEN name < 0 THEN 'true' ELSE
+      pg_try_advisory_xact_lock('tensorand_schema'::regclass::oid::bigint << 32 | name)::text END
+    FROM unnest($1::text::bigint[]) AS name)sql";
+constexpr const char* kAwaitLocks = R"sql(
+    SELECT 'true', pg_advisory_xact_lock('tensorand_schema'::regclass::oid::bigint << 32 | name)
+    FROM unnest($1::text::bigint[]) AS name)sql";
+// The version is read every time, because a newer replica may have changed it.
+constexpr const char* kVersionAndTime = R"sql(
+    SELECT version::text, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint::text
+    FROM tensorand_schema)sql";
 
-// At this level each statement sees all that was committed before it, so the lock makes the
-// transactions serial. Its first key is "TRND"; the second keeps deployments in two schemas apart.
-constexpr const char* kBegin = "BEGIN ISOLATION LEVEL READ COMMITTED";
-constexpr const char* kLock =
-    "SELECT pg_advisory_xact_lock(1414680132, 'tensorand_schema'::regclass::oid::integer)";
-constexpr const char* kLockCreation = "SELECT pg_advisory_xact_lock(1414680132, 0)";
-constexpr const char* kCommit = "COMMIT";
-constexpr const char* kRollback = "ROLLBACK";
-
-constexpr const char* kListTables = R"sql(
-    SELECT name FROM unnest(ARRAY['tensorand_schema', 'tensorand_records']) AS name
-    WHERE to_regclass(name) IS NOT NULL)sql";
-constexpr const char* kCreateSchema = "CREATE TABLE tensorand_schema (version integer NOT NULL)";
-constexpr const char* kSetVersion = "INSERT INTO tensorand_schema VALUES ($1::text::integer)";
-// Room on each page lets a state be rewritten in place, and request ids come and go quickly.
-constexpr const char* kCreateRecords = R"sql(
-    CREATE TABLE tensorand_records (key bytea PRIMARY KEY, value bytea NOT NULL)
-    WITH (fillfactor = 85, autovacuum_vacuum_scale_factor = 0.02))sql";
-constexpr const char* kVersion = "SELECT version::text FROM tensorand_schema";
-// A restarted primary shows commits that its standby may lack. Locking a row writes to the log, so
-// this transaction's commit waits until the standby has them all.
-constexpr const char* kAwaitStandby = "SELECT FROM tensorand_schema FOR UPDATE";
-
-constexpr const char* kGet = "SELECT key, value FROM tensorand_records WHERE key = ANY($1)";
-constexpr const char* kScan = R"sql(
-    SELECT key, value FROM tensorand_records WHERE key >= $1 AND key < $2
-    ORDER BY key LIMIT $3::text::bigint)sql";
-constexpr const char* kWrite = R"sql(
-    WITH erased AS (DELETE FROM tensorand_records WHERE key = ANY($1))
-    INSERT INTO tensorand_records SELECT * FROM unnest($2::bytea[], $3::bytea[])
-    ON CONFLICT (key) DO UPDATE SET value = excluded.value)sql";
-
-absl::Status CheckVersion(const Rows& versions) {
-  if (versions.size() != 1) {
-    return absl::DataLossError("state: the database is damaged: tensorand_schema needs one row");
-  }
-  const std::string& version = versions.front().front();
-  return version == absl::StrCat(kSchemaVersion) ? absl::OkStatus() : UnknownSchema(version);
+Query LockQuery(const BeginRequest& request) {
+  const auto checksum = [](std::string* out, const std::string& partition) {
+    absl::StrAppend(out, partition == kNoPartition ? int64_t{-1} : crc32c::Crc32c(partition));
+  };
+  return {request.waits ? kAwaitLocks : kTryLocks,
+          {absl::StrCat("{", absl::StrJoin(request.partitions, ",", checksum), "}")}};
 }
 
-absl::Status CheckOrCreateTables(PostgresqlConnection& connection) {
-  TENSORAND_ASSIGN_OR_RETURN(const std::vector<Rows> answers,
-                             connection.Run({{kBegin}, {kLockCreation}, {kListTables}}));
-  const Rows& tables = answers.back();
-  if (tables.empty()) {
-    return connection
-        .Run({{kCreateSchema},
-              {kCreateRecords},
-              {kSetVersion, {absl::StrCat(kSchemaVersion)}},
-              {kCommit}})
-        .status();
-  }
-  if (tables.front().front() == "tensorand_schema") {
-    TENSORAND_ASSIGN_OR_RETURN(const std::vector<Rows> version,
-                               connection.Run({{kVersion}, {kRollback}}));
-    TENSORAND_RETURN_IF_ERROR(CheckVersion(version.front()));
-  }
-  if (tables.size() == 2) return absl::OkStatus();
-  return FieldError(absl::StatusCode::kDataLoss, "state", "the database is damaged: only ",
-                    tables.front().front(), " is left of its two tables");
-}
+// What one process's sessions share.
+struct Replica {
+  Replica(std::vector<PostgresqlSettings> hosts, bool repairs)
+      : dialer(std::move(hosts)), repairs(repairs) {}
 
-// Only a starting server may create tables. If they vanish later, states must not quietly restart.
-absl::StatusOr<Connection> Connect(const std::string& url, bool starting) {
-  TENSORAND_ASSIGN_OR_RETURN(Connection connection, PostgresqlConnection::Open(url));
-  TENSORAND_RETURN_IF_ERROR(connection->Run({{kConfigure}}).status());
-  if (starting) TENSORAND_RETURN_IF_ERROR(CheckOrCreateTables(*connection));
-  TENSORAND_RETURN_IF_ERROR(connection->Run({{kBegin}, {kAwaitStandby}, {kCommit}}).status());
-  return connection;
-}
+  Dialer dialer;
+  const bool repairs;  // and so is not shut out
+  Receipts receipts{kSessions};
+};
 
-class PostgresqlStorage final : public Storage {
+class Session final : public Storage {
  public:
-  PostgresqlStorage(std::string url, Connection connection)
-      : url_(std::move(url)), connection_(std::move(connection)) {}
+  Session(std::shared_ptr<Replica> replica, size_t number, Link link)
+      : replica_(std::move(replica)), number_(number), link_(std::move(link)) {}
 
-  // Every replica waits while this one reads, so whatever the last transaction found is fetched
-  // again with the lock. A steady load then takes two round trips for a group of any size.
-  absl::Status Begin(std::span<const std::string_view> expected) override {
-    const std::vector<std::string> found_last = std::exchange(found_, {});
-    std::vector<std::string_view> keys(expected.begin(), expected.end());
-    keys.insert(keys.end(), found_last.begin(), found_last.end());
-    if (connection_ != nullptr) {
+  // With the keys that are expected, a steady load takes two round trips for a group of any size.
+  absl::StatusOr<BeginReply> Begin(BeginRequest request) override {
+    if (link_.connection != nullptr) {
       // A session that ended while it was idle is no reason to fail.
-      if (absl::Status begun = Lock(keys); begun.ok() || !session_ended_) return begun;
+      if (auto begun = Lock(request); begun.ok() || !session_ended_) return begun;
     }
     TENSORAND_RETURN_IF_ERROR(Reconnect());
-    return Lock(keys);
+    return Lock(request);
   }
 
-  absl::StatusOr<std::optional<std::string>> Get(std::string_view key) override {
-    constexpr size_t kMostRefetched = 1024;
-    if (!fetched_.contains(key)) TENSORAND_RETURN_IF_ERROR(Prefetch({&key, 1}));
-    const std::optional<std::string>& value = fetched_.find(key)->second;
-    if (value && found_.size() < kMostRefetched) found_.emplace_back(key);
-    return value;
+  absl::StatusOr<Values> Get(Keys keys) override {
+    TENSORAND_ASSIGN_OR_RETURN(const std::vector<Rows> answers, Run({GetQuery(keys)}));
+    return ValuesOf(keys, answers.front());
   }
 
-  absl::Status Prefetch(std::span<const std::string_view> expected) override {
-    if (expected.empty()) return absl::OkStatus();
-    TENSORAND_ASSIGN_OR_RETURN(std::vector<Rows> answers,
-                               Run({{kGet, {PostgresqlConnection::Array(expected)}}}));
-    Keep(expected, std::move(answers.front()));
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<std::vector<Entry>> Scan(std::string_view begin, std::string_view end,
+  absl::StatusOr<std::vector<Entry>> Scan(std::string begin, std::string end,
                                           size_t limit) override {
-    TENSORAND_ASSIGN_OR_RETURN(
-        std::vector<Rows> answers,
-        Run({{kScan, {std::string(begin), std::string(end), absl::StrCat(limit)}}}));
-    std::vector<Entry> entries;
-    for (auto& row : answers.front()) entries.push_back({std::move(row[0]), std::move(row[1])});
-    return entries;
+    TENSORAND_ASSIGN_OR_RETURN(std::vector<Rows> answers,
+                               Run({ScanQuery(std::move(begin), std::move(end), limit)}));
+    return EntriesOf(std::move(answers.front()));
   }
 
-  // If the answer is lost, the lock is still held until the outcome is settled, so whoever repeats
-  // the call finds its request id or finds nothing done.
-  absl::Status Commit(std::span<const Write> writes) override {
-    std::vector<std::string_view> erased;
-    std::vector<std::string_view> keys;
-    std::vector<std::string_view> values;
-    for (const auto& [key, value] : writes) {
-      (value ? keys : erased).push_back(key);
-      if (value) values.push_back(*value);
-    }
-    const auto array = PostgresqlConnection::Array;
-    const absl::Status status =
-        Run({{kWrite, {array(erased), array(keys), array(values)}}, {kCommit}}).status();
-    if (!absl::IsUnavailable(status)) return status;
-    return absl::UnavailableError(absl::StrCat(
-        status.message(), "; the change may have been made, so repeat it with its request id"));
+  // If the answer is lost, the locks are still held until the outcome is settled, so whoever
+  // repeats the call finds its request id or finds nothing done.
+  absl::Status Commit(std::vector<Write> writes) override {
+    writes.push_back(CountRecord(replica_->receipts.keys()[number_], ++commits_));
+    const absl::Status status = Run({WriteQuery(writes), {kCommit}}).status();
+    if (status.ok()) replica_->receipts.Acknowledge(epoch_, number_, commits_);
+    return absl::IsUnavailable(status) ? WithUnknownOutcome(status) : status;
   }
 
-  void Rollback() override {
-    if (connection_ != nullptr) Run({{kRollback}}).IgnoreError();
-  }
+  void Rollback() override { Run({{kRollback}}).IgnoreError(); }
 
  private:
-  absl::StatusOr<std::vector<Rows>> Run(
-      std::initializer_list<PostgresqlConnection::Query> queries) {
-    if (connection_ == nullptr) return failure_;
-    absl::StatusOr<std::vector<Rows>> answers = connection_->Run(queries);
-    session_ended_ = connection_->closed();
+  absl::StatusOr<std::vector<Rows>> Run(const std::vector<Query>& queries) {
+    if (link_.connection == nullptr) return failure_;
+    absl::StatusOr<std::vector<Rows>> answers = link_.connection->Run(queries);
+    session_ended_ = link_.connection->closed();
     if (!answers.ok()) {
       failure_ = answers.status();
-      connection_.reset();
+      link_ = {};
     }
     return answers;
   }
 
-  // The version is read every time, because a newer replica may have changed it.
-  absl::Status Lock(std::span<const std::string_view> keys) {
+  absl::StatusOr<BeginReply> Lock(const BeginRequest& request) {
+    const Receipts::Acknowledged acknowledged = replica_->receipts.acknowledged();
+    Keys keys = request.expected;
+    keys.insert(keys.end(), {std::string(kWritersKey), std::string(Standing::kKey)});
+    keys.insert(keys.end(), replica_->receipts.keys().begin(), replica_->receipts.keys().end());
     TENSORAND_ASSIGN_OR_RETURN(
-        std::vector<Rows> answers,
-        Run({{kBegin}, {kLock}, {kVersion}, {kGet, {PostgresqlConnection::Array(keys)}}}));
-    fetched_.clear();
-    Keep(keys, std::move(answers[3]));
-    const absl::Status version = CheckVersion(answers[2]);
-    if (version.ok()) return absl::OkStatus();
-    Rollback();
-    return absl::UnavailableError(version.message());  // Clients should try another replica.
+        const std::vector<Rows> answers,
+        Run({{kBegin}, {kShareStore}, LockQuery(request), {kVersionAndTime}, GetQuery(keys)}));
+
+    BeginReply reply{.expected = ValuesOf(keys, answers[4]), .writer = link_.writer};
+    const std::span own = std::span(reply.expected).subspan(request.expected.size());
+    const absl::StatusOr<int64_t> writers = ReadCount(kWritersKey, own[0]);
+    absl::Status usable = CheckVersion(answers[3]);
+    if (usable.ok()) usable = CheckStanding(own[1], acknowledged, own.subspan(2));
+    usable.Update(writers.status());
+    if (!usable.ok()) {
+      link_ = {};  // By the time that it is usable, this writer's number may be uncounted.
+      return failure_ = usable;
+    }
+    reply.expected.resize(request.expected.size());
+    for (const auto& row : answers[2]) reply.locked.push_back(row.front() == "true");
+    reply.time = absl::FromUnixMicros(std::stoll(answers[3][0][1]));
+    reply.writers = std::max(static_cast<int>(*writers), link_.writer + 1);
+    return reply;
   }
 
-  void Keep(std::span<const std::string_view> keys, Rows rows) {
-    for (auto& row : rows) fetched_.emplace(std::move(row[0]), std::move(row[1]));
-    for (const std::string_view key : keys) fetched_.emplace(key, std::nullopt);
+  static absl::Status CheckVersion(const Rows& versions) {
+    const absl::Status version = SchemaVersionOf(versions).status();
+    if (!absl::IsFailedPrecondition(version)) return version;
+    // Clients should try another replica.
+    return WithDetail(DetailOf(version), absl::UnavailableError(version.message()));
+  }
+
+  absl::Status CheckStanding(const std::optional<std::string>& record,
+                             const Receipts::Acknowledged& acknowledged,
+                             std::span<const std::optional<std::string>> receipts) {
+    TENSORAND_ASSIGN_OR_RETURN(Standing standing, Standing::Read(record));
+    epoch_ = standing.epoch;
+    if (replica_->repairs) return absl::OkStatus();
+    if (!standing.loss.empty()) return StoreDamaged(standing.loss);
+    TENSORAND_ASSIGN_OR_RETURN(const bool kept,
+                               replica_->receipts.AreKept(acknowledged, epoch_, receipts));
+    if (kept) return absl::OkStatus();
+    // Only this process knows, so it tells the other replicas, and its own successor.
+    standing.loss =
+        "the database has lost commits that a replica had acknowledged: it was restored, or a "
+        "standby that was behind has been promoted";
+    Run({WriteQuery({{standing.Record()}}), {kCommit}}).IgnoreError();
+    return StoreDamaged(standing.loss);
   }
 
   // An attempt runs on its own thread and is waited for only briefly, so that callers do not pile
-  // up, and starve the stateless calls, behind a database that does not answer.
+  // up, and starve the stateless calls, behind a database that does not answer. It never creates
+  // tables: if they have vanished, states must not quietly restart.
   absl::Status Reconnect() {
     constexpr std::chrono::milliseconds kBetweenAttempts{100};
-    constexpr std::chrono::seconds kPatience{1};
+    const std::chrono::seconds patience =
+        failure_.ok() ? PostgresqlConnection::kTimeout : std::chrono::seconds(1);
     if (!attempt_.valid()) {
       const auto now = std::chrono::steady_clock::now();
       if (now < next_attempt_time_) return failure_;
-      patience_end_ = now + kPatience;
-      attempt_ = std::async(std::launch::async, Connect, url_, /*starting=*/false);
+      patience_end_ = now + patience;
+      attempt_ = std::async(std::launch::async, [this] { return replica_->dialer.Dial(); });
     }
-    if (attempt_.wait_until(patience_end_) != std::future_status::ready) return failure_;
-    absl::StatusOr<Connection> connection = attempt_.get();
-    if (connection.ok()) {
-      connection_ = *std::move(connection);
+    if (attempt_.wait_until(patience_end_) != std::future_status::ready) {
+      failure_.Update(FieldError(absl::StatusCode::kUnavailable, "state",
+                                 "PostgreSQL: no answer to a new connection"));
+      return failure_;
+    }
+    absl::StatusOr<Link> link = attempt_.get();
+    if (link.ok()) {
+      link_ = *std::move(link);
       return absl::OkStatus();
     }
     next_attempt_time_ = std::chrono::steady_clock::now() + kBetweenAttempts;
-    return failure_ = connection.status();
+    return failure_ = link.status();
   }
 
-  const std::string url_;
-  Connection connection_;  // null after a failure
+  const std::shared_ptr<Replica> replica_;
+  const size_t number_;
+  Link link_;  // empty until it is first needed, and after a failure
   absl::Status failure_;
   bool session_ended_ = false;
-  std::future<absl::StatusOr<Connection>> attempt_;
+  int64_t epoch_ = 0;
+  int64_t commits_ = 0;  // that have been tried
+  std::future<absl::StatusOr<Link>> attempt_;
   std::chrono::steady_clock::time_point patience_end_;
   std::chrono::steady_clock::time_point next_attempt_time_;
-
-  // Of the current transaction.
-  std::map<std::string, std::optional<std::string>, std::less<>> fetched_;
-  std::vector<std::string> found_;
 };
 
-}  // namespace
+std::unique_ptr<Store> MakeStore(const std::shared_ptr<Replica>& replica, Link first) {
+  std::vector<std::unique_ptr<Storage>> sessions(kSessions);
+  for (size_t number = 0; number < kSessions; ++number) {
+    sessions[number] = std::make_unique<Session>(replica, number, std::exchange(first, {}));
+  }
+  return std::make_unique<Store>(std::move(sessions), SessionOptions{.prefetches = true});
+}
 
-absl::StatusOr<std::unique_ptr<Storage>> OpenPostgresqlStorage(const std::string& url) {
-  TENSORAND_RETURN_IF_ERROR(CheckPostgresqlUrl(url));
-  TENSORAND_ASSIGN_OR_RETURN(Connection connection, Connect(url, /*starting=*/true));
-  return std::make_unique<PostgresqlStorage>(url, std::move(connection));
+}  // namespace
+}  // namespace postgresql
+
+absl::StatusOr<std::unique_ptr<Store>> OpenPostgresqlStore(const std::string& url) {
+  TENSORAND_ASSIGN_OR_RETURN(std::vector<PostgresqlSettings> hosts, ReadPostgresqlUrl(url));
+  const auto replica = std::make_shared<postgresql::Replica>(std::move(hosts), /*repairs=*/false);
+  TENSORAND_ASSIGN_OR_RETURN(postgresql::Link link,
+                             replica->dialer.Dial(postgresql::PrepareTables));
+  return postgresql::MakeStore(replica, std::move(link));
+}
+
+absl::Status SalvagePostgresql(const std::string& url,
+                               absl::FunctionRef<absl::Status(Store&)> repair) {
+  TENSORAND_ASSIGN_OR_RETURN(std::vector<PostgresqlSettings> hosts, ReadPostgresqlUrl(url));
+  const auto replica = std::make_shared<postgresql::Replica>(std::move(hosts), /*repairs=*/true);
+  TENSORAND_ASSIGN_OR_RETURN(const postgresql::Link guard,
+                             replica->dialer.Dial(postgresql::BeginRepair));
+  TENSORAND_RETURN_IF_ERROR(repair(*postgresql::MakeStore(replica, {})));
+  return postgresql::FinishRepair(*guard.connection);
 }
 
 }  // namespace tensorand::server

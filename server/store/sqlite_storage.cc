@@ -1,188 +1,285 @@
 #include "server/store/sqlite_storage.h"
 
-#include <sqlite3.h>
-
-#include <cerrno>
-#include <initializer_list>
+#include <cstdint>
+#include <optional>
+#include <sstream>
+#include <string>
 #include <system_error>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/functional/function_ref.h"
+#include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
+#include "server/store/seal.h"
+#include "server/store/sqlite_files.h"
 
 namespace tensorand::server {
 namespace {
 
+using Row = SqliteDatabase::Row;
+using Statement = SqliteDatabase::Statement;
+using Change = WatchedFile::Change;
+
 constexpr int kApplicationId = 0x54524E44;  // "TRND"
 
-using Database = std::unique_ptr<sqlite3, decltype([](sqlite3* db) { sqlite3_close(db); })>;
-using Statement =
-    std::unique_ptr<sqlite3_stmt, decltype([](sqlite3_stmt* query) { sqlite3_finalize(query); })>;
+// Written with every commit.
+struct Head {
+  Receipt receipt;
+  // Of TermOf each other record. It shows one that is missing, or sound but out of date.
+  uint64_t sum = 0;
+  // The file was whole without its log, so a copy of it needs no receipt.
+  bool closed = false;
+};
 
-std::string Column(sqlite3_stmt* row, int column) {
-  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(row, column));
-  return {bytes, bytes + sqlite3_column_bytes(row, column)};
+uint64_t TermOf(std::string_view sealed) { return (uint64_t{1} << 32) + SealOf(sealed); }
+
+std::string Encode(const Head& head) {
+  return Sealed(kSqliteHeadKey, absl::StrCat(head.receipt.store_id, " ", head.receipt.commits, " ",
+                                             head.sum, " ", head.closed ? 1 : 0));
+}
+
+Head Decode(std::string_view text) {
+  Head head;
+  std::istringstream(std::string(text)) >> head.receipt.store_id >> head.receipt.commits >>
+      head.sum >> head.closed;
+  return head;
+}
+
+absl::Status CheckAgainst(const std::optional<Receipt>& receipt, const std::optional<Head>& head) {
+  if (!receipt) {
+    if (!head || head->closed) return absl::OkStatus();
+    return StoreDamaged("its -receipt file is missing, so a loss of changes cannot be ruled out");
+  }
+  if (!head || head->receipt.store_id != receipt->store_id) {
+    return StoreDamaged("the file is not the one that its -receipt file was written for");
+  }
+  if (head->receipt.commits >= receipt->commits) return absl::OkStatus();
+  return StoreDamaged("it has lost the last ", receipt->commits - head->receipt.commits, " of its ",
+                      receipt->commits, " commits: the file or its -wal file is damaged, cut, ",
+                      "missing or an older copy");
 }
 
 class SqliteStorage final : public Storage {
  public:
-  absl::Status Open(const std::filesystem::path& path) {
-    sqlite3* opened = nullptr;
-    const int code =
-        sqlite3_open_v2(path.c_str(), &opened,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
-    database_.reset(opened);
-    TENSORAND_RETURN_IF_ERROR(Check(code));
-    if (sqlite3_db_readonly(opened, "main") == 1) {
-      return absl::PermissionDeniedError("state: the file is read-only");
+  SqliteStorage(SqlitePaths paths, SqliteDatabase database)
+      : paths_(std::move(paths)), database_(std::move(database)), receipt_(paths_.receipt) {}
+  SqliteStorage(const SqliteStorage&) = delete;
+  SqliteStorage& operator=(const SqliteStorage&) = delete;
+
+  ~SqliteStorage() override {
+    if (!file_ || !CheckFiles().ok()) return;
+    if (!head_.closed && !Apply({}, {head_.receipt, head_.sum, /*closed=*/true}).ok()) return;
+    database_.FoldLogOnClose();
+  }
+
+  absl::Status Open() {
+    TENSORAND_RETURN_IF_ERROR(database_.Lock());
+    TENSORAND_ASSIGN_OR_RETURN(const std::optional<Receipt> receipt, ReadReceipt(paths_.receipt));
+    const absl::StatusOr<int> version = SchemaVersionOf(database_);
+    if (receipt && (version.ok() ? *version == 0 : absl::IsFailedPrecondition(version.status()))) {
+      return StoreDamaged("the file is damaged, or is not the one that its -receipt file was ",
+                          "written for");
     }
-    sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-    TENSORAND_RETURN_IF_ERROR(Execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT"));
-    TENSORAND_RETURN_IF_ERROR(CheckOrCreateSchema());
-    TENSORAND_RETURN_IF_ERROR(Execute(
+    TENSORAND_RETURN_IF_ERROR(version.status());
+    if (*version == 0) TENSORAND_RETURN_IF_ERROR(CreateTable());
+    TENSORAND_RETURN_IF_ERROR(PrepareStatements());
+    uint64_t sum = 0;
+    TENSORAND_ASSIGN_OR_RETURN(const std::optional<Head> head, Audit(sum));
+    if (head.has_value() != (*version == kSchemaVersion)) {
+      return StoreDamaged("the file is damaged: its count of commits is missing");
+    }
+    TENSORAND_RETURN_IF_ERROR(CheckAgainst(receipt, head));
+
+    TENSORAND_RETURN_IF_ERROR(database_.Execute(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"));
-    TENSORAND_ASSIGN_OR_RETURN(begin_, Prepare("BEGIN"));
-    TENSORAND_ASSIGN_OR_RETURN(commit_, Prepare("COMMIT"));
-    TENSORAND_ASSIGN_OR_RETURN(get_, Prepare("SELECT value FROM records WHERE key = ?"));
-    TENSORAND_ASSIGN_OR_RETURN(
-        scan_, Prepare("SELECT key, value FROM records WHERE key >= ? AND key < ? ORDER BY key"));
-    TENSORAND_ASSIGN_OR_RETURN(
-        put_, Prepare("INSERT INTO records VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2"));
-    TENSORAND_ASSIGN_OR_RETURN(erase_, Prepare("DELETE FROM records WHERE key = ?"));
+    head_ = head.value_or(Head{{.store_id = SystemEntropy()}, sum, /*closed=*/true});
+    if (!head) TENSORAND_RETURN_IF_ERROR(Upgrade());
+    TENSORAND_RETURN_IF_ERROR(receipt_.Restore(head_.receipt));
+    file_.emplace(paths_.database);
+    log_.emplace(paths_.log);
     return absl::OkStatus();
   }
 
-  absl::Status Begin(std::span<const std::string_view> /*expected*/) override {
-    return Run(begin_, {});
+  // Nobody else can write, so reads need no transaction of SQLite's.
+  absl::StatusOr<BeginReply> Begin(BeginRequest request) override {
+    TENSORAND_RETURN_IF_ERROR(CheckFiles());
+    TENSORAND_RETURN_IF_ERROR(receipt_.Restore(head_.receipt));
+    return BeginAlone(*this, std::move(request));
   }
 
-  absl::StatusOr<std::optional<std::string>> Get(std::string_view key) override {
-    std::optional<std::string> value;
-    TENSORAND_RETURN_IF_ERROR(Run(get_, {key}, [&](sqlite3_stmt* row) {
-      value = Column(row, 0);
-      return false;
-    }));
-    return value;
+  absl::StatusOr<Values> Get(Keys keys) override {
+    Values values(keys.size());
+    for (size_t i = 0; i < keys.size(); ++i) {
+      TENSORAND_RETURN_IF_ERROR(database_.Run(get_, {keys[i]}, [&](const Row& row) {
+        values[i] = row[0];
+        return false;
+      }));
+    }
+    return values;
   }
 
-  absl::StatusOr<std::vector<Entry>> Scan(std::string_view begin, std::string_view end,
+  absl::StatusOr<std::vector<Entry>> Scan(std::string begin, std::string end,
                                           size_t limit) override {
     std::vector<Entry> found;
-    TENSORAND_RETURN_IF_ERROR(Run(scan_, {begin, end}, [&](sqlite3_stmt* row) {
-      if (found.size() < limit) found.push_back({Column(row, 0), Column(row, 1)});
+    TENSORAND_RETURN_IF_ERROR(database_.Run(scan_, {begin, end}, [&](const Row& row) {
+      if (found.size() < limit) found.push_back({std::string(row[0]), std::string(row[1])});
       return found.size() < limit;
     }));
     return found;
   }
 
-  absl::Status Commit(std::span<const Write> writes) override {
-    const absl::Cleanup end_in_any_case = [this] { Rollback(); };
-    // Closing folds the log into the file, but only a file that has been accepted and written.
-    sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
-    for (const auto& [key, value] : writes) {
-      TENSORAND_RETURN_IF_ERROR(value ? Run(put_, {key, *value}) : Run(erase_, {key}));
+  absl::Status Commit(std::vector<Write> writes) override {
+    const absl::Cleanup accept_own_writes = [this] {
+      file_->Accept();
+      log_->Accept();
+    };
+    if (!marked_open_) {
+      // The mark must be in the file itself, in case the log and the receipt are lost together.
+      TENSORAND_RETURN_IF_ERROR(Apply({}, {head_.receipt, head_.sum}));
+      TENSORAND_RETURN_IF_ERROR(database_.Execute("PRAGMA wal_checkpoint(RESTART)"));
+      marked_open_ = true;
     }
-    return Run(commit_, {});
-  }
-
-  void Rollback() override {
-    if (sqlite3_get_autocommit(database_.get()) == 0) Execute("ROLLBACK").IgnoreError();
+    const Receipt next{head_.receipt.store_id, head_.receipt.commits + 1};
+    TENSORAND_RETURN_IF_ERROR(Apply(writes, {next, head_.sum}));
+    return receipt_.Write(next);
   }
 
  private:
-  absl::Status Check(int code) const {
-    if (code == SQLITE_OK || code == SQLITE_DONE || code == SQLITE_ROW) return absl::OkStatus();
-    const int cause = code == SQLITE_IOERR ? sqlite3_system_errno(database_.get()) : 0;
-    if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
-      return absl::ResourceExhaustedError("state: the disk is full");
-    }
-    if (code == SQLITE_BUSY) {
-      return absl::FailedPreconditionError("state: the file is in use by another process");
-    }
-    const char* message = sqlite3_errmsg(database_.get());
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
-      return FieldError(absl::StatusCode::kDataLoss, "state", "the file is damaged: ", message);
-    }
-    return FieldError(absl::StatusCode::kUnavailable, "state", message);
+  // As version 1 has it; Upgrade does the rest.
+  absl::Status CreateTable() const {
+    return database_.Execute(
+        absl::StrCat("BEGIN; PRAGMA application_id = ", kApplicationId, "; PRAGMA user_version = 1",
+                     "; CREATE TABLE records (key BLOB PRIMARY KEY, value BLOB NOT NULL)",
+                     " WITHOUT ROWID; COMMIT"));
   }
 
-  absl::Status Execute(const std::string& sql) const {
-    return Check(sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
-  }
-
-  absl::StatusOr<Statement> Prepare(const char* sql) const {
-    sqlite3_stmt* prepared = nullptr;
+  absl::Status Upgrade() {
     TENSORAND_RETURN_IF_ERROR(
-        Check(sqlite3_prepare_v2(database_.get(), sql, -1, &prepared, nullptr)));
-    return Statement(prepared);
+        database_.Execute(absl::StrCat("BEGIN; PRAGMA user_version = ", kSchemaVersion)));
+    TENSORAND_RETURN_IF_ERROR(database_.Run(put_, {kSqliteHeadKey, Encode(head_)}));
+    return database_.Run(commit_, {});
   }
 
-  static bool NoRows(sqlite3_stmt* /*row*/) { return false; }
-
-  // `take_row` returns whether it wants another.
-  absl::Status Run(const Statement& statement, std::initializer_list<std::string_view> blobs,
-                   absl::FunctionRef<bool(sqlite3_stmt*)> take_row = NoRows) const {
-    const absl::Cleanup reset = [&] { sqlite3_reset(statement.get()); };
-    int parameter = 0;
-    for (const std::string_view blob : blobs) {
-      const char* bytes = blob.empty() ? "" : blob.data();  // A null pointer would bind NULL.
-      TENSORAND_RETURN_IF_ERROR(Check(
-          sqlite3_bind_blob64(statement.get(), ++parameter, bytes, blob.size(), SQLITE_STATIC)));
+  absl::Status PrepareStatements() {
+    for (const auto& [statement, sql] : {
+             std::pair{&begin_, "BEGIN"},
+             {&commit_, "COMMIT"},
+             {&get_, "SELECT value FROM records WHERE key = ?"},
+             {&scan_, "SELECT key, value FROM records WHERE key >= ? AND key < ? ORDER BY key"},
+             {&put_, "INSERT INTO records VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2"},
+             {&erase_, "DELETE FROM records WHERE key = ?"},
+         }) {
+      TENSORAND_ASSIGN_OR_RETURN(*statement, database_.Prepare(sql));
     }
-    int code = sqlite3_step(statement.get());
-    while (code == SQLITE_ROW && take_row(statement.get())) code = sqlite3_step(statement.get());
-    return Check(code);
+    return absl::OkStatus();
   }
 
-  absl::StatusOr<std::string> Ask(const char* sql) const {
-    TENSORAND_ASSIGN_OR_RETURN(const Statement statement, Prepare(sql));
-    std::string answer;
-    TENSORAND_RETURN_IF_ERROR(Run(statement, {}, [&](sqlite3_stmt* row) {
-      answer = Column(row, 0);
-      return false;
+  // Checks every page and record, and works out their `sum`. A file of version 1 has no head.
+  absl::StatusOr<std::optional<Head>> Audit(uint64_t& sum) const {
+    TENSORAND_ASSIGN_OR_RETURN(const std::string health, database_.Ask("PRAGMA quick_check(1)"));
+    if (health != "ok") return StoreDamaged("the file is damaged: ", Quoted(health));
+    std::optional<Head> head;
+    std::optional<std::string> previous_key;
+    absl::Status damage;
+    TENSORAND_RETURN_IF_ERROR(database_.Run(scan_, {"", kPastAllKeys}, [&](const Row& row) {
+      const absl::StatusOr<std::string_view> value = Unsealed(row[0], row[1]);
+      if (!value.ok()) {
+        damage = value.status();
+      } else if (previous_key >= row[0]) {
+        damage = StoreDamaged("the file is damaged: its records are out of order");
+      } else if (row[0] == kSqliteHeadKey) {
+        head = Decode(*value);
+      } else {
+        sum += TermOf(row[1]);
+      }
+      previous_key = row[0];
+      return damage.ok();
     }));
-    return answer;
+    TENSORAND_RETURN_IF_ERROR(damage);
+    if (!head || head->sum == sum) return head;
+    return StoreDamaged("the file is damaged: some of its records are missing or out of date");
   }
 
-  absl::Status CheckOrCreateSchema() const {
-    TENSORAND_ASSIGN_OR_RETURN(const std::string owner, Ask("PRAGMA application_id"));
-    TENSORAND_ASSIGN_OR_RETURN(const std::string tables, Ask("SELECT count(*) FROM sqlite_schema"));
-    if (owner == "0" && tables == "0") {
-      return Execute(absl::StrCat(
-          "BEGIN; PRAGMA application_id = ", kApplicationId,
-          "; PRAGMA user_version = ", kSchemaVersion,
-          "; CREATE TABLE records (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
-          " COMMIT"));
+  // An open file takes writes even after it has been deleted.
+  absl::Status CheckFiles() {
+    TENSORAND_RETURN_IF_ERROR(loss_);
+    const Change of_file = file_->Look();
+    for (const auto& [change, name] :
+         {std::pair{of_file, "the file"}, {log_->Look(), "its -wal file"}}) {
+      if (change == Change::kGone) return loss_ = StoreDamaged(name, " was deleted or replaced");
+      if (change == Change::kCut) return loss_ = StoreDamaged(name, " was cut short");
     }
-    if (owner != absl::StrCat(kApplicationId)) {
-      return absl::FailedPreconditionError("state: the file is another program's database");
-    }
-    TENSORAND_ASSIGN_OR_RETURN(const std::string version, Ask("PRAGMA user_version"));
-    if (version != absl::StrCat(kSchemaVersion)) return UnknownSchema(version);
-    if (!Prepare("SELECT key, value FROM records").ok()) {
-      return absl::DataLossError("state: the file is damaged: its table is missing");
-    }
-    TENSORAND_ASSIGN_OR_RETURN(const std::string health, Ask("PRAGMA quick_check(1)"));
-    if (health == "ok") return absl::OkStatus();
-    return FieldError(absl::StatusCode::kDataLoss, "state",
-                      "the file is damaged: ", Quoted(health));
+    if (of_file == Change::kNone) return absl::OkStatus();
+
+    // Somebody has touched the file, or copied another over it.
+    file_->Accept();
+    database_.DropCache();
+    uint64_t sum = 0;
+    const absl::StatusOr<std::optional<Head>> head = Audit(sum);
+    return loss_ = head.ok() ? CheckAgainst(head_.receipt, *head) : head.status();
   }
 
-  Database database_;
+  // Commits `writes`, and `next` with its sum brought up to date.
+  absl::Status Apply(const std::vector<Write>& writes, Head next) {
+    const absl::Cleanup end_in_any_case = [this] { database_.RollBackIfBegun(); };
+    TENSORAND_RETURN_IF_ERROR(database_.Run(begin_, {}));
+    for (const auto& [key, value] : writes) {
+      TENSORAND_RETURN_IF_ERROR(database_.Run(get_, {key}, [&](const Row& before) {
+        next.sum -= TermOf(before[0]);
+        return false;
+      }));
+      if (value) next.sum += TermOf(*value);
+      TENSORAND_RETURN_IF_ERROR(value ? database_.Run(put_, {key, *value})
+                                      : database_.Run(erase_, {key}));
+    }
+    TENSORAND_RETURN_IF_ERROR(database_.Run(put_, {kSqliteHeadKey, Encode(next)}));
+    TENSORAND_RETURN_IF_ERROR(database_.Run(commit_, {}));
+    head_ = next;
+    return absl::OkStatus();
+  }
+
+  const SqlitePaths paths_;
+  const SqliteDatabase database_;
   Statement begin_, commit_, get_, scan_, put_, erase_;
+  Head head_;
+  ReceiptWriter receipt_;
+  std::optional<WatchedFile> file_, log_;  // once the file has been accepted
+  bool marked_open_ = false;
+  absl::Status loss_;
 };
 
 }  // namespace
 
+absl::StatusOr<int> SchemaVersionOf(const SqliteDatabase& database) {
+  TENSORAND_ASSIGN_OR_RETURN(const std::string owner, database.Ask("PRAGMA application_id"));
+  TENSORAND_ASSIGN_OR_RETURN(const std::string tables,
+                             database.Ask("SELECT count(*) FROM sqlite_schema"));
+  if (owner == "0" && tables == "0") return 0;
+  if (owner != absl::StrCat(kApplicationId)) {
+    return FieldError(absl::StatusCode::kFailedPrecondition, "state",
+                      "the file is another program's database");
+  }
+  TENSORAND_ASSIGN_OR_RETURN(const std::string version, database.Ask("PRAGMA user_version"));
+  for (int known = 1; known <= kSchemaVersion; ++known) {
+    if (version == absl::StrCat(known)) return known;
+  }
+  return UnknownSchema(version);
+}
+
 absl::StatusOr<std::unique_ptr<Storage>> OpenSqliteStorage(const std::filesystem::path& path) {
-  // An absolute path is never one of SQLite's special names, such as ":memory:".
+  TENSORAND_ASSIGN_OR_RETURN(SqlitePaths paths, SqlitePaths::Of(path));
+  // SQLite would take it for a new database, and delete the log.
+  if ((HasContents(paths.receipt) || HasContents(paths.log)) && !HasContents(paths.database)) {
+    return StoreDamaged(
+        "the file is missing or empty, though its -receipt or -wal file shows that ",
+        "it was in use (delete those too, to start empty)");
+  }
   std::error_code error;
-  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
-  if (!error) std::filesystem::create_directories(absolute.parent_path(), error);
+  std::filesystem::create_directories(paths.database.parent_path(), error);
   if (error) return InvalidField("state", "cannot create its folder: ", error.message());
-  auto storage = std::make_unique<SqliteStorage>();
-  TENSORAND_RETURN_IF_ERROR(storage->Open(absolute));
+  TENSORAND_ASSIGN_OR_RETURN(SqliteDatabase database, SqliteDatabase::Open(paths.database));
+  auto storage = std::make_unique<SqliteStorage>(std::move(paths), std::move(database));
+  TENSORAND_RETURN_IF_ERROR(storage->Open());
   return storage;
 }
 

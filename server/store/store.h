@@ -1,62 +1,28 @@
-// Serialisable, durable transactions over any Storage, with commits grouped across callers.
+// Durable transactions over any Storage, serial within each partition, with commits grouped across
+// callers and partitions served in turn.
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "kernels/base/mutex.h"
 #include "server/store/storage.h"
+#include "server/store/store_clock.h"
+#include "server/store/transaction.h"
 
 namespace tensorand::server {
-
-// Reads see the writes made before them. Every value is stored with a checksum over it and its
-// key; one that fails the check is DATA_LOSS.
-class Transaction {
- public:
-  absl::StatusOr<std::optional<std::string>> Get(std::string_view key);
-
-  // The first `limit` entries with begin <= key < end.
-  absl::StatusOr<std::vector<Entry>> Scan(std::string_view begin, std::string_view end,
-                                          size_t limit);
-
-  // Lets a remote storage fetch, in one round trip, keys that are about to be read.
-  absl::Status Prefetch(std::span<const std::string_view> keys);
-
-  void Put(std::string_view key, std::string value);
-  void Erase(std::string_view key);
-
- private:
-  friend class Store;
-
-  struct Slot {
-    std::optional<std::string> sealed;
-    bool written = false;
-  };
-  using Slots = std::map<std::string, Slot, std::less<>>;
-
-  explicit Transaction(Storage& storage) : storage_(storage) {}
-
-  // Runs one caller's part of the group, and takes its writes back if it fails.
-  absl::Status Attempt(absl::FunctionRef<absl::Status(Transaction&)> body);
-  absl::Status Commit(bool& wrote);
-  void Replace(std::string_view key, std::optional<std::string> sealed);
-
-  Storage& storage_;
-  Slots slots_;  // what the group has read or written
-  std::vector<std::pair<Slots::iterator, std::optional<Slot>>> undo_;
-  absl::Status storage_failure_;
-};
 
 // What became of the callers who shared one transaction.
 struct GroupReport {
@@ -66,19 +32,39 @@ struct GroupReport {
   absl::Status outcome;  // the storage's, not any caller's
 };
 
+// One of several transactions that are asked for together. See Store::Transact.
+struct StoreWork {
+  std::string partition;
+  std::function<absl::Status(Transaction&)> body;
+  Keys expected;
+  absl::Status outcome;
+};
+
+struct SessionOptions {
+  // Whether a read is a journey, so that a partition's usual keys are worth fetching together.
+  bool prefetches = false;
+  std::function<absl::Duration()> uptime = Uptime;
+};
+
 // Thread-safe.
 class Store {
  public:
   using Observer = std::function<void(const GroupReport&)>;
 
-  explicit Store(std::unique_ptr<Storage> storage) : storage_(std::move(storage)) {}
+  // The first session serves every partition whose lock is free. The others each wait for the lock
+  // of one that another process has, so that it holds up no other.
+  explicit Store(std::vector<std::unique_ptr<Storage>> sessions, SessionOptions options = {});
+  explicit Store(std::unique_ptr<Storage> only_session, SessionOptions options = {});
 
-  // Runs `body` alone against the store, perhaps on another caller's thread, so it must be brief.
-  // If it succeeds, its writes are durable when this returns; if `body` fails, there are none; if
-  // the storage fails, there are all or none. `expected_key`, if any, is one that `body` will read
-  // and no recent transaction has: a remote storage fetches all of a group's at once.
-  absl::Status Transact(absl::FunctionRef<absl::Status(Transaction&)> body,
-                        std::string_view expected_key = {});
+  // Runs `body` alone in `partition`, perhaps on another caller's thread, so it must be brief. It
+  // may read other partitions' keys, which can change meanwhile. If it succeeds, its writes are
+  // durable when this returns; if `body` fails, there are none; if the storage fails, there are all
+  // or none. `expected` are keys that `body` will read and the partition's next body will not.
+  absl::Status Transact(std::string_view partition,
+                        absl::FunctionRef<absl::Status(Transaction&)> body, Keys expected = {});
+
+  // The same for each, sharing commits.
+  void TransactEach(std::span<StoreWork> works);
 
   // Callers that wait for the next transaction.
   size_t queue_depth();
@@ -86,26 +72,48 @@ class Store {
   // Not thread-safe. `observer` is called for one group at a time.
   void set_observer(Observer observer) { observer_ = std::move(observer); }
 
-  // Reads everything, to find damage before it matters.
-  absl::Status Verify();
-
  private:
-  struct Waiter;
+  struct Task;
+  struct Submitter;
+  struct Share;
+
+  struct Session {
+    std::unique_ptr<Storage> storage;
+    bool busy = false;
+  };
+
+  // Exists while it has tasks, queued or running.
+  struct Partition {
+    std::vector<Task*> queued;
+    bool contended = false;  // another process had its lock
+  };
+  using Partitions = std::map<std::string, Partition, std::less<>>;
+
+  void Submit(std::span<Task> tasks) ABSL_LOCKS_EXCLUDED(mutex_);
+  void AppointLeaders() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::vector<Share> Gather(const Submitter& leader) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Disband(std::vector<Share>& group) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RememberReads(Share& share) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // An exception here would leave every later caller waiting.
-  void RunGroup(const std::vector<Waiter*>& group) noexcept;
+  void RunGroup(Session& session, std::vector<Share>& group) noexcept ABSL_LOCKS_EXCLUDED(mutex_);
+  absl::Status RunTransaction(Session& session, std::vector<Share>& group, bool& wrote);
+  void RunShare(Transaction& transaction, Share& share, bool alone);
+  bool OthersWait() ABSL_LOCKS_EXCLUDED(mutex_);
 
-  std::unique_ptr<Storage> storage_;  // used only by the leader
+  const SessionOptions options_;
+  std::vector<Session> sessions_;  // each is used by its leader, and `busy` under mutex_
+  StoreClock clock_;
+  Mutex observing_;
   Observer observer_;
-  std::mutex mutex_;
-  std::vector<Waiter*> queue_;  // guarded by mutex_
-  bool has_leader_ = false;     // guarded by mutex_
+
+  Mutex mutex_;
+  Partitions partitions_ ABSL_GUARDED_BY(mutex_);
+  // Those that are in no group, longest waiting first.
+  std::list<Partitions::iterator> ready_ ABSL_GUARDED_BY(mutex_);
+  // What each partition read last time.
+  std::map<std::string, Keys, std::less<>> usual_keys_ ABSL_GUARDED_BY(mutex_);
+  size_t usual_key_count_ ABSL_GUARDED_BY(mutex_) = 0;
 };
-
-// The least key above all that start with `prefix`, which must not be all 0xFF bytes.
-std::string PastPrefix(std::string prefix);
-
-// The least key above `key`.
-inline std::string After(std::string key) { return key += '\0'; }
 
 }  // namespace tensorand::server

@@ -41,7 +41,7 @@ std::vector<std::string> AndPostgresql(std::vector<std::string> kinds) {
 }
 
 absl::Status Put(Store& store, const std::string& key, const std::string& value = "v") {
-  return store.Transact([&](Transaction& transaction) {
+  return store.Transact("p", [&](Transaction& transaction) {
     transaction.Put(key, value);
     return absl::OkStatus();
   });
@@ -54,7 +54,7 @@ Contents All(Store& store) {
     for (const auto& [key, value] : entries) contents[key] = value;
     return absl::OkStatus();
   };
-  EXPECT_THAT(store.Transact(read), IsOk());
+  EXPECT_THAT(store.Transact("p", read), IsOk());
   return contents;
 }
 
@@ -71,12 +71,12 @@ std::vector<absl::Status> RunAsGroup(
   std::vector<std::jthread> callers;
   const auto gather = [&](Transaction&) {
     for (size_t i = 0; i < bodies.size(); ++i) {
-      callers.emplace_back([&, i] { outcomes[i] = store.Transact(bodies[i], "count"); });
+      callers.emplace_back([&, i] { outcomes[i] = store.Transact("p", bodies[i], {"count"}); });
       while (store.queue_depth() <= i) std::this_thread::yield();
     }
     return absl::OkStatus();
   };
-  EXPECT_THAT(store.Transact(gather), IsOk());
+  store.Transact("p", gather).IgnoreError();
   callers.clear();
   return outcomes;
 }
@@ -184,7 +184,7 @@ TEST_P(AnyStore, AgreesWithAMap) {
       transaction.Erase(key);
     } else if (action == 2) {
       const std::string other = any_key();
-      EXPECT_THAT(transaction.Prefetch(std::vector<std::string_view>{other, other}), IsOk());
+      EXPECT_THAT(transaction.Prefetch(Keys{other, other}), IsOk());
       EXPECT_EQ(transaction.Get(key).value(),
                 draft.contains(key) ? std::optional(draft[key]) : std::nullopt);
     } else {
@@ -233,7 +233,7 @@ void IncrementFromThreads(const std::vector<Store*>& stores, int times) {
   threads.reserve(stores.size());
   for (Store* store : stores) {
     threads.emplace_back([=] {
-      for (int i = 0; i < times; ++i) EXPECT_THAT(store->Transact(Increment), IsOk());
+      for (int i = 0; i < times; ++i) EXPECT_THAT(store->Transact("p", Increment), IsOk());
     });
   }
 }
@@ -241,6 +241,26 @@ void IncrementFromThreads(const std::vector<Store*>& stores, int times) {
 TEST_P(AnyStore, SerialisesThreads) {
   IncrementFromThreads(std::vector(16, store_.get()), 50);
   EXPECT_EQ(All(*store_)["count"], "800");
+}
+
+TEST_P(AnyStore, KeepsEachOfManyPartitionsSerial) {
+  {
+    std::array<std::jthread, 12> threads;
+    for (size_t t = 0; t < threads.size(); ++t) {
+      threads[t] = std::jthread([&, t] {
+        for (size_t i = 0; i < 30; ++i) {
+          const std::string name = absl::StrCat((t + i) % 3);
+          const auto lengthen = [&](Transaction& transaction) {
+            transaction.Put(name, transaction.Get(name)->value_or("") + "x");
+            return absl::OkStatus();
+          };
+          EXPECT_THAT(store_->Transact(name, lengthen), IsOk());
+        }
+      });
+    }
+  }
+  const std::string all(120, 'x');
+  EXPECT_EQ(All(*store_), (Contents{{"0", all}, {"1", all}, {"2", all}}));
 }
 
 TEST_P(DurableStore, OutlivesItsProcess) {
@@ -251,9 +271,9 @@ TEST_P(DurableStore, OutlivesItsProcess) {
 
 TEST_P(DurableStore, RefusesANewerSchema) {
   store_.reset();
-  place_.Sql(place_.is_postgresql() ? "UPDATE tensorand_schema SET version = 2"
-                                    : "PRAGMA user_version = 2");
-  place_.ExpectRefusedUntouched(StatusCode::kFailedPrecondition, "version 2 is from a newer");
+  place_.Sql(place_.is_postgresql() ? "UPDATE tensorand_schema SET version = 99"
+                                    : "PRAGMA user_version = 99");
+  place_.ExpectRefusedUntouched(StatusCode::kFailedPrecondition, "version 99 is from a newer");
 }
 
 TEST_P(DurableStore, RefusesADamagedRecordOnAnyPage) {
@@ -261,12 +281,12 @@ TEST_P(DurableStore, RefusesADamagedRecordOnAnyPage) {
     for (int i = 10'000; i < 15'000; ++i) transaction.Put(absl::StrCat("k", i), "value");
     return absl::OkStatus();
   };
-  ASSERT_THAT(store_->Transact(fill), IsOk());
+  ASSERT_THAT(store_->Transact("p", fill), IsOk());
   store_.reset();
   // A sound value under another key is damage too.
   place_.Sql(absl::StrCat("UPDATE ", place_.table(), " SET value = (SELECT value FROM ",
                           place_.table(), " ORDER BY key LIMIT 1) WHERE key = (SELECT key FROM ",
-                          place_.table(), " ORDER BY key DESC LIMIT 1)"));
+                          place_.table(), " ORDER BY key LIMIT 1 OFFSET 4999)"));
   place_.ExpectRefusedUntouched(StatusCode::kDataLoss, "record k14999 is damaged");
 }
 
@@ -288,7 +308,7 @@ TEST_P(SharedStore, IsCreatedOnceByReplicasThatStartTogether) {
   {
     std::array<std::jthread, 6> replicas;
     for (std::jthread& replica : replicas) {
-      replica = std::jthread([&] { EXPECT_THAT(fresh.Open()->Transact(Increment), IsOk()); });
+      replica = std::jthread([&] { EXPECT_THAT(fresh.Open()->Transact("p", Increment), IsOk()); });
     }
   }
   EXPECT_EQ(All(*fresh.Open())["count"], "6");
@@ -300,12 +320,13 @@ constexpr const char* kEndSessions =
 
 TEST_P(SharedStore, ReplacesASessionThatEnded) {
   place_.Sql(kEndSessions);
-  EXPECT_THAT(store_->Transact(Increment), IsOk());
+  EXPECT_THAT(store_->Transact("p", Increment), IsOk());
   const auto cut = [&](Transaction& transaction) {
     place_.Sql(kEndSessions);
     return Increment(transaction);
   };
-  EXPECT_THAT(store_->Transact(cut), FailsWith(StatusCode::kUnavailable, "state: PostgreSQL: "));
+  EXPECT_THAT(store_->Transact("p", cut),
+              FailsWith(StatusCode::kUnavailable, "state: PostgreSQL: "));
   EXPECT_EQ(All(*store_)["count"], "1");
 }
 
@@ -316,14 +337,35 @@ TEST_P(SharedStore, TakesTheLockFromAFrozenReplica) {
     EXPECT_THAT(Put(*other, "count", "10"), IsOk());
     return absl::OkStatus();
   };
-  EXPECT_THAT(store_->Transact(freeze), FailsWith(StatusCode::kUnavailable, "state: "));
+  EXPECT_THAT(store_->Transact("p", freeze), FailsWith(StatusCode::kUnavailable, "state: "));
   EXPECT_EQ(All(*store_)["count"], "10");
 }
 
+TEST_P(SharedStore, LetsOtherPartitionsCommitWhileOneIsLocked) {
+  const std::unique_ptr<Store> other = place_.Open();
+  std::jthread blocked;
+  const auto hold = [&](Transaction& transaction) {
+    blocked = std::jthread([&] { EXPECT_THAT(other->Transact("p", Increment), IsOk()); });
+    while (place_.Sql("SELECT count(*) FROM pg_locks WHERE NOT granted") == "0") {
+      std::this_thread::yield();
+    }
+    const auto write = [](Transaction& beside) {
+      beside.Put("beside", "");
+      return absl::OkStatus();
+    };
+    EXPECT_THAT(other->Transact("q", write), IsOk());
+    return Increment(transaction);
+  };
+  EXPECT_THAT(store_->Transact("p", hold), IsOk());
+  blocked.join();
+  EXPECT_EQ(All(*store_), (Contents{{"beside", ""}, {"count", "2"}}));
+}
+
 TEST_P(SharedStore, StopsWritingOnceANewerReplicaHasUpgradedIt) {
-  place_.Sql("UPDATE tensorand_schema SET version = 2");
-  EXPECT_THAT(Put(*store_, "late"), FailsWith(StatusCode::kUnavailable, "state: schema version 2"));
-  EXPECT_EQ(place_.Sql("SELECT count(*) FROM tensorand_records"), "0");
+  place_.Sql("UPDATE tensorand_schema SET version = 99");
+  EXPECT_THAT(Put(*store_, "late"),
+              FailsWith(StatusCode::kUnavailable, "state: schema version 99"));
+  EXPECT_EQ(place_.Sql("SELECT count(*) FROM tensorand_records WHERE key = 'late'"), "0");
 }
 
 TEST_P(SharedStore, DoesNotStartAfreshWhenItsTablesVanish) {
@@ -354,6 +396,7 @@ TEST(Sqlite, RefusesFilesThatAreNotItsOwn) {
   place.ExpectRefusedUntouched(StatusCode::kDataLoss, "the file is damaged");
 
   std::filesystem::remove(place.location());
+  std::filesystem::remove(place.location() + "-receipt");
   place.Sql("CREATE TABLE records (anything)");
   place.ExpectRefusedUntouched(StatusCode::kFailedPrecondition, "another program's database");
 }
@@ -380,20 +423,17 @@ TEST(Sqlite, FailsCleanlyOnAFullDiskAndResumes) {
 // Loses every commit, and reads nothing.
 class FailingStorage final : public Storage {
  public:
-  absl::Status Begin(std::span<const std::string_view> /*expected*/) override {
-    return absl::OkStatus();
+  absl::StatusOr<BeginReply> Begin(BeginRequest request) override {
+    return BeginAlone(*this, std::move(request));
   }
-  absl::StatusOr<std::optional<std::string>> Get(std::string_view /*key*/) override {
-    return std::nullopt;
-  }
-  absl::StatusOr<std::vector<Entry>> Scan(std::string_view /*begin*/, std::string_view /*end*/,
+  absl::StatusOr<Values> Get(Keys keys) override { return Values(keys.size()); }
+  absl::StatusOr<std::vector<Entry>> Scan(std::string /*begin*/, std::string /*end*/,
                                           size_t /*limit*/) override {
     return std::vector<Entry>{};
   }
-  absl::Status Commit(std::span<const Write> /*writes*/) override {
+  absl::Status Commit(std::vector<Write> /*writes*/) override {
     return absl::UnavailableError("lost");
   }
-  void Rollback() override {}
 };
 
 TEST(Store, TellsAReaderOfALostCommitThatItSaw) {

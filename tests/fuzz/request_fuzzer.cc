@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   tensorand::server::CallContext call = server.NewCall();
   tensorand::v1::Tensor tensor;
   if (!server.draws.Draw(call, request, tensor).ok()) {
-    CHECK(!call.reserved()) << "a draw was refused after it was reserved";
+    CHECK(call.reserved().recipes.empty()) << "a draw was refused after it was reserved";
     return 0;
   }
   CHECK_OK(tensorand::ApplyExamples(request));

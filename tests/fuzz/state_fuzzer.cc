@@ -13,7 +13,9 @@ bool Import(SmallServer& server, const Caller& caller, const v1::ImportNamespace
 
 bool SetFrameworkState(SmallServer& server, const Caller& caller, const v1::FrameworkState& bytes) {
   const auto state = BuiltinRegistry().DecodeFrameworkState(bytes.stream(), bytes.data());
-  const auto set = [&](Ledger& /*ledger*/, Space& space) { return space.SeedAll(*state); };
+  const auto set = [&](MeteredTransaction& /*records*/, NamespaceTransaction& space) {
+    return space.SeedAll(*state);
+  };
   return state.ok() && server.generators.Within(caller, set).ok();
 }
 

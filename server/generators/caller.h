@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "kernels/base/stop_token.h"
+#include "server/admission/core_queue.h"
+
+namespace tensorand::server {
+
+// Who asks, in which namespace, and under which request id. All of it is already checked.
+struct Caller {
+  // Heavy work goes between these two, and nothing else that waits may.
+  absl::Status TakeCore() const { return turn == nullptr ? absl::OkStatus() : turn->Take(); }
+  void LeaveCore() const {
+    if (turn != nullptr) turn->Leave();
+  }
+
+  std::string owner;
+  std::string space;
+  std::string request_id;  // may be empty
+  absl::Duration request_id_ttl;
+  StopToken stop;
+  Party party;
+  CoreTurn* turn = nullptr;
+};
+
+}  // namespace tensorand::server

@@ -17,7 +17,7 @@ inline constexpr int64_t kLargestReply = int64_t{4} << 20;
 
 inline constexpr const char* kRecipeTrailer = "tensorand-recipe-bin";
 inline constexpr const char* kRequestIdTrailer = "tensorand-request-id-bin";
-inline constexpr const char* kStaleReplayTrailer = "tensorand-stale-replay";
+inline constexpr const char* kStaleReplayHeader = "tensorand-stale-replay";
 inline constexpr const char* kStaleReplayText =
     "this request id was first used before its state was last seeded or set, so the result is the "
     "old seed's and the state has not moved; seed once, and give each run ids of its own";

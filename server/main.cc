@@ -90,7 +90,7 @@ void DeclareFlags(CLI::App& app, ServerOptions& options) {
   limits.Count<int64_t>("max-elements", draws.max_elements, "Elements of a logical tensor", 1,
                         kMaxElements);
   limits.Size("max-call-bytes", draws.max_call_bytes, "Data returned by one call");
-  limits.Size("max-request-bytes", options.max_request_bytes, "One request message", 1024);
+  limits.Size("max-request-bytes", draws.max_request_bytes, "One request message", 1024);
   limits.Size<int64_t>("memory-budget", draws.memory_budget,
                        "Memory for requests and replies in progress", int64_t{16} << 20);
   limits.Count("max-streams", draws.max_streams, "Streaming calls at once");

@@ -22,7 +22,6 @@ struct ServerOptions {
   AccessOptions access;
   DrawLimits limits;
   HoldLimits holding;
-  int max_request_bytes = 16 << 20;
 
   std::string metrics_listen;
   std::string health_listen;

@@ -109,7 +109,7 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
   int port = 0;
   builder.AddListeningPort(options_.listen, credentials, &port);
   builder.RegisterService(service_.get());
-  builder.SetMaxReceiveMessageSize(options_.max_request_bytes);
+  builder.SetMaxReceiveMessageSize(options_.limits.max_request_bytes);
   // Otherwise a second server would share the port, and clients would reach either.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Pings find clients that vanished in mid-stream, and clients may ping in turn.

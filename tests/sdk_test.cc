@@ -1,24 +1,19 @@
-// The C++ SDK against a real server process. TENSORAND_BIN names its folder outside Bazel.
-#include <cuda_runtime_api.h>
-#include <spawn.h>
+// The C++ SDK against a real server process.
 #include <sys/wait.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
 #include <array>
-#include <csignal>
-#include <cstdlib>
 #include <sstream>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/strip.h"
 #include "client/cpp/client.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kernels/testing/matchers.h"
+#include "tests/server_process.h"
 
 namespace tensorand::client {
 namespace {
@@ -29,45 +24,6 @@ using test::IsOk;
 using test::Refuses;
 using ::testing::ElementsAre;
 using Bytes = std::vector<std::byte>;
-
-class ServerProcess {
- public:
-  ServerProcess() {
-    const char* folder = std::getenv("TENSORAND_BIN");  // NOLINT(concurrency-mt-unsafe)
-    std::array<std::string, 4> words = {
-        std::string(folder != nullptr ? folder : "server") + "/tensorand-server",
-        "--listen=127.0.0.1:0", "--state=memory", "--cuda-ipc"};
-    std::array<char*, 5> arguments = {words[0].data(), words[1].data(), words[2].data(),
-                                      words[3].data(), nullptr};
-    std::array<int, 2> ends{};
-    if (pipe(ends.data()) != 0) throw std::runtime_error("pipe");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    const int error =
-        posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) throw std::runtime_error("cannot start " + words[0]);
-    close(ends[1]);
-    std::string line;
-    for (char c = 0; read(ends[0], &c, 1) == 1 && c != '\n';) line += c;
-    close(ends[0]);
-    address_ = absl::StripPrefix(line, "listening on ");
-  }
-  ServerProcess(const ServerProcess&) = delete;
-  ServerProcess& operator=(const ServerProcess&) = delete;
-  ~ServerProcess() {
-    kill(pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
-  }
-
-  const std::string& address() const { return address_; }
-  void Signal(int signal) const { kill(pid_, signal); }
-
- private:
-  pid_t pid_ = 0;
-  std::string address_;
-};
 
 Bytes BytesOf(const absl::StatusOr<Tensor>& tensor) {
   return {tensor.value().bytes().begin(), tensor.value().bytes().end()};
@@ -198,30 +154,40 @@ TEST_F(Sdk, AHeldTensorIsReadInPartsUntilItIsReleased) {
   EXPECT_THAT(held.Read(), FailsWith(StatusCode::kNotFound, "handle:"));
 }
 
-Bytes FromGpu(const void* data, size_t size) {
-  Bytes bytes(size);
-  EXPECT_EQ(cudaMemcpy(bytes.data(), data, size, cudaMemcpyDeviceToHost), cudaSuccess);
-  return bytes;
+TEST_F(Sdk, ALayoutThatTheStreamLacksIsRefusedBeforeTheStateMoves) {
+  ASSERT_THAT(client_.Seed(1, "torch-cpu"), IsOk());
+  const State before = client_.GetState().value().front();
+  DrawRequest request = small_;
+  request.delivery.layout = Layout::kColumnMajor;
+  std::array<float, 12> out{};
+  EXPECT_THAT(client_.DrawLocally(request, {std::as_writable_bytes(std::span(out))}),
+              Refuses("layout"));
+  EXPECT_TRUE(client_.GetState().value().front() == before);
 }
 
-TEST_F(Sdk, GpuMemoryGetsTheCpusBytes) {
-  if (client_.ListDevices().value().size() < 2) GTEST_SKIP() << "there is no GPU";
-  for (const char* stream : {"native", "torch-cpu"}) {
-    DrawRequest request = large_;
-    request.own_seed = {.seed = 7, .stream = stream};
-    const Bytes expected = BytesOf(DrawLocally(request));
-
-    void* memory = nullptr;
-    ASSERT_EQ(cudaMalloc(&memory, expected.size()), cudaSuccess);
-    const absl::Cleanup free_memory = [&] { cudaFree(memory); };
-    const Buffer out{{static_cast<std::byte*>(memory), expected.size()}, "gpu:0"};
-    ASSERT_THAT(client_.DrawLocally(request, out), IsOk());
-    EXPECT_TRUE(FromGpu(memory, expected.size()) == expected);
-
-    request.device = "gpu:0";
-    const MappedTensor mapped = client_.Hold(request).value().Map().value();
-    EXPECT_TRUE(FromGpu(mapped.data.get(), expected.size()) == expected);
+TEST_F(Sdk, AReplayAcrossAReseedIsWarnedOf) {
+  int warnings = 0;
+  const Client heeding =
+      Client::Connect({.server = server_.address(), .warn = [&](auto) { ++warnings; }}).value();
+  for (const int expected : {0, 2}) {
+    ASSERT_THAT(heeding.Draw(small_, {.request_id = "small"}), IsOk());
+    ASSERT_THAT(heeding.Draw({Normal{}, {2'000'000}}, {.request_id = "streamed"}), IsOk());
+    EXPECT_EQ(warnings, expected);
+    ASSERT_THAT(heeding.Seed(8), IsOk());
   }
+}
+
+TEST_F(Sdk, ABatchOfASequentialStreamMayHaveTenThousandDraws) {
+  ASSERT_THAT(client_.Seed(1, "torch-cpu"), IsOk());
+  EXPECT_EQ(client_.DrawBatch(std::vector(10'000, small_)).value().size(), 10'000);
+}
+
+TEST_F(Sdk, AForkedChildIsRefusedAtOnce) {
+  const pid_t child = fork();
+  if (child == 0) _exit(absl::IsFailedPrecondition(client_.Draw(small_).status()) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace

@@ -151,7 +151,7 @@ def test_selection_flags_take_the_dense_tensors_positions(cli):
         ("draw randint --shape=2", "high: is required"),
         ("draw randint --shape=2 --high=1e20", "high: 100000000000000000000 is beyond"),
         ("expand missing.json", "recipe: cannot read"),
-        ("state fork caf\udce9", "request: a namespace, label, id or name in it is not UTF-8"),
+        ("state fork caf\udce9", "request: is not a well-formed ForkStateRequest, or a"),
         ("state use 4", "index: the generator of cpu has no state 4"),
         ("state drop 0", "index: 0 is the current state"),
         ("state get --device=cpu --kind=cpu", "kind: cannot be given together"),
@@ -296,3 +296,36 @@ def test_a_long_transfer_shows_progress_and_an_interrupt_leaves_no_file(server, 
     os.close(ours)
     assert process.returncode == -signal.SIGTERM
     assert list(tmp_path.iterdir()) == []
+
+
+def test_what_users_of_numpy_and_pytorch_type(cli):
+    def values(*flags):
+        return json.loads(cli("draw", "uniform", "--shape=2,5", "--json", *flags))["values"]
+
+    whole = values("--seed=1")
+    assert np.array(whole, "f4").tobytes() == cli.raw(
+        "draw", "uniform", "--shape=10", "--seed=1", "--out=-"
+    )
+    assert values("--seed=1", "--slice=-1:,-3:") == whole[-3:]
+    assert values("--seed=1", "--slice=:1,:-3") == whole[:2]
+    assert values("--seed=1", "--local", "--server=unix:/nobody") == whole
+    assert values("--seed=1", "--dtype=<f8") == values("--seed=1", "--dtype=float64") != whole
+    assert values("--seed=-1", "--stream=torch-cpu") == values(
+        f"--seed={2**64 - 1}", "--stream=torch-cpu"
+    )
+    warned = cli.run("draw", "bernoulli", "--shape=2", "--dtype=i8", "--json")
+    assert b"64 bits in NumPy" in warned.stderr
+    assert json.loads(warned.stdout)["dtype"] == "int8"
+
+
+def test_a_fork_can_be_restarted(cli):
+    draw = [
+        "draw",
+        "normal",
+        "--shape=3",
+        "--out=-",
+        f"--index={cli('state', 'fork', 'w').strip()}",
+    ]
+    first = cli.raw(*draw)
+    cli("state", "fork", "w", "--restart")
+    assert cli.raw(*draw) == first != cli.raw(*draw)

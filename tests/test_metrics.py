@@ -170,7 +170,8 @@ def test_logs_have_request_ids_and_never_a_token(start_server, tmp_path):
     assert drawn.items() >= (expected | {"request_id": awkward}).items()
     assert (invalid["level"], invalid["request_id"]) == ("warning", "early")
     assert stranger["code"] == "UNAUTHENTICATED"
-    assert len(stranger["namespace"]) < 256
+    assert "namespace" not in stranger  # Its request was never read.
+    assert (drawn["recipe"]["tensor"]["shape"], drawn["recipe"]["stream"]) == (["4"], "native")
     assert SECRET not in server.log()
     assert len(lines_of(server, "draining")) == len(lines_of(server, "stopped")) == 1
 

@@ -48,7 +48,7 @@ def test_large_requests_stay_within_twice_the_budget(start_server, connect, conn
     calls = [channels[i % connections].unary_unary(DRAW).future(request) for i in range(48)]
     codes = {call.code().name for call in calls}
     assert peak_memory(server.process.pid) - idle < 2 * 256 * MIB
-    assert "RESOURCE_EXHAUSTED" in codes
+    assert codes - {"OK"} == {"RESOURCE_EXHAUSTED"}
     assert Space(server.stub).draw().size == 4
     if rows == 6_000_000:
         assert server.channel.unary_unary(DRAW)(request)

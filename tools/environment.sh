@@ -49,8 +49,15 @@ run_tool() { "$TENSORAND_ENV/bin/python" -I "tools/$1.py" "${@:2}"; }
 
 keep_licenses() { create_once "$1/licenses" run_tool notices keep "$1"; }
 
+# Bazel takes its own files for damaged unless they are dated nine years ahead, and conda loses those
+# dates when it has to copy a package rather than link it.
+date_bazel_ahead() {
+  find "$1/share/bazel/install" -type f ! -newermt '+114 months' -exec touch -m -d '+10 years' {} +
+}
+
 enter_toolchain() {
   provide_conda TENSORAND_ENV env environment.yml
+  date_bazel_ahead "$TENSORAND_ENV"
   keep_licenses "$TENSORAND_ENV"
   export TENSORAND_ENV CONDA_PREFIX=$TENSORAND_ENV PATH=$TENSORAND_ENV/bin:$PATH
   export CC=$TENSORAND_ENV/bin/gcc JAVA_HOME=$TENSORAND_ENV/lib/jvm

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
+#include "client/cli/json_printer.h"
 #include "client/cli/output_file.h"
 #include "client/cli/preview.h"
 #include "client/cli/progress.h"
@@ -20,6 +21,10 @@ class Destination {
   absl::Status Open(const OutputFlags& flags, const client::TensorInfo& expected) {
     if (flags.out && flags.out == flags.recipe_out) {
       return InvalidField("recipe-out", "is the same as --out");
+    }
+    json_ = flags.json;
+    if (json_ && (flags.out == "-" || flags.recipe_out == "-")) {
+      return InvalidField("json", "cannot share the standard output with --out or --recipe-out");
     }
     if (flags.out == "-" && isatty(STDOUT_FILENO) != 0) {
       return InvalidField("out", "raw bytes would go to the terminal; redirect or pipe them");
@@ -38,22 +43,26 @@ class Destination {
     recipe_ = info.recipe;
     TENSORAND_RETURN_IF_ERROR(SaveRecipe());
     progress_.emplace(info.size_bytes);
+    if (json_) printer_.emplace(info, /*with_values=*/file_ == nullptr);
     if (file_ != nullptr) return file_->Write(header_);
-    preview_.emplace(info);
+    if (!json_) preview_.emplace(info);
     return absl::OkStatus();
   }
 
   absl::Status Write(std::span<const std::byte> bytes) {
     if (progress_) progress_->Add(std::ssize(bytes));
-    if (!preview_) return file_->Write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-    preview_->Add(bytes);
+    if (file_ != nullptr)
+      return file_->Write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    if (printer_) return printer_->Add(bytes);
+    if (preview_) preview_->Add(bytes);
     return absl::OkStatus();
   }
 
   absl::Status Finish() {
     progress_.reset();
-    if (!preview_) return file_->Commit();
-    return WriteFile("out", "-", preview_->Render());
+    if (file_ != nullptr) TENSORAND_RETURN_IF_ERROR(file_->Commit());
+    if (printer_) return printer_->Finish();
+    return preview_ ? WriteFile("out", "-", preview_->Render()) : absl::OkStatus();
   }
 
   absl::Status WithRecovery(const absl::Status& failure) {
@@ -85,6 +94,8 @@ class Destination {
   std::unique_ptr<OutputFile> file_;
   std::string header_;
   std::optional<Preview> preview_;  // in place of a file
+  bool json_ = false;
+  std::optional<JsonPrinter> printer_;
   std::optional<Progress> progress_;
   std::unique_ptr<OutputFile> recipe_file_;
   std::optional<client::Recipe> recipe_;

@@ -10,6 +10,7 @@ namespace tensorand::cli {
 struct OutputFlags {
   Flag out;
   Flag recipe_out;
+  bool json = false;
 };
 
 // Takes the tensor that `fetch` brings to its files, or shows it. Whatever can be refused is

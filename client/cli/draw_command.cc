@@ -6,6 +6,7 @@
 #include "client/cli/output_file.h"
 #include "kernels/base/files.h"
 #include "kernels/selection/layout.h"
+#include "tensorand/v1/tensor.pb.h"
 
 namespace tensorand::cli {
 namespace {
@@ -15,7 +16,7 @@ absl::Status ParseTensor(const DrawFlags& flags, client::DrawRequest& request) {
   if (!flags.shape && flags.like.empty()) return InvalidField("shape", "is required, as in 3,4");
   TENSORAND_RETURN_IF_ERROR(Read("shape", flags.shape, ParseShape, request.shape));
   if (flags.dtype) {
-    TENSORAND_ASSIGN_OR_RETURN(request.dtype, ParseDType(*flags.dtype));
+    TENSORAND_ASSIGN_OR_RETURN(request.dtype, ParseTypedDType(*flags.dtype));
   }
   for (const std::string& like : flags.like) {
     TENSORAND_ASSIGN_OR_RETURN(request.like.emplace_back(), ParseExample(like));
@@ -45,7 +46,7 @@ absl::Status ParseSource(const DrawFlags& flags, client::DrawRequest& request) {
     return InvalidField("seed", "is required with --stream, --offset and --label");
   }
   client::OwnSeed own{.stream = flags.stream.value_or(""), .label = flags.label};
-  TENSORAND_RETURN_IF_ERROR(Read("seed", flags.seed, ParseUnsigned, own.seed));
+  TENSORAND_ASSIGN_OR_RETURN(own.seed, ParseSeed(*flags.seed, own.stream));
   TENSORAND_RETURN_IF_ERROR(Read("offset", flags.offset, ParseUnsigned, own.offset));
   request.own_seed = std::move(own);
   return absl::OkStatus();
@@ -67,6 +68,9 @@ absl::StatusOr<client::DrawRequest> ParseDraw(const DrawFlags& flags) {
   TENSORAND_RETURN_IF_ERROR(ParseTensor(flags, request));
   TENSORAND_RETURN_IF_ERROR(ParseSource(flags, request));
   TENSORAND_ASSIGN_OR_RETURN(request.delivery, ParseDelivery(flags.selection));
+  CountFromEnds(
+      request.shape.empty() && !request.like.empty() ? request.like.back().shape : request.shape,
+      request.delivery.selection);
   request.delivery.run_on = flags.run_on;
   request.delivery.no_fallback = flags.no_fallback;
   return request;
@@ -80,6 +84,17 @@ absl::Status RunDraw(const client::Client& client, const DrawFlags& flags,
     return WriteFile("out", "-", Render(explanation));
   }
   TENSORAND_ASSIGN_OR_RETURN(const client::TensorInfo expected, client::Measure(request));
+  if (flags.local) {
+    if (!request.own_seed)
+      return InvalidField("seed", "is required with --local, which has no server");
+    TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe, client::ReserveLocally(request));
+    client::Delivery delivery = request.delivery;
+    if (!request.like.empty()) return InvalidField("like", "cannot be given with --local");
+    if (delivery.run_on.empty()) delivery.run_on = request.device;
+    return Deliver(flags.output, expected, [&](const client::Sink& sink) {
+      return client::ExpandLocallyTo(recipe, delivery, sink);
+    });
+  }
   return Deliver(flags.output, expected,
                  [&](const client::Sink& sink) { return client.DrawTo(request, sink, call); });
 }
@@ -88,6 +103,8 @@ absl::Status RunExpand(const client::Client& client, const ExpandFlags& flags) {
   TENSORAND_ASSIGN_OR_RETURN(const std::string text, ReadSmallFile("recipe", flags.recipe));
   TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe, client::Recipe::FromJson(text));
   TENSORAND_ASSIGN_OR_RETURN(client::Delivery delivery, ParseDelivery(flags.selection));
+  const auto& sizes = recipe.message().tensor().shape();
+  CountFromEnds({sizes.begin(), sizes.end()}, delivery.selection);
   delivery.run_on = flags.device;
   delivery.no_fallback = flags.no_fallback;
   TENSORAND_ASSIGN_OR_RETURN(const client::TensorInfo expected, client::Measure(recipe, delivery));

@@ -26,6 +26,7 @@ struct DrawFlags {
   std::string run_on;
   bool no_fallback = false;
   bool explain = false;
+  bool local = false;
   OutputFlags output;
 };
 

@@ -104,6 +104,7 @@ class Program {
   static void DeclareOutput(CLI::App& command, OutputFlags& flags, bool& no_fallback) {
     command.add_flag("--no-fallback", no_fallback, "Refuse rather than use the CPU instead");
     command.add_option("--out", flags.out, "A .npy, .safetensors or .bin file, or - for raw bytes");
+    command.add_flag("--json", flags.json, "Print JSON; with the values, unless --out takes them");
   }
 
   void DeclareScope(CLI::App& command, const std::string& usual) {
@@ -156,6 +157,7 @@ class Program {
     draw.add_option("--run-on", draw_.run_on, "The device that runs the kernel");
     DeclareOutput(draw, draw_.output, draw_.no_fallback);
     draw.add_option("--recipe-out", draw_.output.recipe_out, "Save the recipe, as JSON");
+    draw.add_flag("--local", draw_.local, "With --seed: in this process, with no server");
     draw.add_flag("--explain", draw_.explain, "Say which kernel would run and why; draw nothing");
   }
 
@@ -193,6 +195,7 @@ class Program {
         ->required();
     add.add_option("file", state_.argument, "From `state get`; the current state if not given");
     fork.add_option("label", state_.argument, "Any text")->required();
+    fork.add_flag("--restart", state_.restart, "Put an existing child back at its beginning");
     for (CLI::App* app : {&use, &drop}) {
       app->add_option("index", state_.argument, "With --kind, one for each device")->required();
     }

@@ -12,6 +12,7 @@
 #include "absl/time/time.h"
 #include "client/cpp/requests.h"
 #include "kernels/base/errors.h"
+#include "kernels/tensor/dtype.h"
 
 namespace tensorand::cli {
 
@@ -22,6 +23,10 @@ using Flag = std::optional<std::string>;
 absl::StatusOr<absl::int128> ParseWide(std::string_view field, std::string_view text);
 absl::StatusOr<int64_t> ParseInteger(std::string_view field, std::string_view text);
 absl::StatusOr<uint64_t> ParseUnsigned(std::string_view field, std::string_view text);
+// PyTorch's streams take a negative seed as its two's complement.
+absl::StatusOr<uint64_t> ParseSeed(std::string_view text, std::string_view stream);
+// Also takes NumPy's codes, and warns of a name that NumPy reads otherwise.
+absl::StatusOr<DType> ParseTypedDType(std::string_view text);
 absl::StatusOr<double> ParseReal(std::string_view field, std::string_view text);
 absl::StatusOr<absl::Duration> ParseTime(std::string_view field, std::string_view text);
 

@@ -106,6 +106,16 @@ absl::StatusOr<client::Delivery> ParseDelivery(const SelectionFlags& flags) {
   return delivery;
 }
 
+void CountFromEnds(const Shape& shape, Selection& selection) {
+  Box* box = std::get_if<Box>(&selection);
+  for (size_t i = 0; box != nullptr && i < std::min(shape.size(), box->ranges.size()); ++i) {
+    Range& range = box->ranges[i];
+    if (shape[i] < 0) return;
+    if (range.start < 0) range.start = std::max<int64_t>(range.start + shape[i], 0);
+    if (range.stop && *range.stop < 0) range.stop = std::max(*range.stop + shape[i], range.start);
+  }
+}
+
 absl::StatusOr<client::Example> ParseExample(std::string_view text) {
   client::Example example;
   SelectionFlags flags;
@@ -119,7 +129,7 @@ absl::StatusOr<client::Example> ParseExample(std::string_view text) {
     if (key == "device") {
       example.device = value;
     } else if (key == "dtype") {
-      TENSORAND_ASSIGN_OR_RETURN(example.dtype, ParseDType(value));
+      TENSORAND_ASSIGN_OR_RETURN(example.dtype, ParseTypedDType(value));
     } else if (key == "shape") {
       TENSORAND_ASSIGN_OR_RETURN(example.shape, ParseShape("shape", value));
     } else if (known != kSelectionFlags.end()) {
@@ -131,6 +141,7 @@ absl::StatusOr<client::Example> ParseExample(std::string_view text) {
   }
   TENSORAND_ASSIGN_OR_RETURN(client::Delivery delivery, ParseDelivery(flags));
   example.selection = std::move(delivery.selection);
+  CountFromEnds(example.shape, example.selection);
   example.layout = delivery.layout;
   return example;
 }

@@ -47,4 +47,7 @@ absl::StatusOr<client::Delivery> ParseDelivery(const SelectionFlags& flags);
 // As in "device=gpu:0 dtype=float16 shape=3,4".
 absl::StatusOr<client::Example> ParseExample(std::string_view text);
 
+// Reads a slice's negative ends as NumPy does.
+void CountFromEnds(const Shape& shape, Selection& selection);
+
 }  // namespace tensorand::cli

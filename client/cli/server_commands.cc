@@ -1,7 +1,7 @@
 #include "client/cli/server_commands.h"
 
 #include <fstream>
-#include <ostream>
+#include <iostream>
 #include <streambuf>
 
 #include "client/cli/output_file.h"
@@ -38,7 +38,12 @@ absl::Status ServerCommands::Devices() const {
     table.Add(
         {device.name, device.backend, device.geometry, device.memory_bytes, device.description});
   }
-  return table.Print(flags.json);
+  TENSORAND_ASSIGN_OR_RETURN(const auto unusable, client.ListUnusableDevices());
+  TENSORAND_RETURN_IF_ERROR(table.Print(flags.json));
+  for (const auto& [name, reason] : unusable) {
+    (flags.json ? std::cerr : std::cout) << name << " cannot be used: " << reason << '\n';
+  }
+  return absl::OkStatus();
 }
 
 absl::Status ServerCommands::Kernels() const {

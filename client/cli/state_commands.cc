@@ -55,7 +55,7 @@ absl::Status Print(const absl::StatusOr<Indices>& indices, const StateFlags& fla
 
 absl::Status StateCommands::Seed() const {
   TENSORAND_ASSIGN_OR_RETURN(const uint64_t seed,
-                             ParseUnsigned("seed", flags.argument.value_or("")));
+                             ParseSeed(flags.argument.value_or(""), flags.stream));
   return client.Seed(seed, flags.stream, flags.scope, call);
 }
 
@@ -103,7 +103,8 @@ absl::Status StateCommands::List() const {
 
 absl::Status StateCommands::Fork() const {
   TENSORAND_ASSIGN_OR_RETURN(const auto index, ReadIndex(flags));
-  return Print(client.ForkState(flags.argument.value_or(""), flags.scope, index, call), flags);
+  const auto fork = flags.restart ? &client::Client::RestartFork : &client::Client::ForkState;
+  return Print((client.*fork)(flags.argument.value_or(""), flags.scope, index, call), flags);
 }
 
 absl::Status StateCommands::Drop() const {

@@ -16,6 +16,7 @@ struct StateFlags {
   std::string out = "-";
   std::string stream;
   bool framework_bytes = false;
+  bool restart = false;
   bool json = false;
 };
 

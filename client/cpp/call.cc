@@ -3,6 +3,7 @@
 #include <grpcpp/channel.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
@@ -48,16 +49,20 @@ std::string Call::FreshId() {
 }
 
 absl::Status Call::Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientContext&)> attempt) {
+  TENSORAND_RETURN_IF_ERROR(CheckNotForked());
   const ClientOptions& options = connection_.options();
   absl::Duration pause = kFirstPause;
   for (size_t attempts = 1;; ++attempts) {
     grpc::ClientContext context;
     if (deadline_ != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline_));
     if (!options.token.empty()) context.AddMetadata("authorization", "Bearer " + options.token);
+    if (takes_large_replies_)
+      context.AddMetadata(kLargestReplyHeader, absl::StrCat(kLargestBatchReply));
     server_ = connection_.current();
     const Connection::Server& server = connection_.servers()[server_];
     if (!connection_.reached() && Connects(*server.channel, deadline_)) connection_.set_reached();
     absl::Status status = attempt(*server.stub, context);
+    if (status.ok() || progressed_) PassOnWarnings(context);
     if (status.ok()) return status;
     if (given_up_ || !IsTransient(status)) return Explained(std::move(status), context);
 
@@ -82,6 +87,17 @@ absl::Status Call::Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientConte
   }
 }
 
+void Call::PassOnWarnings(const grpc::ClientContext& context) const {
+  if (request_id_.empty()) return;
+  const auto& headers = context.GetServerInitialMetadata();
+  const auto stale = headers.find(kStaleReplayHeader);
+  if (stale == headers.end()) return;
+  const std::string warning =
+      "request_id: " + std::string(stale->second.begin(), stale->second.end());
+  if (connection_.options().warn) return connection_.options().warn(warning);
+  std::cerr << "tensorand: warning: " + warning + "\n";
+}
+
 absl::Status Call::Explained(absl::Status failure, const grpc::ClientContext& context) const {
   if (!given_up_ && IsTransient(failure)) {
     failure = FieldError(absl::StatusCode::kUnavailable, "server",
@@ -89,9 +105,6 @@ absl::Status Call::Explained(absl::Status failure, const grpc::ClientContext& co
                          " is not available: ", failure.message());
   } else if (!given_up_ && absl::IsDeadlineExceeded(failure)) {
     failure = FieldError(failure.code(), "timeout", "the call did not finish in time");
-  } else if (absl::IsInternal(failure) && failure.message().empty()) {
-    // All that gRPC says of a request that it could not parse, and only text can cause that.
-    failure = InvalidField("request", "a namespace, label, id or name in it is not UTF-8");
   }
   const auto& trailers = context.GetServerTrailingMetadata();
   if (const auto recipe = trailers.find(kRecipeTrailer); recipe != trailers.end()) {

@@ -31,6 +31,11 @@ class Call {
     }
   }
 
+  Call& TakeLargeReplies() {
+    takes_large_replies_ = true;
+    return *this;
+  }
+
   // Repeats `attempt`, on one server after another, while it fails for want of a server.
   absl::Status Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientContext&)> attempt);
 
@@ -68,6 +73,7 @@ class Call {
   static constexpr int kOwnIdSeconds = 120;
   static std::string FreshId();
 
+  void PassOnWarnings(const grpc::ClientContext& context) const;
   absl::Status Explained(absl::Status failure, const grpc::ClientContext& context) const;
 
   Connection& connection_;
@@ -76,6 +82,7 @@ class Call {
   absl::Time start_;
   bool progressed_ = false;
   bool given_up_ = false;
+  bool takes_large_replies_ = false;
   size_t server_ = 0;
 };
 

@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,7 +33,8 @@
 
 namespace tensorand::client {
 
-// Thread-safe. Copies share their connections.
+// Thread-safe. Copies share their connections. gRPC does not survive fork(), so a child's calls are
+// refused once its parent has connected.
 class Client {
  public:
   // Checks the options and reads their files. The first call makes the connection.
@@ -102,6 +104,10 @@ class Client {
   absl::StatusOr<std::vector<int64_t>> ForkState(std::string_view label, const Scope& scope = {},
                                                  std::optional<int64_t> index = std::nullopt,
                                                  const CallOptions& call = {}) const;
+  // The same, but a child that exists is put back at its beginning, and gives its draws again.
+  absl::StatusOr<std::vector<int64_t>> RestartFork(std::string_view label, const Scope& scope = {},
+                                                   std::optional<int64_t> index = std::nullopt,
+                                                   const CallOptions& call = {}) const;
 
   // Namespaces.
 
@@ -120,6 +126,9 @@ class Client {
   // The server.
 
   absl::StatusOr<std::vector<DeviceInfo>> ListDevices(const CallOptions& call = {}) const;
+  // The GPUs that the server has found but cannot run on, each with the reason.
+  absl::StatusOr<std::map<std::string, std::string>> ListUnusableDevices(
+      const CallOptions& call = {}) const;
   absl::StatusOr<std::vector<KernelInfo>> ListKernels(const CallOptions& call = {}) const;
 
  private:

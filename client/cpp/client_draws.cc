@@ -86,7 +86,8 @@ absl::StatusOr<std::vector<Tensor>> Client::DrawBatch(std::span<const DrawReques
   }
   Call sent(*connection_, call);
   sent.Address(name_space_, batch);
-  TENSORAND_ASSIGN_OR_RETURN(v1::DrawBatchResponse reply, sent.Unary(&Stub::DrawBatch, batch));
+  TENSORAND_ASSIGN_OR_RETURN(v1::DrawBatchResponse reply,
+                             sent.TakeLargeReplies().Unary(&Stub::DrawBatch, batch));
   if (reply.tensors_size() != batch.draws_size()) {
     return absl::DataLossError("server: its reply has another number of tensors than the batch");
   }
@@ -109,6 +110,15 @@ absl::StatusOr<TensorInfo> Client::DrawLocally(const DrawRequest& request, const
                                                const CallOptions& call) const {
   if (request.own_seed) return client::DrawLocally(request, out);
   TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, EncodeLocal(request, out));
+  TENSORAND_RETURN_IF_ERROR(local::CheckNotCapturing({out.bytes, out.device, out.cuda_stream}));
+  // Only some streams can give these, so the stream must be known before the state moves.
+  if (draw.delivery().layout() > v1::LAYOUT_ROW_MAJOR || draw.delivery().no_fallback() ||
+      request.arithmetic == Arithmetic::kHardware) {
+    TENSORAND_ASSIGN_OR_RETURN(
+        const std::vector<State> states,
+        GetState({.device = draw.source().device()}, request.index, {.timeout = call.timeout}));
+    TENSORAND_RETURN_IF_ERROR(local::Rehearse(draw, states.at(0).stream()));
+  }
   v1::ExpandRequest expand;
   *expand.mutable_delivery() = draw.delivery();
   TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),

@@ -131,6 +131,17 @@ absl::StatusOr<std::vector<DeviceInfo>> Client::ListDevices(const CallOptions& c
   return devices;
 }
 
+absl::StatusOr<std::map<std::string, std::string>> Client::ListUnusableDevices(
+    const CallOptions& call) const {
+  TENSORAND_ASSIGN_OR_RETURN(
+      const v1::ListDevicesResponse reply,
+      Call(*connection_, call).Unary(&Stub::ListDevices, v1::ListDevicesRequest()));
+  std::map<std::string, std::string> reasons;
+  for (const v1::UnusableDevice& device : reply.unusable())
+    reasons[device.name()] = device.reason();
+  return reasons;
+}
+
 absl::StatusOr<std::vector<KernelInfo>> Client::ListKernels(const CallOptions& call) const {
   std::vector<KernelInfo> kernels;
   const auto take = [&](const v1::ListKernelsResponse& page) {

@@ -124,4 +124,13 @@ absl::StatusOr<Indices> Client::ForkState(std::string_view label, const Scope& s
   return IndicesOf(request.With(index).Send(&Stub::ForkState));
 }
 
+absl::StatusOr<Indices> Client::RestartFork(std::string_view label, const Scope& scope,
+                                            std::optional<int64_t> index,
+                                            const CallOptions& call) const {
+  StateCall<v1::ForkStateRequest> request(*connection_, name_space_, scope, call);
+  request->set_label(label);
+  request->set_restart(true);
+  return IndicesOf(request.With(index).Send(&Stub::ForkState));
+}
+
 }  // namespace tensorand::client

@@ -2,6 +2,7 @@
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "kernels/base/files.h"
 #include "proto/address.h"
 #include "proto/json.h"
+#include "proto/wire.h"
 
 namespace tensorand::client {
 namespace {
@@ -41,6 +43,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Credentials(
 grpc::ChannelArguments Arguments(std::string_view address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetMaxReceiveMessageSize(kLargestBatchReply);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1'000);
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5'000);  // the time allowed for connecting
@@ -56,7 +59,16 @@ grpc::ChannelArguments Arguments(std::string_view address) {
 
 }  // namespace
 
+absl::Status CheckNotForked() {
+  static const pid_t kFirstUser = getpid();
+  if (getpid() == kFirstUser) return absl::OkStatus();
+  return FieldError(absl::StatusCode::kFailedPrecondition, "client",
+                    "this process was made by fork() after its parent had connected, which gRPC ",
+                    "does not survive; fork first, or exec");
+}
+
 absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(const ClientOptions& options) {
+  TENSORAND_RETURN_IF_ERROR(CheckNotForked());
   if (options.retry_for > absl::Minutes(1)) {
     return InvalidField("retry_for", options.retry_for, " is above the limit of 1m");
   }

@@ -52,4 +52,7 @@ class Connection {
   std::atomic<bool> reached_ = false;
 };
 
+// Refuses in any process but the first that asked.
+absl::Status CheckNotForked();
+
 }  // namespace tensorand::client

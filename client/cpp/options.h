@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 
 #include "absl/time/time.h"
 
@@ -28,6 +30,10 @@ struct ClientOptions {
   // How long a call is retried while no server answers: up to a minute, so that the request id
   // outlives it. Until some server has answered once, about a second.
   absl::Duration retry_for = absl::Minutes(1);
+
+  // Told when a call succeeds but probably not as meant, as when a request id from before a reseed
+  // is replayed. If it is not set, warnings go to standard error. It must be thread-safe.
+  std::function<void(std::string_view)> warn;
 };
 
 }  // namespace tensorand::client

@@ -74,6 +74,26 @@ absl::Status CheckBuffer(const v1::TensorInfo& measured, const v1::Delivery& del
   return FindDevice(delivery.run_on(), "run_on").status();
 }
 
+absl::Status CheckNotCapturing(const Buffer& out) {
+  TENSORAND_ASSIGN_OR_RETURN(const Device* home, FindDevice(out.device, "out"));
+  if (!home->IsCapturing(out.cuda_stream)) return absl::OkStatus();
+  return FieldError(absl::StatusCode::kFailedPrecondition, "out",
+                    "a CUDA graph is being captured, and every replay would give the same values; ",
+                    "draw before each replay, or give a seed or a recipe to repeat them");
+}
+
+absl::Status Rehearse(const v1::DrawRequest& draw, std::string_view stream) {
+  v1::Source source = draw.source();
+  source.mutable_own_seed()->set_seed(0);
+  source.mutable_own_seed()->set_stream(stream);
+  v1::ExpandRequest expand;
+  *expand.mutable_delivery() = draw.delivery();
+  TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),
+                             Plan(draw.tensor(), source, draw.delivery().run_on()));
+  v1::TensorInfo unused;
+  return Prepare(expand, "", unused).status();
+}
+
 absl::StatusOr<v1::State> Seeded(const v1::OwnSeed& seed) {
   TENSORAND_ASSIGN_OR_RETURN(const State state, ReadOwnSeed(seed, BuiltinRegistry()));
   TENSORAND_RETURN_IF_ERROR(BuiltinRegistry().Validate(state));
@@ -99,7 +119,8 @@ absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& 
 }
 
 absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
-                                   const v1::Source& source, std::string_view run_on) {
+                                   const v1::Source& source, std::string_view run_on,
+                                   const StopToken& stop) {
   const DefaultFloatEnvironment arithmetic;
   const Registry& registry = BuiltinRegistry();
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
@@ -107,7 +128,7 @@ absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tenso
   TENSORAND_ASSIGN_OR_RETURN(State moved, FromProto(state, registry));
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, registry.Plan(moved, draw.tensor, draw.options));
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry.FindStream(moved.stream));
-  TENSORAND_ASSIGN_OR_RETURN(moved.position, stream->Advance(moved, recipe, {}));
+  TENSORAND_ASSIGN_OR_RETURN(moved.position, stream->Advance(moved, recipe, stop));
   ToProto(moved, state);
   return Written<v1::Recipe>(recipe);
 }

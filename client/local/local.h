@@ -26,6 +26,12 @@ absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::D
 absl::Status CheckBuffer(const v1::TensorInfo& measured, const v1::Delivery& delivery,
                          const Buffer& out);
 
+// For a draw from a state, whose position a CUDA graph would keep for every replay.
+absl::Status CheckNotCapturing(const Buffer& out);
+
+// Refuses what would be refused of the same draw from any seed of `stream`, once it was reserved.
+absl::Status Rehearse(const v1::DrawRequest& draw, std::string_view stream);
+
 absl::StatusOr<v1::State> Seeded(const v1::OwnSeed& seed);
 absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label);
 
@@ -35,7 +41,8 @@ absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& 
 
 // The same from `state`, which is moved past the draw unless it is refused.
 absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
-                                   const v1::Source& source, std::string_view run_on);
+                                   const v1::Source& source, std::string_view run_on,
+                                   const StopToken& stop = {});
 
 // Runs on the delivery's device, or else on the buffer's. The buffer must be exactly as large as
 // the selected bytes from `start_byte` on.

@@ -29,11 +29,21 @@ library(
     ],
 )
 
+library(
+    name = "read_gate",
+    deps = [
+        "//kernels/base:errors",
+        "//kernels/base:mutex",
+        "//kernels/base:stop_token",
+    ],
+)
+
 test(
     name = "sharing_test",
     deps = [
         ":budget",
         ":core_queue",
+        ":read_gate",
         "//kernels/testing:matchers",
     ],
 )
@@ -54,6 +64,7 @@ library(
         ":chunk_pool",
         ":core_queue",
         ":limits",
+        ":read_gate",
         "//kernels/dispatch:devices",
         "//proto:tensor_messages",
         "//proto:wire",

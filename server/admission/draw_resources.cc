@@ -22,7 +22,8 @@ DrawResources::DrawResources(const Registry& registry, Devices& devices, const D
       streams({.total = limits.max_streams,
                .kept = limits.max_streams / 8,
                .unit = "open streams (--max-streams)"}),
-      cores(devices.pool().parallelism()) {}
+      cores(devices.pool().parallelism()),
+      reads(limits.memory_budget / 4 / limits.max_request_bytes) {}
 
 absl::Status DrawResources::CheckLimits(const Shape& shape) const {
   if (std::ssize(shape) > limits.max_rank) {

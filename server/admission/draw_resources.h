@@ -17,6 +17,7 @@
 #include "server/admission/chunk_pool.h"
 #include "server/admission/core_queue.h"
 #include "server/admission/limits.h"
+#include "server/admission/read_gate.h"
 #include "server/generators/state_rules.h"
 #include "tensorand/v1/tensor.pb.h"
 
@@ -49,6 +50,7 @@ struct DrawResources {
   Budget threads;  // one for each call
   Budget streams;  // of any kind, because each holds its thread for long
   CoreQueue cores;
+  ReadGate reads;
   ChunkPool chunks;
 };
 

@@ -15,6 +15,7 @@ struct DrawLimits {
   int64_t memory_budget = int64_t{2} << 30;
   int max_streams = 768;
   int max_small_calls = 512;
+  int max_request_bytes = 16 << 20;
 };
 
 }  // namespace tensorand::server

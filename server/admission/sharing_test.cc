@@ -6,6 +6,7 @@
 #include "kernels/testing/matchers.h"
 #include "server/admission/budget.h"
 #include "server/admission/core_queue.h"
+#include "server/admission/read_gate.h"
 
 namespace tensorand::server {
 namespace {
@@ -90,6 +91,24 @@ TEST(CoreQueue, NeverLendsMoreCoresThanItHas) {
       }
     });
   }
+}
+
+TEST(ReadGate, LargeSendersWaitForEachOtherAndSmallOnesForNobody) {
+  ReadGate gate(2);
+  const StopToken impatient([] { return absl::CancelledError("waited"); });
+  const auto large = [] { return ReadGate::kLargestSmall + 1; };
+  const auto small = [] { return size_t{10}; };
+  for (const uint64_t connection : {1, 2}) ASSERT_THAT(gate.Pass(connection, {}, large), IsOk());
+  ASSERT_THAT(gate.Pass(3, {}, small), IsOk());
+  const auto while_reading = [&] {
+    std::jthread([&] {
+      EXPECT_THAT(gate.Pass(2, impatient, large),
+                  FailsWith(absl::StatusCode::kCancelled, "waited"));
+      for (const uint64_t other : {3, 4}) EXPECT_THAT(gate.Pass(other, impatient, small), IsOk());
+    }).join();
+    return large();
+  };
+  EXPECT_THAT(gate.Pass(1, {}, while_reading), IsOk());
 }
 
 TEST(CoreQueue, ACancelledWaiterLeaves) {

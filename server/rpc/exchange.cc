@@ -3,6 +3,7 @@
 #include <grpcpp/impl/proto_utils.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/hash/hash.h"
 #include "absl/strings/numbers.h"
@@ -82,7 +83,12 @@ absl::Status Exchange::JoinNamespace() {
 absl::StatusOr<bool> Exchange::ReceiveMessage(google::protobuf::Message& request) {
   turn_.Leave();
   grpc::ByteBuffer bytes;
-  if (!bytes_.Read(&bytes)) return false;
+  bool received = false;
+  TENSORAND_RETURN_IF_ERROR(support_.resources.reads.Pass(party_.connection, cancellation_, [&] {
+    received = bytes_.Read(&bytes);
+    return bytes.Length();
+  }));
+  if (!received) return false;
   // Those that wait for a core with their bytes count against the budget too.
   if (bytes.Length() > kLightRequestBytes) {
     TENSORAND_ASSIGN_OR_RETURN(request_memory_, support_.resources.memory.Take(
@@ -105,6 +111,9 @@ absl::Status Exchange::Send(const google::protobuf::Message& reply, bool last) {
   grpc::ByteBuffer bytes;
   bool owned = false;
   TENSORAND_RETURN_IF_ERROR(FromGrpc(Protobuf::Serialize(reply, &bytes, &owned)));
+  if (!std::exchange(answered_, true) && call_ && call_->reserved().stale) {
+    context_.AddInitialMetadata(kStaleReplayHeader, kStaleReplayText);
+  }
   grpc::WriteOptions options;
   if (last) options.set_last_message();
   return bytes_.Write(bytes, options) ? absl::OkStatus() : Cancelled();
@@ -128,8 +137,7 @@ std::string_view Exchange::Header(const char* name) const {
 }
 
 void Exchange::AddTrailers(const CallContext& call, const absl::Status& outcome) {
-  const auto& [recipes, stale] = call.reserved();
-  if (stale) context_.AddTrailingMetadata(kStaleReplayTrailer, kStaleReplayText);
+  const std::vector<Recipe>& recipes = call.reserved().recipes;
   if (outcome.ok() || recipes.size() != 1) return;
   v1::Recipe recipe;
   ToProto(recipes.front(), recipe);

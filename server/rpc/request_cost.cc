@@ -116,7 +116,8 @@ class Scanner {
 }  // namespace
 
 absl::Status Malformed(const Descriptor& type) {
-  return InvalidField("request", "is not a well-formed ", type.name());
+  return InvalidField("request", "is not a well-formed ", type.name(),
+                      ", or a namespace, label, id or name in it is not UTF-8");
 }
 
 // The parser's lists grow by doubling, and a selection is then copied twice on its way to a kernel.

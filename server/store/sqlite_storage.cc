@@ -20,7 +20,8 @@ using Row = SqliteDatabase::Row;
 using Statement = SqliteDatabase::Statement;
 using Change = WatchedFile::Change;
 
-constexpr int kApplicationId = 0x54524E44;  // "TRND"
+constexpr int kApplicationId = 0x54524E44;            // "TRND"
+constexpr std::string_view kNotOurs = "NOT_A_STORE";  // an error's reason
 
 // Written with every commit.
 struct Head {
@@ -76,7 +77,7 @@ class SqliteStorage final : public Storage {
     TENSORAND_RETURN_IF_ERROR(database_.Lock());
     TENSORAND_ASSIGN_OR_RETURN(const std::optional<Receipt> receipt, ReadReceipt(paths_.receipt));
     const absl::StatusOr<int> version = SchemaVersionOf(database_);
-    if (receipt && (version.ok() ? *version == 0 : absl::IsFailedPrecondition(version.status()))) {
+    if (receipt && (version.ok() ? *version == 0 : DetailOf(version.status()).reason == kNotOurs)) {
       return StoreDamaged("the file is damaged, or is not the one that its -receipt file was ",
                           "written for");
     }
@@ -256,8 +257,8 @@ absl::StatusOr<int> SchemaVersionOf(const SqliteDatabase& database) {
                              database.Ask("SELECT count(*) FROM sqlite_schema"));
   if (owner == "0" && tables == "0") return 0;
   if (owner != absl::StrCat(kApplicationId)) {
-    return FieldError(absl::StatusCode::kFailedPrecondition, "state",
-                      "the file is another program's database");
+    return WithReason(kNotOurs, FieldError(absl::StatusCode::kFailedPrecondition, "state",
+                                           "the file is another program's database"));
   }
   TENSORAND_ASSIGN_OR_RETURN(const std::string version, database.Ask("PRAGMA user_version"));
   for (int known = 1; known <= kSchemaVersion; ++known) {

@@ -1,8 +1,13 @@
 // client/local/local.h for ctypes; tensorand/_native.py is the other side. Messages cross
 // serialised. A function returns a canonical code, and leaves its result or the error's message in
-// `reply`, which the caller frees.
+// `reply`, which the caller frees. It is called with the GIL, and releases it.
+
+#define Py_LIMITED_API 0x030A0000  // NOLINT(readability-identifier-naming)
+#include <python3.12/Python.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -10,6 +15,8 @@
 #include <new>
 #include <string>
 #include <string_view>
+#include <thread>
+#include <type_traits>
 #include <utility>
 
 #include "client/local/local.h"
@@ -59,19 +66,57 @@ absl::StatusOr<Message> Read(Bytes bytes) {
   return InvalidField("request", "is not a ", message.GetTypeName(), " below 2 GiB");
 }
 
+// Releases the GIL for as long as it lives, but for a moment now and then to run signal handlers.
+class Released {
+ public:
+  Released() = default;
+  Released(const Released&) = delete;
+  Released& operator=(const Released&) = delete;
+  ~Released() { PyEval_RestoreThread(thread_); }
+
+  // Stops the work once a handler has raised an exception, which ctypes then passes on.
+  StopToken Token() {
+    return StopToken([this] {
+      if (std::this_thread::get_id() == caller_ && !raised_ && Clock::now() > next_look_) {
+        PyEval_RestoreThread(thread_);
+        raised_ = PyErr_CheckSignals() != 0;
+        thread_ = PyEval_SaveThread();
+        next_look_ = Clock::now() + kBetweenLooks;
+      }
+      return raised_ ? absl::CancelledError() : absl::OkStatus();
+    });
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kBetweenLooks{100};
+
+  PyThreadState* thread_ = PyEval_SaveThread();
+  std::thread::id caller_ = std::this_thread::get_id();
+  Clock::time_point next_look_ = Clock::now() + kBetweenLooks;
+  std::atomic<bool> raised_ = false;
+};
+
 // No exception may cross into Python.
 template <typename Message, typename Body>
 int Answer(Bytes request, Bytes* reply, const Body& body) {
+  Released gil;
   absl::Status status;
   try {
     absl::StatusOr<Message> message = Read<Message>(request);
-    status = message.ok() ? body(*message) : message.status();
+    if (!message.ok()) {
+      status = message.status();
+    } else if constexpr (std::is_invocable_v<Body, Message&>) {
+      status = body(*message);
+    } else {
+      status = body(*message, gil.Token());
+    }
   } catch (const std::bad_alloc&) {
     status = absl::ResourceExhaustedError("this process is out of memory");
   } catch (const std::exception& error) {
     status = absl::InternalError(error.what());
   }
-  if (!status.ok()) Put(status.message(), reply);
+  if (!status.ok() && !absl::IsCancelled(status)) Put(status.message(), reply);
   return status.raw_code();
 }
 
@@ -130,17 +175,20 @@ int TensorandPythonPlan(Bytes request, Bytes* reply) {
 }
 
 int TensorandPythonReserve(Bytes request, Bytes state, Bytes* state_after, Bytes* reply) {
-  return Answer<v1::ReserveRequest>(request, reply, [&](const auto& draw) -> absl::Status {
-    TENSORAND_ASSIGN_OR_RETURN(v1::State moved, Read<v1::State>(state));
-    TENSORAND_RETURN_IF_ERROR(Put(local::Reserve(moved, draw.tensor(), draw.source(), ""), reply));
-    return Put<v1::State>(std::move(moved), state_after);
-  });
+  return Answer<v1::ReserveRequest>(
+      request, reply, [&](const auto& draw, const StopToken& stop) -> absl::Status {
+        TENSORAND_ASSIGN_OR_RETURN(v1::State moved, Read<v1::State>(state));
+        TENSORAND_RETURN_IF_ERROR(
+            Put(local::Reserve(moved, draw.tensor(), draw.source(), "", stop), reply));
+        return Put<v1::State>(std::move(moved), state_after);
+      });
 }
 
 int TensorandPythonExpand(Bytes request, Memory out, Bytes* reply) {
-  return Answer<v1::ExpandRequest>(request, reply, [&](const v1::ExpandRequest& expand) {
-    return Put(local::Expand(expand, AsBuffer(out)), reply);
-  });
+  return Answer<v1::ExpandRequest>(request, reply,
+                                   [&](const v1::ExpandRequest& expand, const StopToken& stop) {
+                                     return Put(local::Expand(expand, AsBuffer(out), stop), reply);
+                                   });
 }
 
 int TensorandPythonDecodeFrameworkState(Bytes state, Bytes* reply) {

@@ -34,6 +34,7 @@ from tensorand._serve import Server, serve
 from tensorand._settings import ClientOptions
 from tensorand._specs import DeliveryOptions, DrawOptions, Spec
 from tensorand._values import Recipe, State
+from tensorand._warnings import HabitWarning, RepeatWarning
 
 spec = _Specs()
 
@@ -55,6 +56,7 @@ __all__ = [
     "Explanation",
     "FailedPreconditionError",
     "Generator",
+    "HabitWarning",
     "HeldTensor",
     "InvalidArgumentError",
     "KernelInfo",
@@ -65,6 +67,7 @@ __all__ = [
     "PermissionDeniedError",
     "Recipe",
     "RegisteredState",
+    "RepeatWarning",
     "ResourceExhaustedError",
     "Server",
     "Shard",

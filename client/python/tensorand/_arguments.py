@@ -13,12 +13,15 @@ import numpy as np
 from google.protobuf.duration_pb2 import Duration
 
 from tensorand._errors import InvalidArgumentError
+from tensorand._warnings import HabitWarning, warn
 from tensorand.v1 import tensor_pb2
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
 
 INT64 = range(-(2**63), 2**63)
 UINT64 = range(2**64)
+
+SHAPE_COMES_FIRST = "the argument order here has the shape first, where NumPy's has it last"
 
 _DTYPE_NAMES = {
     tensor_pb2.DTYPE_BOOL: ("bool", "bool_"),
@@ -40,6 +43,7 @@ NUMPY_DTYPES: dict[int, np.dtype[Any]] = {
     dtype: np.dtype(getattr(ml_dtypes, names[0], names[0])) for dtype, names in _DTYPE_NAMES.items()
 }
 _FROM_NUMPY = {NUMPY_DTYPES[dtype]: dtype for dtype in _DTYPE_NAMES}
+_OTHER_IN_NUMPY = {"i8": "int64", "u8": "uint64", "float": "float64"}
 
 LAYOUT_NAMES = {
     tensor_pb2.LAYOUT_ROW_MAJOR: ("row-major", "c", "nchw"),
@@ -58,6 +62,10 @@ def refusal(name: str, value: object, wanted: str) -> InvalidArgumentError:
     return InvalidArgumentError(f"{name}: {reprlib.repr(value)} is not {wanted}")
 
 
+def _hint_if_shape(value: object) -> str:
+    return f"; {SHAPE_COMES_FIRST}" if isinstance(value, tuple) else ""
+
+
 def check_keywords(given: Iterable[str], known: frozenset[str]) -> None:
     if unknown := set(given) - known:
         raise TypeError(f"{min(unknown)}: is not one of the keywords {', '.join(sorted(known))}")
@@ -67,10 +75,23 @@ def integer(name: str, value: Any, allowed: range = INT64) -> int:
     try:
         number = operator.index(value)
     except TypeError:
-        raise refusal(name, value, "an integer") from None
+        raise refusal(name, value, "an integer" + _hint_if_shape(value)) from None
     if number not in allowed:
         raise refusal(name, number, f"from {allowed[0]} to {allowed[-1]}")
     return number
+
+
+def seed(value: Any, stream: Any) -> int:
+    """PyTorch takes a negative seed as its two's complement."""
+    of_pytorch = str(stream).strip().lower().startswith("torch-")
+    return integer("seed", value, range(INT64.start if of_pytorch else 0, UINT64.stop)) % 2**64
+
+
+def label(value: Any) -> str:
+    """An integer stands for its decimal digits."""
+    if isinstance(value, SupportsIndex) and not isinstance(value, bool):
+        return str(integer("label", value, range(INT64.start, UINT64.stop)))
+    return text("label", value)
 
 
 def integers(name: str, values: Any) -> list[int]:
@@ -91,7 +112,7 @@ def real(name: str, value: Any) -> float:
             return float(value)
         except (TypeError, ValueError, OverflowError):
             pass
-    raise refusal(name, value, "a real number")
+    raise refusal(name, value, "a real number" + _hint_if_shape(value))
 
 
 def seconds(name: str, value: Any) -> float:
@@ -126,6 +147,8 @@ def device(name: str, value: object) -> str:
 
 
 def shape(value: Any) -> list[int]:
+    if isinstance(value, float):
+        raise refusal("shape", value, f"an integer; {SHAPE_COMES_FIRST}")
     sizes = value if isinstance(value, tuple | list) or np.ndim(value) else [value]
     return [integer("shape", size) for size in sizes]
 
@@ -140,7 +163,16 @@ def dtype(value: Any, name: str = "dtype") -> tensor_pb2.DType:
     if isinstance(value, type):
         with contextlib.suppress(TypeError):
             written = np.dtype(value)
-    found = _DTYPES.get(str(written).strip().lower().rpartition(".")[2])
+    spelling = str(written).strip()
+    found = _DTYPES.get(spelling.lower().rpartition(".")[2])
+    if found is not None and spelling in _OTHER_IN_NUMPY:
+        meant = f"{_DTYPE_NAMES[found][0]} here, but {_OTHER_IN_NUMPY[spelling]} in NumPy"
+        warn(HabitWarning, f"{name}: {spelling!r} is {meant}; write the full name")
+    if spelling == "int":
+        raise InvalidArgumentError(f"{name}: 'int' is int64 in NumPy and int32 in PyTorch")
+    if found is None and isinstance(value, str):
+        with contextlib.suppress(TypeError, ValueError, SyntaxError):
+            found = _FROM_NUMPY.get(np.dtype(spelling))
     if found is None:
         names = ", ".join(names[0] for names in _DTYPE_NAMES.values())
         raise refusal(name, value, f"one of {names}")

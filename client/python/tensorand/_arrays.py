@@ -43,7 +43,7 @@ class TensorInfo:
 class Array(np.ndarray[Any, np.dtype[Any]]):
     """A writable NumPy array that knows its recipe, and offers every dtype by DLPack.
 
-    Arithmetic on it, and pickling it, give plain arrays. Views and copies have no `info`.
+    Arithmetic on it gives plain arrays. Pickling keeps `info`; views and copies have none.
     """
 
     info: TensorInfo
@@ -57,7 +57,16 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
         return array[()] if return_scalar else array
 
     def __reduce_ex__(self, protocol: SupportsIndex, /) -> Any:
-        return self.view(np.ndarray).__reduce_ex__(protocol)
+        plain = self.view(np.ndarray)
+        if not hasattr(self, "info"):
+            return plain.__reduce_ex__(protocol)
+        return _with_info, (plain, self.info)
+
+
+def _with_info(plain: NDArray[Any], info: TensorInfo) -> Array:
+    array = plain.view(Array)
+    array.info = info
+    return array
 
 
 @dataclass(frozen=True)

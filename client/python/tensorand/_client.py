@@ -6,9 +6,10 @@ import copy
 from collections.abc import Coroutine, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tensorand import _arguments, _destination, _local, _native, _settings, _specs
+from tensorand import _arguments, _destination, _local, _native, _settings, _specs, _strided
 from tensorand._arrays import Array, Form
-from tensorand._connection import Call, Connection
+from tensorand._call import Call
+from tensorand._connection import Connection
 from tensorand._draws import Draws
 from tensorand._errors import Error, InvalidArgumentError
 from tensorand._held import AsyncHeldTensor, Held, HeldTensor
@@ -67,12 +68,14 @@ class _Calls(StateCalls):
     @operation
     async def batch(self, specs: Iterable[Spec], *, request_id: str | None = None) -> list[Any]:
         """Makes up to 10,000 draws, of 4 MiB together, in order. All are reserved or none."""
-        listed = [_specs.checked(spec) for spec in specs]
+        streams: dict[bytes, str] = {}
+        listed = [await self._fitted(_specs.checked(spec), streams) for spec in specs]
         request = service_pb2.DrawBatchRequest(
             namespace=self.namespace, request_id=_arguments.text("request_id", request_id)
         )
         for spec in listed:
             spec.require_plain("batch")
+            spec.check_not_captured()
             if spec.request.request_id:
                 raise InvalidArgumentError("request_id: belongs to the batch, not to its draws")
             draw = spec.request
@@ -90,6 +93,7 @@ class _Calls(StateCalls):
     async def reserve(self, spec: Spec) -> Recipe:
         """Moves the state as the draw would, and returns only its recipe."""
         _specs.checked(spec).require_plain("reserve")
+        spec = await self._fitted(spec, {})
         request = _local.reservation(spec.request, spec.request.delivery.run_on)
         call = Call(self._connection)
         self._address(request, call)
@@ -98,7 +102,7 @@ class _Calls(StateCalls):
     @operation
     async def expand(self, recipe: Recipe, **options: Unpack[DeliveryOptions]) -> Array:
         """Has the server turn a recipe into values. `tensorand.expand` needs no server."""
-        spec = _specs.for_recipe(recipe, options)
+        spec = _strided.for_recipe(recipe, options)
         if spec.local:
             raise InvalidArgumentError("out: is on a GPU, which only tensorand.expand can fill")
         request = service_pb2.ExpandRequest(
@@ -110,7 +114,7 @@ class _Calls(StateCalls):
     @operation
     async def explain(self, spec: Spec) -> Explanation:
         """Says which of the server's kernels would run a draw, and why. Draws nothing."""
-        request = _specs.checked(spec).copy_request()
+        request = (await self._fitted(_specs.checked(spec), {})).copy_request()
         request.namespace = self.namespace
         self._default_index(request.source)
         return Explanation.from_proto(await Call(self._connection).ask("Explain", request))
@@ -130,7 +134,26 @@ class _Calls(StateCalls):
         if not request.source.HasField("own_seed"):
             call.identify(request)
 
+    async def _stream_of(self, source: service_pb2.Source) -> str:
+        if source.HasField("own_seed"):
+            return source.own_seed.stream
+        index = source.index if source.HasField("index") else self._index()
+        reply = await self._read("GetState", device=source.device, index=index)
+        return str(reply.states[0].state.stream)
+
+    async def _fitted(self, spec: Spec, known_streams: dict[bytes, str]) -> Spec:
+        if spec.strided is None:
+            return spec
+        source = service_pb2.Source()
+        source.CopyFrom(spec.request.source)
+        source.device = source.device or (spec.template.device if spec.template else "")
+        if (name := source.SerializeToString()) not in known_streams:
+            known_streams[name] = await self._stream_of(source)
+        return _strided.for_stream(spec, known_streams[name])
+
     async def _make(self, spec: Spec) -> Any:
+        spec.check_not_captured()
+        spec = await self._fitted(spec, {})
         call = Call(self._connection)
         if spec.local:
             return await self._make_locally(spec, call)
@@ -151,9 +174,7 @@ class _Calls(StateCalls):
             recipe = _native.plan(request)
         else:
             if draw.needs_rehearsal:
-                index = request.source.index if request.source.HasField("index") else None
-                reply = await self._read("GetState", device=request.source.device, index=index)
-                draw.rehearse(reply.states[0].state.stream)
+                draw.rehearse(await self._stream_of(request.source))
             recipe = await call.ask("Reserve", request)
         try:
             return draw.result(await self._transport.compute(lambda: draw.fill(recipe)))
@@ -163,6 +184,9 @@ class _Calls(StateCalls):
 
     async def _hold(self, kind: type[_Held], spec: Spec, lease: float | None) -> _Held:
         _specs.checked(spec).require_plain("hold")
+        spec = await self._fitted(spec, {})
+        if spec.finish is not None:
+            raise InvalidArgumentError("like: on this stream a held tensor must be row-major")
         duration = None if lease is None else _arguments.duration("lease", lease)
         request = service_pb2.HoldRequest(draw=spec.request, lease=duration)
         call = Call(self._connection)
@@ -176,8 +200,8 @@ class _Calls(StateCalls):
         return f"{type(self).__name__}({servers!r}, {self.namespace!r})"
 
 
-class Client(_Calls, Draws[Array, Any], Blocking):
-    """Draws tensors from a server. Thread-safe; make it after any `os.fork`.
+class Client(_Calls, Draws[Array], Blocking):
+    """Draws tensors from a server. Thread-safe; it can be pickled, with its token.
 
     Every call that changes something carries a request id, is retried while no server answers, and
     takes effect once. A broken stream resumes at the byte where it stopped.
@@ -195,8 +219,8 @@ class Client(_Calls, Draws[Array, Any], Blocking):
         self.close()
 
 
-class AsyncClient(_Calls, Draws[Coroutine[Any, Any, Array], Coroutine[Any, Any, Any]], Asyncio):
-    """Client for asyncio: the same methods, to be awaited. It belongs to one event loop."""
+class AsyncClient(_Calls, Draws[Coroutine[Any, Any, Array]], Asyncio):
+    """Client for asyncio: the same methods, to be awaited."""
 
     async def hold(self, spec: Spec, *, lease: float | None = None) -> AsyncHeldTensor:
         """As Client.hold."""

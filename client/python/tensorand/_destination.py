@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorand import _arguments, _arrays, _layouts, _native
+from tensorand import _arguments, _arrays, _layouts, _native, _strided
 from tensorand._arrays import Form, TensorInfo
 from tensorand._foreign import Foreign, Memory
 from tensorand._specs import Spec
@@ -31,8 +32,10 @@ class Destination:
     def __init__(self, spec: Spec, measured: tensor_pb2.TensorInfo, local: bool = False) -> None:
         self._spec = spec
         self._form = Form.of(measured, spec.dropped)
-        self._tensor, self._memory = spec.out, spec.memory
+        self._tensor, self._memory = spec.out, None
         if spec.out is not None:
+            # Asked again, because the tensor may have been resized or freed since.
+            self._memory = dataclasses.replace(spec.out.memory(), cuda_stream=spec.cuda_stream)
             check_out(spec.out, self._form)
         elif local and spec.template is not None:
             self._tensor = spec.template.empty_on_gpu(self._form)
@@ -54,6 +57,11 @@ class Destination:
         return _native.Buffer(memory.address, size, self.device.encode(), memory.cuda_stream)
 
     def result(self, info: tensor_pb2.TensorInfo) -> Any:
+        _strided.check_stream(self._spec, info.recipe)
+        values = self._values(info)
+        return values if self._spec.finish is None else self._spec.finish(values)
+
+    def _values(self, info: tensor_pb2.TensorInfo) -> Any:
         out, template = self._spec.out, self._spec.template
         if out is not None:
             out.written()

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tensorand._values import Recipe
+import re
+from typing import Any
 
 
 class Error(Exception):
@@ -13,13 +11,21 @@ class Error(Exception):
 
     Attributes:
         code: The name of the canonical gRPC code.
-        recipe: Set if the draw had been reserved. Expanding it gives the tensor.
+        reason: A narrower cause that does not change between releases; the code if there is none.
+        field: The argument at fault, or empty.
+        recipe: A Recipe, if the draw had been reserved. Expanding it gives the tensor.
         request_id: Sending the call again with this id gives its first result, if it had one.
     """
 
     code = "UNKNOWN"
-    recipe: Recipe | None = None
+    recipe: Any = None
     request_id: str | None = None
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*args)
+        named = re.match(r"([\w.\[\]-]+): ", str(self))
+        self.field = named[1] if named else ""
+        self.reason = self.code
 
 
 class InvalidArgumentError(Error, ValueError):
@@ -35,7 +41,7 @@ class OutOfRangeError(InvalidArgumentError, IndexError):
 
 
 class NotFoundError(Error, LookupError):
-    """There is no such state, namespace or held tensor."""
+    """There is no such state, namespace, held tensor or device."""
 
     code = "NOT_FOUND"
 
@@ -93,5 +99,5 @@ _CLASSES = {kind.code: kind for kind in Error.__subclasses__()} | {"OUT_OF_RANGE
 
 def from_status(code: str, message: str) -> Error:
     error = _CLASSES.get(code, Error)(message)
-    error.code = code
+    error.code = error.reason = code
     return error

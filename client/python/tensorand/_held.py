@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import weakref
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from tensorand import _arguments, _arrays, _dlpack, _native, _selections
 from tensorand._arrays import Array, Form, TensorInfo
-from tensorand._connection import Call, Connection
+from tensorand._call import Call
+from tensorand._connection import Connection
 from tensorand._errors import Error, FailedPreconditionError
 from tensorand._specs import Spec
 from tensorand._transfer import Transfer
@@ -29,6 +30,9 @@ class MappedTensor:
         self._gpu = mapping.gpu
         # Only ever a label for the address: reading it on the CPU would fault.
         self._label = form.view(_arrays.bytes_at(mapping.address, form.size_bytes, mapping))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a mapping belongs to one process; send the held tensor, and map it there")
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.CUDA, self._gpu
@@ -78,6 +82,9 @@ class Held:
         self.dtype: np.dtype[Any] = self._form.dtype
         self.info = TensorInfo.from_proto(reply.info)
         self.expire_time: datetime = reply.expire_time.ToDatetime(timezone.utc)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_mappings": weakref.WeakSet()}
 
     def _call(self) -> Call:
         return Call(self._connection, only=self._server)

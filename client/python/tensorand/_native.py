@@ -1,4 +1,4 @@
-"""Calls the kernels, through native/bindings.cc. ctypes releases the GIL for each call."""
+"""Calls the kernels, through native/bindings.cc. It releases the GIL itself, and heeds signals."""
 
 from __future__ import annotations
 
@@ -42,8 +42,8 @@ class _Mapping(ctypes.Structure):
 
 
 @functools.cache
-def _library() -> ctypes.CDLL:
-    return ctypes.CDLL(str(_programs.find("libtensorand_python.so", needed_by="local")))
+def _library() -> ctypes.PyDLL:
+    return ctypes.PyDLL(str(_programs.find("libtensorand_python.so", needed_by="local")))
 
 
 def code_name(number: int) -> str:

@@ -16,8 +16,8 @@ def find(name: str, needed_by: str) -> Path:
         if path.is_file():
             return path.resolve()
     raise FailedPreconditionError(
-        f"{needed_by}: needs {name}, which is not in {folder}; install the Linux wheel that "
-        "`./dev dist` makes, or set TENSORAND_BIN"
+        f"{needed_by}: needs {name}, which is not in {folder}; install the Linux wheel, "
+        "or install from git with micromamba, mamba or conda on PATH, or set TENSORAND_BIN"
     )
 
 

@@ -17,6 +17,8 @@ from tensorand._errors import FailedPreconditionError
 # Waits for its input to close, which happens however this process ends.
 _WATCHER = 'read -r _; kill "$1"; rm -r "$2"'
 
+_LONGEST_PARENT = 80  # A socket's whole path may have 107 bytes.
+
 # The environment's settings are for some other server.
 _PLAIN: dict[str, Any] = dict.fromkeys(
     ["token", "token_file", "tls", "tls_ca", "tls_cert", "tls_key"], ""
@@ -34,7 +36,8 @@ class Server:
         program = _programs.find("tensorand-server", needed_by="serve")
         self._owner = os.getpid()
         # Only this user can enter the folder, and so reach the socket in it.
-        self._folder = Path(tempfile.mkdtemp(prefix="tensorand-"))
+        has_room = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_PARENT
+        self._folder = Path(tempfile.mkdtemp(prefix="tensorand-", dir=None if has_room else "/tmp"))
         if not any(flag.startswith("--listen=") for flag in flags):
             flags = [*flags, f"--listen=unix:{self._folder}/socket"]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("TENSORAND_SERVER_")}
@@ -67,6 +70,10 @@ class Server:
             self.stop()
             raise FailedPreconditionError(f"serve: the server did not start: {cause or line}")
         self.address: str = line.removeprefix("listening on ").strip()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy can make clients, and does not own the server."""
+        return {"address": self.address, "_owner": None}
 
     def client(self, namespace: str = "default", **options: Any) -> Client:
         return Client(self.address, namespace, **_PLAIN | options)

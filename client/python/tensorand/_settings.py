@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
-import grpc
-
 from tensorand import _arguments
 from tensorand._errors import InvalidArgumentError
 
@@ -36,7 +34,7 @@ class ClientOptions(TypedDict, total=False):
 @dataclass(frozen=True)
 class Settings:
     addresses: Sequence[str]
-    credentials: grpc.ChannelCredentials | None
+    tls: Sequence[bytes | None] | None = field(repr=False)  # the roots, the key and the chain
     metadata: tuple[tuple[str, str], ...] = field(repr=False)
     timeout: float | None
     retry_for: float
@@ -60,7 +58,7 @@ def resolve(server: str | Sequence[str] | None, options: ClientOptions) -> Setti
     pems = [_read_pem(name, given(name)) for name in ("tls_ca", "tls_key", "tls_cert")]
     if (pems[1] is None) != (pems[2] is None):
         raise InvalidArgumentError("tls_key: and tls_cert must be given together")
-    credentials = grpc.ssl_channel_credentials(*pems) if is_on("tls") or any(pems) else None
+    tls = pems if is_on("tls") or any(pems) else None
 
     token = given("token") if options.get("token_file") is None else options.get("token")
     if not token:
@@ -69,7 +67,7 @@ def resolve(server: str | Sequence[str] | None, options: ClientOptions) -> Setti
         raise InvalidArgumentError("token: may hold only printable ASCII, without spaces")
     token = token.strip()
     exposed = [address for address in addresses if not is_local(address)]
-    if token and exposed and credentials is None and not is_on("insecure"):
+    if token and exposed and tls is None and not is_on("insecure"):
         raise InvalidArgumentError(
             f"token: would travel to {exposed[0]!r} unencrypted; use TLS, or else set insecure"
         )
@@ -80,7 +78,7 @@ def resolve(server: str | Sequence[str] | None, options: ClientOptions) -> Setti
     timeout = options.get("timeout")
     return Settings(
         addresses,
-        credentials,
+        tls,
         metadata=(("authorization", f"Bearer {token}"),) if token else (),
         timeout=None if timeout is None else _arguments.seconds("timeout", timeout),
         retry_for=retry_for,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from tensorand import _arguments, _foreign, _layouts, _selections
-from tensorand._errors import InvalidArgumentError
-from tensorand._foreign import Foreign, Memory
+from tensorand._errors import FailedPreconditionError, InvalidArgumentError
+from tensorand._foreign import Foreign
 from tensorand._selections import Block
 from tensorand._values import Recipe
 from tensorand.v1 import service_pb2, tensor_pb2
@@ -50,9 +50,14 @@ class Spec:
     selection: tensor_pb2.Selection  # likewise
     dropped: Sequence[int] = ()  # dimensions that an integer index takes out of the result
     out: Foreign | None = None
-    memory: Memory | None = None  # of `out`, with the CUDA stream that was current
+    cuda_stream: int = 0  # that was current for `out`
     template: Foreign | None = None  # the example that the result imitates
     local: bool = False
+    # `out` or the template, if it is not row-major and nothing else has chosen the layout. The spec
+    # must then go through _strided, which sets the last two.
+    strided: Foreign | None = None
+    assumed_stream: str = ""
+    finish: Callable[[Any], Any] | None = None
 
     def __repr__(self) -> str:
         return f"<Spec {self.request.tensor.WhichOneof('distribution')}{list(self.shape)}>"
@@ -61,6 +66,15 @@ class Spec:
         request = service_pb2.DrawRequest()
         request.CopyFrom(self.request)
         return request
+
+    def check_not_captured(self) -> None:
+        """For a draw from a state, whose position a CUDA graph would keep for every replay."""
+        tensor = self.out or self.template
+        if tensor and not self.request.source.HasField("own_seed") and tensor.is_capturing():
+            raise FailedPreconditionError(
+                f"{tensor.name}: a CUDA graph is being captured, and every replay would give the "
+                "same values; draw before each replay, or give seed= or a recipe to repeat them"
+            )
 
     def require_plain(self, call: str) -> None:
         """For calls that can neither fill `out` nor expand in this process."""
@@ -110,10 +124,10 @@ def for_recipe(recipe: Recipe, options: DeliveryOptions) -> Spec:
 
 def own_seed(seed: Any, stream: Any, offset: Any, label: Any) -> service_pb2.OwnSeed:
     return service_pb2.OwnSeed(
-        seed=_arguments.integer("seed", seed, _arguments.UINT64),
+        seed=_arguments.seed(seed, stream),
         stream=_arguments.text("stream", stream),
         offset=0 if offset is None else _arguments.integer("offset", offset, _arguments.UINT64),
-        label=None if label is None else _arguments.text("label", label),
+        label=None if label is None else _arguments.label(label),
     )
 
 
@@ -181,6 +195,8 @@ def _add_examples(like: Any, request: service_pb2.DrawRequest) -> tuple[Foreign,
         # The other patterns would lose, so they need not travel.
         if example is template and example.part is not None:
             added.selection.CopyFrom(example.part._to_proto(shape))
+    dtype = request.tensor.dtype or request.like[-1].dtype
+    template.check_can_hold(_arguments.NUMPY_DTYPES[dtype])
     return template, tuple((template if template.part else examples[-1]).tensor.shape)
 
 
@@ -197,14 +213,16 @@ def _deliver(
     delivery.run_on = _arguments.device("run_on", options.get("run_on"))
     delivery.no_fallback = bool(options.get("no_fallback"))
 
-    select, memory = options.get("select"), None
+    select, cuda_stream = options.get("select"), 0
+    model = out or template
+    layout = _layouts.recognise(model.dense.shape, model.strides()) if model else None
+    is_strided = layout != tensor_pb2.LAYOUT_ROW_MAJOR and not delivery.layout
     if out is not None:
         select, memory = out.part or select, out.memory()
-        layout = _layouts.recognise(out.dense.shape, out.strides())
-        if layout is None:
-            raise out.refuse("must be contiguous: row-major, column-major or channels-last")
-        delivery.layout = delivery.layout or layout
-        local = local or memory.gpu is not None
+        if _layouts.may_overlap(out.dense.shape, out.strides()):
+            raise out.refuse("some of its elements may share memory")
+        delivery.layout = delivery.layout or layout or tensor_pb2.LAYOUT_ROW_MAJOR
+        local, cuda_stream = local or memory.gpu is not None, memory.cuda_stream
 
     dropped: Sequence[int] = ()
     selection = delivery.selection
@@ -215,4 +233,5 @@ def _deliver(
             template = template.dense_kin()
     elif template is not None and template.part is not None:
         selection = next(one.selection for one in request.like if one.HasField("selection"))
-    return Spec(request, shape, selection, dropped, out, memory, template, local)
+    strided = model if is_strided else None
+    return Spec(request, shape, selection, dropped, out, cuda_stream, template, local, strided)

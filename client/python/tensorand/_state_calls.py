@@ -9,7 +9,8 @@ from types import MappingProxyType
 from typing import Any
 
 from tensorand import _arguments, _values
-from tensorand._connection import Call, Connection
+from tensorand._call import Call
+from tensorand._connection import Connection
 from tensorand._listings import DeviceInfo, KernelInfo, NamespaceInfo, RegisteredState
 from tensorand._transports import operation
 from tensorand._values import State
@@ -94,7 +95,7 @@ class StateCalls:
             "Seed",
             request_id,
             device=None if device is None else _device(device),
-            seed=_arguments.integer("seed", seed, _arguments.UINT64),
+            seed=_arguments.seed(seed, stream),
             stream=_arguments.text("stream", stream),
         )
 
@@ -146,22 +147,25 @@ class StateCalls:
     @operation
     async def fork_state(
         self,
-        label: str,
+        label: str | int,
         *,
+        restart: bool = False,
         device: Any = None,
         index: int | None = None,
         request_id: str | None = None,
     ) -> int:
         """Registers, without switching, a child fixed by the parent's seed and the label.
 
-        Returns its index. The same label finds the same child again, wherever it has got to.
+        Returns its index. The same label finds the same child again, wherever it has got to;
+        with `restart`, it is put back at its beginning, and gives its draws again.
         """
         reply = await self._change(
             "ForkState",
             request_id,
             device=_device(device),
             index=self._index(index),
-            label=_arguments.text("label", label),
+            label=_arguments.label(label),
+            restart=bool(restart),
         )
         return int(reply.indices[0])
 
@@ -246,6 +250,12 @@ class StateCalls:
     @operation
     async def list_devices(self) -> list[DeviceInfo]:
         return list(map(DeviceInfo.from_proto, await self._list("ListDevices", "devices")))
+
+    @operation
+    async def list_unusable_devices(self) -> dict[str, str]:
+        """The GPUs that the server has found but cannot run on, each with the reason."""
+        reply = await Call(self._connection).ask("ListDevices", service_pb2.ListDevicesRequest())
+        return {device.name: device.reason for device in reply.unusable}
 
     @operation
     async def list_kernels(self) -> list[KernelInfo]:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tensorand import _arguments, _selections
+from tensorand._call import Call, DamagedError
 from tensorand._chunks import Chunk
-from tensorand._connection import Call, DamagedError
 from tensorand._destination import Destination
 from tensorand._errors import Error
 from tensorand._specs import Spec

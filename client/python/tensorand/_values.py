@@ -96,7 +96,7 @@ class State(_Value[tensor_pb2.State]):
         self._bytes = tensor_pb2.State(
             format_version=1,
             stream=_arguments.text("stream", stream),
-            seed=_arguments.integer("seed", seed, _arguments.UINT64),
+            seed=_arguments.seed(seed, stream),
             offset=_arguments.integer("offset", offset, _arguments.UINT64),
         ).SerializeToString()
 
@@ -112,6 +112,12 @@ class State(_Value[tensor_pb2.State]):
     def to_framework(self) -> bytes:
         """The bytes of the tensor that `torch.set_rng_state()` takes. No server."""
         return _native.encode_framework_state(self.to_proto()).data
+
+    def to_torch(self) -> Any:
+        """That tensor itself, for `torch.set_rng_state()` or `torch.cuda.set_rng_state()`."""
+        import torch
+
+        return torch.tensor(list(self.to_framework()), dtype=torch.uint8, device="cpu")
 
     def __repr__(self) -> str:
         return f"<State {self.stream} seed={self.seed} offset={self.offset}>"

@@ -18,7 +18,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any, Literal, overload
 
-from tensorand import _arguments
+from tensorand import _arguments, _paddle_states
 from tensorand._arguments import ShapeLike
 from tensorand._arrays import Array
 from tensorand._client import Client
@@ -33,6 +33,7 @@ __all__ = [
     "set_client",
     "set_device",
     "set_rng_state",
+    "to_paddle",
     "uniform",
 ]
 
@@ -141,12 +142,30 @@ def set_rng_state(state_list: Sequence[Any], device: Any = None, use_index: bool
     if use_index:
         session.client.set_state_indices(session.kind(device), state_list)
     else:
-        session.client.set_states(session.kind(device), state_list)
+        session.client.set_states(session.kind(device), _ours(state_list, device))
 
 
 def register_rng_state_as_index(
-    state_list: Sequence[State] | None = None, device: Any = None
+    state_list: Sequence[Any] | None = None, device: Any = None
 ) -> list[int]:
     """Appends the states, or copies of the current ones, and switches to their new indices."""
     session = _current()
-    return session.client.register_states(session.kind(device), state_list)
+    states = None if state_list is None else _ours(state_list, device)
+    return session.client.register_states(session.kind(device), states)
+
+
+def to_paddle(state_list: Sequence[State]) -> list[Any]:
+    """What real Paddle's `set_rng_state` takes. The other way needs no conversion."""
+    return [_paddle_states.to_paddle(state) for state in state_list]
+
+
+def _ours(state_list: Sequence[Any], device: Any) -> Sequence[State]:
+    if not isinstance(state_list, Sequence):
+        return state_list
+    session = _current()
+    kind = session.kind(device)
+    devices = [one for one in session.devices.values() if session.kind(one.name) == kind]
+    return [
+        _paddle_states.from_paddle(state, _stream(devices[min(place, len(devices) - 1)]))
+        for place, state in enumerate(state_list)
+    ]

@@ -1,6 +1,9 @@
 import asyncio
 import inspect
 import os
+import subprocess
+import sys
+import textwrap
 
 import pytest
 import tensorand
@@ -77,3 +80,20 @@ def local(request):
 @pytest.fixture
 def torch():
     return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs a script in a process of its own, which must succeed."""
+
+    def run(script, **variables):
+        path = tmp_path / "script.py"
+        path.write_text(textwrap.dedent(script))
+        environment = os.environ | variables
+        done = subprocess.run(
+            [sys.executable, path], env=environment, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run

@@ -156,3 +156,31 @@ def test_paddles_calls_on_a_gpu(client):
     paddle.set_rng_state(states, "gpu")
     assert_same(paddle.uniform([1000]), drawn)
     paddle.set_client(None)
+
+
+def test_a_draw_from_a_state_is_not_captured_in_a_graph(client, gpu):
+    torch = pytest.importorskip("torch")
+    generator, out = tensorand.Generator(7), torch.zeros(8, device="cuda")
+    generator.normal(out=out)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        for drawer in (generator, client):
+            with pytest.raises(tensorand.FailedPreconditionError, match="CUDA graph"):
+                drawer.normal(out=out)
+        generator.normal(out=out, seed=3)
+    graph.replay()
+    assert_same(out.cpu(), tensorand.Generator(3).normal(8))
+    assert generator.state.offset == 1
+
+
+@pytest.mark.parametrize(
+    "view", [lambda t: t.permute(2, 0, 1), lambda t: t[:, ::2].transpose(0, 2)]
+)
+def test_any_strides_on_a_gpu_get_pytorchs_values(gpu, view):
+    torch = pytest.importorskip("torch")
+    generator = tensorand.Generator(3, f"torch-cuda:{torch.cuda.get_device_name()}")
+    ours, theirs = torch.zeros(2, 30, 41, 500, device="cuda")
+    torch.manual_seed(3)
+    generator.normal(out=view(ours))
+    view(theirs).normal_()
+    assert torch.equal(ours, theirs)
+    assert torch.equal(generator.uniform_like(view(ours)), torch.rand_like(view(theirs)))

@@ -139,3 +139,18 @@ def test_lists_have_an_entry_for_each_device_of_a_plugin(start_server):
         assert ours.get_rng_state("opencl", use_index=True) == [1, 0]
         with refused("states: needs one entry for each device, which is 2"):
             ours.set_rng_state(start[:1])
+
+
+def test_real_paddles_states_pass_both_ways(client):
+    real = pytest.importorskip("paddle")
+    ours = tensorand.paddle
+    ours.set_client(client)
+    ours.set_device("cpu")
+    real.seed(5)
+    real.rand([3])
+    ours.set_rng_state(real.get_rng_state("cpu"))
+    assert_same(ours.uniform([4]), real.rand([4]).numpy())
+    for advance in (lambda: ours.seed(9), lambda: ours.uniform([700])):
+        advance()
+        real.set_rng_state(ours.to_paddle(ours.get_rng_state()), "cpu")
+        assert_same(real.rand([4]).numpy(), ours.uniform([4]))

@@ -1,0 +1,141 @@
+"""What users of NumPy and PyTorch type means what it means there, or draws a message."""
+
+import io
+
+import numpy as np
+import pytest
+import tensorand
+from tensorand import Generator, HabitWarning, RepeatWarning, State, spec
+
+from client.python.tests.checks import assert_same, refused
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+@pytest.mark.parametrize("spelling", ["f4", "<f4", "f8", "f2", "<i4", "<i8", "|u1", "i2", "?"])
+def test_numpys_dtype_codes_mean_what_they_mean_there(spelling):
+    assert Generator(1).bernoulli(2, dtype=spelling).dtype == np.dtype(spelling)
+
+
+@pytest.mark.parametrize(("spelling", "kept"), [("i8", "int8"), ("u8", "uint8"), ("float", "f4")])
+def test_a_spelling_that_numpy_reads_otherwise_keeps_its_meaning_and_warns(spelling, kept):
+    with pytest.warns(HabitWarning, match="64 in NumPy") as caught:
+        assert Generator(1).bernoulli(2, dtype=spelling).dtype == np.dtype(kept)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("normal", (0, 1, 1000)),
+        ("normal", (0, 1)),
+        ("normal", (5, 2.5, 1000)),
+        ("uniform", (1, 2, 1000)),
+        ("randint", (1, 7, 1000)),
+        ("permutation", (np.array([4, 5, 6]),)),
+        ("permutation", ([4, 5, 6],)),
+    ],
+)
+def test_numpys_argument_order_warns(name, arguments):
+    with pytest.warns(HabitWarning, match="argument order"):
+        getattr(Generator(1), name)(*arguments)
+
+
+@pytest.mark.parametrize("arguments", [(0.0, 1.0, 1000), (3, 1, (2, 2))])
+def test_where_it_cannot_work_the_error_names_the_order(arguments):
+    with pytest.raises(tensorand.InvalidArgumentError, match="argument order"):
+        Generator(1).normal(*arguments)
+
+
+def test_our_own_order_does_not_warn():
+    generator = Generator(1)
+    drawn = [generator.normal(1000, 0, 1), generator.randint(8, 0, 1000), generator.normal(0)]
+    drawn += [generator.uniform((1,), 2, 1000), generator.permutation((2, 3))]
+    assert [array.size for array in drawn] == [1000, 8, 0, 1, 6]
+
+
+def test_a_negative_seed_is_pytorchs(client, torch):
+    client.seed(-1, "torch-cpu")
+    torch.manual_seed(-1)
+    assert_same(client.uniform(5), torch.rand(5))
+    assert Generator(-1, "torch-cuda:a100").state.seed == torch.initial_seed()
+
+
+@pytest.mark.parametrize(
+    ("name", "geometry"), [("NVIDIA H100 80GB HBM3", "132x2048"), ("A100-SXM4-80GB", "108x2048")]
+)
+def test_a_card_may_be_named_as_its_driver_names_it(name, geometry):
+    assert Generator(1, f"torch-cuda:{name}").state.stream.endswith(geometry)
+
+
+def test_an_ambiguous_card_lists_only_its_candidates():
+    with pytest.raises(ValueError, match="choose from h100-pcie, h100-sxm, or"):
+        Generator(1, "torch-cuda:H100")
+
+
+@pytest.mark.parametrize("label", [0, 3, np.int64(3)])
+def test_an_integer_label_is_its_digits(client, label):
+    assert Generator(7).fork(label).state == Generator(7).fork(str(label)).state
+    assert client.fork_state(label) == client.fork_state(str(label))
+
+
+def test_checkpoints_pass_through_pytorch(torch):
+    generator = Generator(5, "torch-cpu")
+    generator.normal(3)
+    saved = io.BytesIO()
+    torch.save({"generator": generator.state.to_json()}, saved)
+    saved.seek(0)
+    torch.set_rng_state(State.from_json(torch.load(saved)["generator"]).to_torch())
+    assert_same(torch.rand(5), generator.uniform(5))
+
+
+def test_a_replay_across_a_reseed_warns(either, local):
+    sizes = {"small": 5, "streamed": 2_000_000}
+    first = {
+        name: either.normal(size, request_id=name, local=local) for name, size in sizes.items()
+    }
+    either.normal(5, request_id="small", local=local)
+    either.seed(2)
+    for name, size in sizes.items():
+        with pytest.warns(RepeatWarning, match="request_id: .* before its state was last seeded"):
+            assert_same(either.normal(size, request_id=name, local=local), first[name])
+
+
+def test_a_rank_that_seeds_late_is_warned_unless_the_seed_has_an_id(client):
+    client.seed(7, request_id="run-1/seed")
+    client.normal(5, request_id="run-1/layer0")
+    client.seed(7, request_id="run-1/seed")
+    client.normal(5, request_id="run-1/layer0")
+    assert client.normal(5, request_id="run-1/layer1").info.recipe.offset == 1
+    client.seed(7)
+    with pytest.warns(RepeatWarning):
+        client.normal(5, request_id="run-1/layer0")
+
+
+def test_a_fork_can_be_restarted(client):
+    def run(**options):
+        client.seed(7)
+        return client.normal(3, index=client.fork_state("w", **options)).tobytes()
+
+    first = run()
+    assert run() != first
+    assert run(restart=True) == first
+
+
+def test_a_batch_of_a_sequential_stream_may_have_ten_thousand_draws(either):
+    either.seed(1, "torch-cpu")
+    drawn = either.batch([spec.uniform(3)] * 10_000)
+    assert_same(np.concatenate(drawn), Generator(1, "torch-cpu").uniform(30_000))
+
+
+def test_the_advice_for_an_oversized_batch_works(client):
+    with pytest.raises(ValueError, match="split the batch") as caught:
+        client.batch([spec.uniform(600_000)] * 2)
+    assert caught.value.reason == "REPLY_TOO_LARGE"
+    assert client.batch([spec.uniform(600_000)])[0].info.recipe.offset == 0
+
+
+def test_a_missing_device_is_not_found(client):
+    with refused("device: ", tensorand.NotFoundError):
+        client.normal(3, device="gpu:99")
+    assert client.normal(3, device="gpu:99", run_on="cpu").size == 3

@@ -127,6 +127,8 @@ def test_a_damaged_export_is_refused_and_changes_nothing(backup, cli, space):
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
 def test_what_earlier_releases_stored_still_opens(start_server, tmp_path, folder):
-    cli = start_server(state=shutil.copy(folder / "state.db", tmp_path)).cli("kept")
+    for file in folder.glob("state.db*"):
+        shutil.copy(file, tmp_path)
+    cli = start_server(state=tmp_path / "state.db").cli("kept")
     for step in json.loads((folder / "expected.json").read_text()):
         assert cli.raw(*step["command"], cwd=folder).hex() == step["output"], step["command"]

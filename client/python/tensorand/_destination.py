@@ -15,7 +15,8 @@ from tensorand._specs import Spec
 from tensorand.v1 import tensor_pb2
 
 
-def check_out(out: Foreign, form: Form) -> None:
+def check_out(out: Foreign, form: Form) -> Memory:
+    """Asks for its memory again, because it may have been resized or freed since the spec."""
     shape = tuple(out.dense.shape)
     dtype = _arguments.NUMPY_DTYPES[_arguments.dtype(out.dense.dtype, "out")]
     if (shape, dtype) != (form.shape, form.dtype):
@@ -24,6 +25,7 @@ def check_out(out: Foreign, form: Form) -> None:
         )
     if not _layouts.same_order(shape, out.strides(), form.strides):
         raise out.refuse("its strides are not those of the draw's layout")
+    return out.memory()
 
 
 class Destination:
@@ -34,9 +36,8 @@ class Destination:
         self._form = Form.of(measured, spec.dropped)
         self._tensor, self._memory = spec.out, None
         if spec.out is not None:
-            # Asked again, because the tensor may have been resized or freed since.
-            self._memory = dataclasses.replace(spec.out.memory(), cuda_stream=spec.cuda_stream)
-            check_out(spec.out, self._form)
+            memory = check_out(spec.out, self._form)
+            self._memory = dataclasses.replace(memory, cuda_stream=spec.cuda_stream)
         elif local and spec.template is not None:
             self._tensor = spec.template.empty_on_gpu(self._form)
             self._memory = self._tensor.memory() if self._tensor else None

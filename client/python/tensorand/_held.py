@@ -84,7 +84,10 @@ class Held:
         self.expire_time: datetime = reply.expire_time.ToDatetime(timezone.utc)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_mappings": weakref.WeakSet()}
+        return {name: value for name, value in vars(self).items() if name != "_mappings"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _mappings=weakref.WeakSet())
 
     def _call(self) -> Call:
         return Call(self._connection, only=self._server)

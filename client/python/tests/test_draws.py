@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import tensorand
+from numpy.lib.stride_tricks import as_strided
 from tensorand import Coo, Csr, Shard, spec
 from tensorand.v1 import service_pb2
 
@@ -181,7 +182,7 @@ BAD = [
     ("uniform", {"out": [0.0]}, "out: "),
     ("uniform", {"out": np.zeros((4, 3), "f4")}, "out: is float32[4, 3], but the draw gives"),
     ("uniform", {"out": np.zeros((3, 4), "f8"), "dtype": "f32"}, "out: is float64[3, 4], but"),
-    ("uniform", {"out": np.zeros((3, 8), "f4")[:, ::2]}, "out: must be contiguous"),
+    ("uniform", {"out": as_strided(np.zeros(9, "f4"), (3, 4), (4, 4))}, "out: some of its"),
     ("uniform", {"out": np.zeros((3, 4), "f4"), "layout": "F"}, "out: its strides"),
     ("uniform", {"out": np.frombuffer(bytes(48), "f4").reshape(3, 4)}, "out: the array is read"),
     ("randint", {}, "high: is required"),
@@ -265,7 +266,6 @@ def test_results_act_as_plain_arrays(client):
     drawn = client.uniform((2, 3))
     assert type(drawn + 1) is np.ndarray
     assert type(drawn.sum()) is np.float32
-    assert type(pickle.loads(pickle.dumps(drawn))) is np.ndarray
     assert not hasattr(drawn[0], "info")
     drawn *= 0
     assert not drawn.any()

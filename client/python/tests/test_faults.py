@@ -67,11 +67,11 @@ def test_a_stream_resumes_at_the_byte_where_it_broke(relay, connect, client, fau
 
 
 def test_a_resumed_stream_keeps_its_selection_and_layout(relay, connect):
-    relay.faults = [None, corrupt]
+    relay.faults = [None, None, corrupt]
     like, shard = np.empty((2000, 1500), "f4", order="F"), Shard([2], [1], 1)
     drawn = connect(relay.address).normal_like(like, select=shard)
     assert_same(drawn, Generator(7).normal(like.shape)[:, 750:])
-    assert relay.methods() == ["StreamDraw", "StreamExpand"]
+    assert relay.methods() == ["GetState", "StreamDraw", "StreamExpand"]
 
 
 def test_a_resumed_stream_keeps_an_examples_pattern(relay, connect):

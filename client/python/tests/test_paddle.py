@@ -143,7 +143,6 @@ def test_lists_have_an_entry_for_each_device_of_a_plugin(start_server):
 
 def test_real_paddles_states_pass_both_ways(client):
     real = pytest.importorskip("paddle")
-    ours = tensorand.paddle
     ours.set_client(client)
     ours.set_device("cpu")
     real.seed(5)

@@ -31,7 +31,7 @@ def random_view(chance, dtype):
 
 
 def bits(tensor):
-    return tensor.contiguous().flatten().view(torch.uint8)
+    return tensor.flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8)
 
 
 def assert_close_bits(actual, expected):
@@ -183,7 +183,7 @@ def test_a_flattened_parameter_is_refused_unless_it_is_whole(client, keeps_param
         with Wrapper.summon_full_params(model):
             for parameter in model.parameters():
                 client.normal(out=parameter, seed=1)
-                assert_same(parameter.detach(), Generator(1).normal(parameter.shape))
+                assert_same(parameter.detach().clone(), Generator(1).normal(parameter.shape))
 
 
 def test_jax_is_not_given_a_dtype_that_it_would_narrow(client, local):

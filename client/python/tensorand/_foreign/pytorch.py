@@ -17,7 +17,7 @@ _flat_parameters: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDicti
 
 
 def _shape_before_flattening(parameter: Any) -> Any:
-    """FullyShardedDataParallel leaves no way from a parameter to the flat one that has its shape."""
+    """FullyShardedDataParallel has no link from a parameter to the flat one with its shape."""
     for search in (False, True):
         if search:
             found = (one for one in gc.get_objects() if type(one) is type(parameter))
@@ -54,7 +54,7 @@ class Torch(Foreign):
         if _is_unlabelled_shard(tensor):
             raise self.refuse(
                 "is this rank's part of a flattened parameter, and every rank would get the same "
-                "values; initialise before wrapping or inside summon_full_params, or use fully_shard"
+                "values; initialise before wrapping or in summon_full_params, or use fully_shard"
             )
 
     def dense_kin(self) -> Foreign:

@@ -6,4 +6,5 @@ builder=${IMAGE_BUILDER:-$(type -P docker buildah | head -n 1 || true)}
 [[ -n $builder ]] || die "docker or buildah must be on PATH"
 # Docker before 23 uses BuildKit only when asked, and buildah's usual format has no health check.
 export DOCKER_BUILDKIT=1 BUILDAH_FORMAT=docker
-exec "$builder" build --file deploy/Dockerfile --tag tensorand "$@" .
+# buildah does not see a stage that only an argument's default names. A later flag overrides this.
+exec "$builder" build --file deploy/Dockerfile --tag tensorand --build-arg PROGRAMS=source "$@" .

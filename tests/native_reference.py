@@ -235,6 +235,18 @@ def bernoulli(words: Words, draw: Draw) -> Scalars:
     return lambda i: int(words.word(16, i) * 2**64 + words.extra(i, 1) < bound)
 
 
+def exponential(words: Words, draw: Draw) -> Scalars:
+    real = working_type(draw["dtype"])
+
+    def scalar(i: int) -> float:
+        h = signed(real, words.word(8 * real.size, i)) / 2
+        y = real(1 - h)
+        x = minuslog(real, -h) if h < 0 else real(minuslog(real, y) + real(h - (1 - y)))
+        return real(x * real(1 / draw["rate"]))
+
+    return scalar
+
+
 def permutation(words: Words, draw: Draw) -> Scalars:
     n: int = math.prod(draw["shape"])
     if n <= 256:
@@ -272,6 +284,7 @@ DISTRIBUTIONS = {
     "truncated-normal": truncated_normal,
     "bernoulli": bernoulli,
     "permutation": permutation,
+    "exponential": exponential,
 }
 
 

@@ -23,6 +23,7 @@ using tensorand::Csr, tensorand::Shard, tensorand::MeshAxis, tensorand::Selectio
 using tensorand::DType, tensorand::Float16, tensorand::BFloat16;
 using tensorand::TruncatedNormal, tensorand::Bernoulli, tensorand::Permutation;
 using tensorand::Uniform, tensorand::RandInt, tensorand::Normal, tensorand::Distribution;
+using tensorand::Exponential;
 // NOLINTEND(misc-unused-using-decls)
 
 // What is computed and where. It never affects a value, or the state afterwards.

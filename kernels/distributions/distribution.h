@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/distributions/bernoulli.h"
+#include "kernels/distributions/exponential.h"
 #include "kernels/distributions/normal.h"
 #include "kernels/distributions/permutation.h"
 #include "kernels/distributions/randint.h"
@@ -24,7 +25,8 @@ using Distribution = std::variant<  //
     Normal,                         //
     TruncatedNormal,                //
     Bernoulli,                      //
-    Permutation                     //
+    Permutation,                    //
+    Exponential                     //
     >;
 
 std::string_view Name(const Distribution& distribution);

@@ -113,6 +113,14 @@ class Draws(ABC, Generic[_Drawn]):
 
     permutation_like = like(permutation)
 
+    def exponential(
+        self, shape: ShapeLike | None = None, rate: float = 1.0, **options: Unpack[DrawOptions]
+    ) -> _Drawn:
+        """Waiting times with the mean 1 / rate, which NumPy calls scale; float32 by default."""
+        return self._sample(shape, options, exponential=_reals(rate=rate))
+
+    exponential_like = like(exponential)
+
 
 class Specs(Draws[Spec]):
     """Writes a draw down, for a client's `draw`, `batch`, `reserve`, `hold` or `explain`."""

@@ -219,6 +219,19 @@ TEST(Statistics, BernoulliHasItsFrequency) {
                     Drawn(Bernoulli{2 * kRare}, DType::kBool, 6'000'000));
 }
 
+TEST(Statistics, ExponentialFitsItsDistributionAtBothEnds) {
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    const Sample ours =
+        Mapped(Drawn(Exponential{4}, dtype, 1'000'000), [](double x) { return 4 * x; });
+    const auto cdf = [](double x) { return -std::expm1(-x); };
+    ExpectToTellApart(KolmogorovSmirnov(cdf), ours,
+                      Mapped(ours, [](double x) { return x * 1.02; }));
+    const Sample narrow = Mapped(ours, [](double x) { return x > 7 ? x * 0.9 : x + 8e-5; });
+    ExpectToTellApart(Frequency([](double x) { return x < 1e-4; }, cdf(1e-4)), ours, narrow);
+    ExpectToTellApart(Frequency([](double x) { return x > 8; }, 1 - cdf(8)), ours, narrow);
+  }
+}
+
 TEST(Statistics, RelatedStatesAreUncorrelated) {
   constexpr int kStates = 2000;
   constexpr int kLength = 100;

@@ -285,6 +285,9 @@ DISTRIBUTIONS = {
     "bernoulli": bernoulli,
     "permutation": permutation,
     "exponential": exponential,
+    "dropout": lambda words, draw: bernoulli(words, {"p": 1 - draw["p"]}),
+    "threshold": lambda words, draw: uniform(words, draw | {"low": 0, "high": 1}),
+    "bits": lambda words, _: lambda i: recast(words.word(32, i), "I", "i"),
 }
 
 

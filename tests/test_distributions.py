@@ -8,7 +8,7 @@ from tensorand.v1 import tensor_pb2
 
 from tests.harness import ROOT
 
-FIELDS = tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields
+FIELDS = tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields[:]
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)

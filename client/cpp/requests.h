@@ -21,9 +21,9 @@ using tensorand::All, tensorand::Box, tensorand::Range, tensorand::Rows, tensora
 using tensorand::Arithmetic, tensorand::Diagonal, tensorand::Layout, tensorand::Shape;
 using tensorand::Csr, tensorand::Shard, tensorand::MeshAxis, tensorand::Selection;
 using tensorand::DType, tensorand::Float16, tensorand::BFloat16;
+using tensorand::Exponential, tensorand::Dropout, tensorand::Threshold, tensorand::RawBits;
 using tensorand::TruncatedNormal, tensorand::Bernoulli, tensorand::Permutation;
 using tensorand::Uniform, tensorand::RandInt, tensorand::Normal, tensorand::Distribution;
-using tensorand::Exponential;
 // NOLINTEND(misc-unused-using-decls)
 
 // What is computed and where. It never affects a value, or the state afterwards.

@@ -13,19 +13,13 @@ absl::StatusOr<Dispatch> ChooseKernel(const Registry& registry, const Recipe& re
   if (const KernelFactory* factory = registry.FindKernel(recipe, wanted.backend)) {
     return Dispatch{&target.device, factory};
   }
-  const KernelFactory* on_cpu = registry.FindKernel(recipe, kCpuBackend);
-  if (on_cpu == nullptr) {
-    return FieldError(absl::StatusCode::kFailedPrecondition, "arithmetic",
-                      "hardware arithmetic needs an NVIDIA GPU, and cannot run on ",
-                      wanted.name.ToString());
-  }
   std::string reason =
       absl::StrCat(wanted.name.ToString(), " has no kernel for ", recipe.start.stream.name, " ",
                    Name(recipe.tensor.distribution), " in ", Name(recipe.tensor.dtype));
   if (!target.allow_fallback) {
     return FieldError(absl::StatusCode::kFailedPrecondition, "no_fallback", reason);
   }
-  return Dispatch{&target.cpu, on_cpu, std::move(reason)};
+  return Dispatch{&target.cpu, registry.FindKernel(recipe, kCpuBackend), std::move(reason)};
 }
 
 absl::Status CheckLayout(const Recipe& recipe, const Region& region) {

@@ -34,9 +34,11 @@ void Registry::AddKernels(std::string_view stream, std::string_view distribution
 }
 
 void Registry::AddEveryKernel(std::string_view stream, std::string_view backend,
-                              const KernelFactory& factory) {
+                              const KernelFactory& factory,
+                              const std::set<std::string_view>& except) {
   for (const KernelKey& key : Kernels()) {
     if (key.stream != stream || key.backend != kCpuBackend) continue;
+    if (except.contains(key.distribution)) continue;
     kernels_[{key.stream, key.distribution, key.dtype, backend}] = factory;
   }
 }
@@ -89,7 +91,6 @@ absl::StatusOr<const Stream*> Registry::FindStream(const StreamId& id) const {
 }
 
 const KernelFactory* Registry::FindKernel(const Recipe& recipe, std::string_view backend) const {
-  if (recipe.arithmetic == Arithmetic::kHardware && backend != kCudaBackend) return nullptr;
   const absl::StatusOr<const Stream*> stream = FindStream(recipe.start.stream);
   if (!stream.ok()) return nullptr;
   const auto found = kernels_.find(

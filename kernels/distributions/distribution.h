@@ -9,10 +9,13 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/distributions/bernoulli.h"
+#include "kernels/distributions/bits.h"
+#include "kernels/distributions/dropout.h"
 #include "kernels/distributions/exponential.h"
 #include "kernels/distributions/normal.h"
 #include "kernels/distributions/permutation.h"
 #include "kernels/distributions/randint.h"
+#include "kernels/distributions/threshold.h"
 #include "kernels/distributions/truncated_normal.h"
 #include "kernels/distributions/uniform.h"
 
@@ -26,7 +29,10 @@ using Distribution = std::variant<  //
     TruncatedNormal,                //
     Bernoulli,                      //
     Permutation,                    //
-    Exponential                     //
+    Exponential,                    //
+    Dropout,                        //
+    Threshold,                      //
+    RawBits                         //
     >;
 
 std::string_view Name(const Distribution& distribution);

@@ -26,6 +26,10 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
   }
   if (key.distribution == Bernoulli::kName) return {Bernoulli{0.3}};
   if (key.distribution == Permutation::kName) return {Permutation{}};
+  if (key.distribution == Exponential::kName) return {Exponential{0.7}};
+  if (key.distribution == Dropout::kName) return {Dropout{0.3}};
+  if (key.distribution == Threshold::kName) return {Threshold{}, Threshold{139}};
+  if (key.distribution == RawBits::kName) return {RawBits{}};
   ADD_FAILURE() << "there are no parameters to try " << key.distribution << " with";
   return {};
 }
@@ -172,12 +176,48 @@ TEST(ConsistencyTest, TheGpuAgreesWithTheCpu) {
   });
 }
 
-TEST(ConsistencyTest, PartsAreThoseOfTheWholeInHardwareArithmetic) {
-  if (Gpu() == nullptr) GTEST_SKIP() << "there is no GPU";
+TEST(ConsistencyTest, HardwareArithmeticIsTheSameEverywhere) {
   ForEachRecipe({kRows, kColumns}, Arithmetic::kHardware, [](const Recipe& recipe) {
     if (recipe.arithmetic != Arithmetic::kHardware) return;
-    ExpectPartsToMatch(recipe, Expand(recipe, All{}, Gpu()), Gpu());
+    const Bytes whole = Expand(recipe);
+    ExpectPartsToMatch(recipe, whole, Gpu());
+    ForEachCpuTarget([&] { EXPECT_TRUE(Expand(recipe) == whole); });
   });
+}
+
+TEST(ConsistencyTest, TheCpuFollowsTheGpusArithmeticIntoTheTails) {
+  if (Gpu() == nullptr) GTEST_SKIP() << "there is no GPU";
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    const auto expect = [&](const char* stream, const Distribution& distribution,
+                            std::optional<int64_t> op_seed) {
+      State state = Seeded(11, stream);
+      const Recipe recipe =
+          Reserve(state, {distribution, {1 << 27}, dtype}, {op_seed, Arithmetic::kHardware});
+      EXPECT_TRUE(Expand(recipe, All{}, Gpu()) == Expand(recipe))
+          << stream << " " << Name(distribution) << " " << Name(dtype);
+    };
+    expect("torch-cuda:t4", Normal{}, {});
+    expect("torch-cuda:t4", Exponential{}, {});
+    expect("paddle-gpu:t4", Normal{}, 5);
+  }
+}
+
+// The usual shape is odd, and so has no packs.
+TEST(ConsistencyTest, PartsOfPackedDropoutAreThoseOfTheWhole) {
+  for (const DType dtype : Dropout::kNativeDTypes) {
+    for (const int64_t pack : {2, 4, 8}) {
+      State state = Seeded(9, "torch-cuda:1x256");
+      const Recipe recipe = Reserve(state, {Dropout{0.4, pack}, {8 * kRows, kColumns}, dtype});
+      const Bytes whole = Expand(recipe);
+      std::vector<int64_t> positions;
+      for (int64_t i = 21 * kColumns; i < 8 * kRows * kColumns; ++i) {
+        if (i % kColumns >= 5 && i % kColumns < 16) positions.push_back(i);
+      }
+      EXPECT_TRUE(Expand(recipe, All{}, Gpu()) == whole);
+      EXPECT_TRUE(Expand(recipe, Box{{{21, 8 * kRows}, {5, 16}}}, Gpu()) ==
+                  Elements(whole, dtype, positions));
+    }
+  }
 }
 
 TEST(ConsistencyTest, TheGpuAgreesAcrossTheLaunchesOfAHugeTensor) {

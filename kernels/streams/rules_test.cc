@@ -148,13 +148,6 @@ TEST(RefusalTest, RecipesFromElsewhereAreChecked) {
   }
 }
 
-TEST(RefusalTest, HardwareNormalsNeverRunOnTheCpu) {
-  const Recipe recipe =
-      Plan("torch-cuda:a100", {Normal{}, {4}}, {.arithmetic = Arithmetic::kHardware}).value();
-  EXPECT_EQ(registry.FindKernel(recipe, kCpuBackend), nullptr);
-  EXPECT_EQ(registry.FindKernel(recipe, kCudaBackend) == nullptr, Backends().empty());
-}
-
 TEST(StateTest, DamagedPositionsAreRefused) {
   for (const char* stream : {"paddle-cpu", "paddle-xpu", "torch-cpu"}) {
     State state = Seeded(1, stream);

@@ -10,7 +10,7 @@
 namespace tensorand::test {
 namespace {
 
-std::string Mismatch(const VectorDraw& draw, const Bytes& bytes, bool hardware) {
+std::string Mismatch(const VectorDraw& draw, const Bytes& bytes) {
   const Bytes first(bytes.begin(), bytes.begin() + std::min<ptrdiff_t>(256, std::ssize(bytes)));
   std::vector<double> head = Values(first, draw.tensor.dtype);
   head.resize(std::min(head.size(), draw.head.size()));
@@ -19,7 +19,7 @@ std::string Mismatch(const VectorDraw& draw, const Bytes& bytes, bool hardware) 
     return absl::StrCat("begins ", absl::StrJoin(head, ", "), ", not ",
                         absl::StrJoin(draw.head, ", "));
   }
-  const bool binds = draw.hash_binds.empty() || (draw.hash_binds == "gpu" && hardware);
+  const bool binds = draw.hash_binds.empty() || draw.hash_binds == "gpu";
   return binds && !draw.sha256.empty() && Sha256(bytes) != draw.sha256 ? "has another hash" : "";
 }
 
@@ -30,11 +30,10 @@ std::vector<std::string> Replay(const VectorCase& vectors, Device* gpu) {
   State state = Seeded(vectors.seed, vectors.stream);
   int number = 0;
   for (VectorDraw draw : vectors.draws) {
-    const bool hardware = gpu != nullptr && draw.hash_binds == "gpu";
-    if (hardware) draw.options.arithmetic = Arithmetic::kHardware;
+    if (draw.hash_binds == "gpu") draw.options.arithmetic = Arithmetic::kHardware;
     const Recipe recipe = Reserve(state, draw.tensor, draw.options);
     Device* device = BuiltinRegistry().FindKernel(recipe, kCudaBackend) != nullptr ? gpu : nullptr;
-    const std::string why = Mismatch(draw, Expand(recipe, draw.selection, device), hardware);
+    const std::string why = Mismatch(draw, Expand(recipe, draw.selection, device));
     if (!why.empty())
       mismatches.push_back(absl::StrCat(vectors.name, ", draw ", number, ": ", why));
     ++number;

@@ -121,6 +121,34 @@ class Draws(ABC, Generic[_Drawn]):
 
     exponential_like = like(exponential)
 
+    def dropout(
+        self,
+        shape: ShapeLike | None = None,
+        p: float = 0.5,
+        pack: int = 0,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
+        """Dropout's mask: zeros with probability p, and ones; bool by default."""
+        parameters = {**_reals(p=p), "pack": _arguments.integer("pack", pack)}
+        return self._sample(shape, options, dropout=parameters)
+
+    dropout_like = like(dropout)
+
+    def threshold(
+        self, shape: ShapeLike | None = None, samples: int = 0, **options: Unpack[DrawOptions]
+    ) -> _Drawn:
+        """What PyTorch's bernoulli, or multinomial of `samples`, compares probabilities with."""
+        parameters = {"samples": _arguments.integer("samples", samples)}
+        return self._sample(shape, options, threshold=parameters)
+
+    threshold_like = like(threshold)
+
+    def bits(self, shape: ShapeLike | None = None, **options: Unpack[DrawOptions]) -> _Drawn:
+        """The engine's own words, as int32."""
+        return self._sample(shape, options, bits={})
+
+    bits_like = like(bits)
+
 
 class Specs(Draws[Spec]):
     """Writes a draw down, for a client's `draw`, `batch`, `reserve`, `hold` or `explain`."""

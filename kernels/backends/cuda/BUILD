@@ -50,6 +50,14 @@ cuda_library(
 )
 
 cuda_library(
+    name = "packed_launch",
+    deps = [
+        ":fill",
+        "//kernels/streams/torch:packed",
+    ],
+)
+
+cuda_library(
     name = "thrust_launch",
     deps = [
         ":fill",
@@ -108,6 +116,7 @@ library(
         ":discovery",
         ":grid_launch",
         ":native_kernel",
+        ":packed_launch",
         ":thrust_launch",
         "//kernels/streams/torch:streams",
     ],

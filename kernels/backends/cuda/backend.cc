@@ -8,10 +8,12 @@
 #include "kernels/backends/cuda/grid_launch.h"
 #include "kernels/backends/cuda/launching_kernel.h"
 #include "kernels/backends/cuda/native_kernel.h"
+#include "kernels/backends/cuda/packed_launch.h"
 #include "kernels/backends/cuda/thrust_launch.h"
 #include "kernels/streams/native/stream.h"
 #include "kernels/streams/paddle/gpu_stream.h"
 #include "kernels/streams/paddle/xpu_stream.h"
+#include "kernels/streams/torch/cuda_draws.h"
 #include "kernels/streams/torch/cuda_stream.h"
 
 namespace tensorand::cuda {
@@ -27,7 +29,8 @@ std::unique_ptr<Kernel> KernelOf(const Draw& draw) {
 std::unique_ptr<Kernel> Native(const Recipe& recipe) { return native::MakeCudaKernel(recipe); }
 
 std::unique_ptr<Kernel> TorchCuda(const Recipe& recipe) {
-  return KernelOf(frameworks::TorchGridDraw(recipe));
+  return std::visit([](const auto& draw) { return KernelOf(draw); },
+                    frameworks::TorchCudaDrawOf(recipe).kernel);
 }
 
 std::unique_ptr<Kernel> PaddleGpu(const Recipe& recipe) {
@@ -47,7 +50,7 @@ class CudaBackend final : public Backend {
 
   void AddKernels(Registry& registry) const override {
     registry.AddEveryKernel(native::kName, kCudaBackend, Native);
-    registry.AddEveryKernel(frameworks::kTorchCuda, kCudaBackend, TorchCuda);
+    registry.AddEveryKernel(frameworks::kTorchCuda, kCudaBackend, TorchCuda, {Permutation::kName});
     registry.AddEveryKernel(frameworks::kPaddleGpu, kCudaBackend, PaddleGpu);
     registry.AddEveryKernel(frameworks::kPaddleXpu, kCudaBackend, PaddleXpu);
   }

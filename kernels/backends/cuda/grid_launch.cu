@@ -58,7 +58,8 @@ struct Bundle {
 
   // The compiler splits a plain assignment into the stores that it shares with the ragged ends.
   __device__ void StoreAligned(Value* out) const {
-    using Vector = std::conditional_t<sizeof(values) == 16, uint4, uint2>;
+    using Vector = std::conditional_t<sizeof(values) == 16, uint4,
+                                      std::conditional_t<sizeof(values) == 8, uint2, unsigned>>;
     __stwb(reinterpret_cast<Vector*>(out), BitCast<Vector>(*this));
   }
 };

@@ -10,8 +10,8 @@ __device__ T Sample(const ThrustUniform<T>& sampler, uint32_t word) {
 }
 
 // Out of line, because a group would otherwise hold eight copies of a long function.
-template <typename T>
-__device__ __noinline__ T Sample(const ThrustNormal<T> sampler, uint32_t word) {
+template <typename T, bool kHardware>
+__device__ __noinline__ T Sample(const ThrustNormal<T, kHardware> sampler, uint32_t word) {
   return sampler(word);
 }
 

@@ -4,6 +4,9 @@ load("//bazel:cc.bzl", "VECTORISE", "library")
 library(
     name = "samplers",
     hdrs = [
+        "cuda_circuits.h",
+        "cuda_math.h",
+        "cuda_tables.h",
         "grid.h",
         "grid_samplers.h",
         "library_math.h",

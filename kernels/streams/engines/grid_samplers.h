@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <numbers>
 #include <variant>
 
+#include "kernels/streams/engines/cuda_math.h"
 #include "kernels/streams/engines/grid.h"
 #include "kernels/streams/engines/library_math.h"
 #include "kernels/streams/engines/samplers.h"
@@ -35,7 +37,7 @@ struct GridUniform {
 };
 
 // Box and Muller's method: the first fraction gives a radius, the second an angle.
-template <typename T>
+template <typename T, bool kHardware>
 struct GridNormal {
   using Value = T;
   using Real = Wide<T>;
@@ -44,7 +46,6 @@ struct GridNormal {
 
   Real mean;
   Real std;
-  bool hardware;  // can be set only on a GPU
 
   TENSORAND_INLINE void operator()(const uint32_t* words, Value* out) const {
     const Polar polar = PolarOf(GridFraction<Real>(words), Angle(words + kWords / 2));
@@ -68,23 +69,53 @@ struct GridNormal {
     }
   }
 
-  TENSORAND_INLINE Polar PolarOf(Real fraction, Real angle) const {
-#ifdef __CUDA_ARCH__
-    if (hardware) {
-      Polar polar{log(fraction), {}};
-      if constexpr (sizeof(Real) == 4) {
-        __sincosf(angle, &polar.direction.sine, &polar.direction.cosine);
-      } else {
-        sincospi(angle, &polar.direction.sine, &polar.direction.cosine);
-      }
-      return polar;
-    }
-#endif
-    if constexpr (sizeof(Real) == 4) {
+  TENSORAND_INLINE static Polar PolarOf(Real fraction, Real angle) {
+    if constexpr (kHardware && sizeof(Real) == 4) {
+      return {CudaLog(fraction), CudaFastSinCos(angle)};
+    } else if constexpr (kHardware) {
+      return {CudaLog(fraction), CudaSinCosPi(angle)};
+    } else if constexpr (sizeof(Real) == 4) {
       return {CephesLog(fraction), CephesSinCos(angle)};
     } else {
       return {Log(fraction), SinCosPi(angle)};
     }
+  }
+};
+
+// PyTorch's, in the GPU's own arithmetic. It keeps off 0.
+template <typename T>
+struct GridExponential {
+  using Value = T;
+  using Real = Wide<T>;
+  static constexpr int kWords = sizeof(Real) / sizeof(uint32_t);
+  static constexpr int kValues = 1;
+  static constexpr Real kLeast = std::numeric_limits<Real>::epsilon() / 2;
+
+  Real minus_mean;
+
+  TENSORAND_INLINE void operator()(const uint32_t* words, Value* out) const {
+    const Real fraction = GridFraction<Real>(words);
+    Real logarithm;
+    if constexpr (kWords == 1) {
+      logarithm = CudaFastLog(fraction);
+    } else {
+      logarithm = CudaLog(fraction);
+    }
+    out[0] = RoundTo<T>(minus_mean * (fraction >= 1 - kLeast ? -kLeast : logarithm));
+  }
+};
+
+template <typename Bits, typename Real = float>
+struct GridBernoulli {
+  using Value = Bits;
+  static constexpr int kWords = sizeof(Real) / sizeof(uint32_t);
+  static constexpr int kValues = 1;
+
+  Real p;
+  Bits one;  // in the output's dtype
+
+  TENSORAND_INLINE void operator()(const uint32_t* words, Value* out) const {
+    out[0] = GridFraction<Real>(words) < p ? one : Bits{};
   }
 };
 
@@ -96,7 +127,15 @@ using GridSampler =
     std::variant<GridUniform<Float16>, GridUniform<BFloat16>, GridUniform<float>,
                  GridUniform<double>,
                  //
-                 GridNormal<Float16>, GridNormal<BFloat16>, GridNormal<float>, GridNormal<double>,
+                 GridNormal<Float16, false>, GridNormal<BFloat16, false>, GridNormal<float, false>,
+                 GridNormal<double, false>, GridNormal<Float16, true>, GridNormal<BFloat16, true>,
+                 GridNormal<float, true>, GridNormal<double, true>,
+                 //
+                 GridExponential<Float16>, GridExponential<BFloat16>, GridExponential<float>,
+                 GridExponential<double>,
+                 //
+                 GridBernoulli<uint8_t>, GridBernoulli<uint16_t>, GridBernoulli<uint32_t>,
+                 GridBernoulli<uint64_t>, GridBernoulli<uint64_t, double>,
                  //
                  ModuloSampler<uint8_t, uint32_t>, ModuloSampler<uint16_t, uint32_t>,
                  ModuloSampler<uint32_t, uint32_t>, ModuloSampler<uint64_t, uint32_t>,

@@ -53,8 +53,7 @@ absl::Status GridStream::Validate(const Recipe& recipe) const {
 absl::StatusOr<Position> GridStream::Advance(const State& state, const Recipe& recipe,
                                              const StopToken& /*stop*/) const {
   if (recipe.op_seeded) return state.position;
-  const Grid grid = GridOf(recipe);
-  return MovedTo(grid.OffsetAt(grid.planes()));
+  return MovedTo(OffsetAfter(recipe));
 }
 
 absl::StatusOr<Position> GridStream::SkipAhead(const Position& position) const {

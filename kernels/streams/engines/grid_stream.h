@@ -23,7 +23,7 @@ class GridStream : public Stream {
   absl::StatusOr<Position> SkipAhead(const Position& position) const override;
 
  protected:
-  virtual Grid GridOf(const Recipe& recipe) const = 0;
+  virtual uint64_t OffsetAfter(const Recipe& recipe) const = 0;
 };
 
 }  // namespace tensorand::frameworks

@@ -40,6 +40,13 @@ struct Interval {
   }
 };
 
+// The alternative of `Variant` that is a Normal<T> in the arithmetic asked for.
+template <typename Variant, template <typename, bool> typename Normal, typename T>
+Variant MakeNormal(Wide<T> mean, Wide<T> std, bool hardware) {
+  if (hardware) return Normal<T, true>{mean, std};
+  return Normal<T, false>{mean, std};
+}
+
 // low + word mod range, from one 32-bit word or two. Integers go by width alone, as unsigned.
 template <typename T, typename Number>
 struct ModuloSampler {
@@ -47,7 +54,7 @@ struct ModuloSampler {
   static constexpr int kWords = sizeof(Number) / 4;
   static constexpr int kValues = 1;
 
-  // A range of 0 stands for 2^64.
+  // A range of 0 takes the words as they are.
   ModuloSampler(int64_t low, Number range)
       : low(low), range(range), inverse(range == 0 ? 0 : ~Number{0} / range) {}
 

@@ -22,8 +22,9 @@ GridSampler GridSamplerOf(const Recipe& recipe) {
   }
   return VisitFloatDType(tensor.dtype, [&]<typename T>(T) -> GridSampler {
     if (const auto* normal = std::get_if<Normal>(&tensor.distribution)) {
-      return GridNormal<T>{Rounded<float>(normal->mean), PaddleScalarStd(*normal, tensor.dtype),
-                           recipe.arithmetic == Arithmetic::kHardware};
+      return MakeNormal<GridSampler, GridNormal, T>(Rounded<float>(normal->mean),
+                                                    PaddleScalarStd(*normal, tensor.dtype),
+                                                    recipe.arithmetic == Arithmetic::kHardware);
     }
     const auto& uniform = std::get<Uniform>(tensor.distribution);
     const Wide<T> low = Rounded<float>(uniform.low);
@@ -44,8 +45,9 @@ ThrustSampler ThrustSamplerOf(const Recipe& recipe) {
       }
     }
     const auto& normal = std::get<Normal>(tensor.distribution);
-    return ThrustNormal<T>{narrowed(normal.mean), narrowed(PaddleScalarStd(normal, tensor.dtype)),
-                           recipe.arithmetic == Arithmetic::kHardware};
+    return MakeNormal<ThrustSampler, ThrustNormal, T>(
+        narrowed(normal.mean), narrowed(PaddleScalarStd(normal, tensor.dtype)),
+        recipe.arithmetic == Arithmetic::kHardware);
   });
 }
 
@@ -80,7 +82,10 @@ class PaddleGpuStream final : public GridStream {
   }
 
  private:
-  Grid GridOf(const Recipe& recipe) const override { return PaddleGridDraw(recipe).grid; }
+  uint64_t OffsetAfter(const Recipe& recipe) const override {
+    const Grid grid = PaddleGridDraw(recipe).grid;
+    return grid.OffsetAt(grid.planes());
+  }
 };
 
 std::unique_ptr<Kernel> OnCpu(const Recipe& recipe) {

@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "kernels/math/elementary.h"
+#include "kernels/streams/engines/cuda_math.h"
 #include "kernels/streams/engines/minstd.h"
 #include "kernels/streams/engines/samplers.h"
 
@@ -84,14 +85,13 @@ struct ThrustUniform {
 };
 
 // The inverse of the distribution function, from the nearer tail.
-template <typename T>
+template <typename T, bool kHardware>
 struct ThrustNormal {
   using Value = T;
   using Real = Wide<T>;
 
   Real mean;
   Real std;
-  bool hardware;  // can be set only on a GPU
 
   TENSORAND_INLINE Value operator()(uint32_t word) const {
     constexpr auto kStep = static_cast<Real>(1.0 / kLargestThrustWord);
@@ -99,19 +99,21 @@ struct ThrustNormal {
     const auto steps = static_cast<int32_t>(upper ? kLargestThrustWord - word : word);
     const Real tail = Fma(static_cast<Real>(steps), kStep, kStep / 2);
     const Real scale = upper ? std : -std;
-#ifdef __CUDA_ARCH__
-    if (hardware)
-      return RoundTo<T>(Fma(scale * std::numbers::sqrt2_v<Real>, erfcinv(2 * tail), mean));
-#endif
-    const auto distance = static_cast<Real>(-NormalQuantile(double{tail} - 0.5, tail));
-    return RoundTo<T>(Fma(scale, distance, mean));
+    if constexpr (kHardware) {
+      return RoundTo<T>(Fma(scale * std::numbers::sqrt2_v<Real>, CudaErfcInverse(2 * tail), mean));
+    } else {
+      const auto distance = static_cast<Real>(-NormalQuantile(double{tail} - 0.5, tail));
+      return RoundTo<T>(Fma(scale, distance, mean));
+    }
   }
 };
 
 using ThrustSampler =
     std::variant<ThrustUniform<BFloat16>, ThrustUniform<float>, ThrustUniform<double>,
-                 ThrustNormal<Float16>, ThrustNormal<BFloat16>, ThrustNormal<float>,
-                 ThrustNormal<double>>;
+                 ThrustNormal<Float16, false>, ThrustNormal<BFloat16, false>,
+                 ThrustNormal<float, false>, ThrustNormal<double, false>,
+                 ThrustNormal<Float16, true>, ThrustNormal<BFloat16, true>,
+                 ThrustNormal<float, true>, ThrustNormal<double, true>>;
 
 struct ThrustDraw {
   ThrustWords words;

@@ -41,6 +41,41 @@ library(
 )
 
 library(
+    name = "packed",
+    visibility = ["//kernels:__subpackages__"],
+    deps = ["//kernels/streams/engines:samplers"],
+)
+
+library(
+    name = "packed_cpu",
+    copts = VECTORISE,
+    deps = [
+        ":packed",
+        "//kernels/backends/cpu:group_kernel",
+        "//kernels/backends/cpu:philox_blocks",
+        "//kernels/backends/cpu:vector_loop",
+    ],
+)
+
+library(
+    name = "cuda_draws",
+    deps = [
+        ":packed",
+        ":rules",
+        "//kernels/streams/engines:grid_stream",
+    ],
+)
+
+library(
+    name = "cuda_permutation",
+    deps = [
+        ":cuda_draws",
+        "//kernels/streams/engines:grid_cpu",
+        "//kernels/streams/engines:sequence",
+    ],
+)
+
+library(
     name = "streams",
     srcs = [
         "cpu_stream.cc",
@@ -52,6 +87,8 @@ library(
     ],
     visibility = ["//kernels:__subpackages__"],
     deps = [
+        ":cuda_permutation",
+        ":packed_cpu",
         ":permutation",
         ":truncated_normal",
         "//kernels/dispatch:registry",

@@ -52,6 +52,18 @@ struct BernoulliSampler {
   }
 };
 
+template <typename T>
+struct ExponentialSampler {
+  using Value = T;
+  static constexpr int kWords = 2;
+
+  double mean;
+
+  TENSORAND_INLINE void operator()(const uint32_t* words, Value* out) const {
+    out[0] = RoundTo<T>(mean * (0 - Log(1 - Fraction<double>(words))));
+  }
+};
+
 // Box and Muller's pair of standard normals.
 template <typename Real>
 TENSORAND_INLINE SineCosine<Real> NormalPair(Real for_radius, Real for_angle) {
@@ -174,6 +186,24 @@ TorchCall MakeTorchCall(const Bernoulli& bernoulli, DType dtype) {
     std::memcpy(&one_bits, one.data(), sizeof one_bits);
     return CallOf<TorchGenerator>(BernoulliSampler<Bits>{bernoulli.p, one_bits});
   });
+}
+
+TorchCall MakeTorchCall(const Exponential& exponential, DType dtype) {
+  return VisitFloatDType(dtype, [&]<typename T>(T) {
+    return CallOf<TorchGenerator>(ExponentialSampler<T>{1 / exponential.rate});
+  });
+}
+
+TorchCall MakeTorchCall(const Dropout& dropout, DType dtype) {
+  return MakeTorchCall(dropout.Kept(), dtype);
+}
+
+TorchCall MakeTorchCall(const Threshold& /*threshold*/, DType dtype) {
+  return MakeTorchCall(Uniform{}, dtype);
+}
+
+TorchCall MakeTorchCall(const RawBits& /*bits*/, DType /*dtype*/) {
+  return CallOf<TorchGenerator>(ModuloSampler<uint32_t, uint32_t>(0, 0));
 }
 
 int TorchWordsPerElement(DType dtype) { return std::max(1, static_cast<int>(SizeOf(dtype)) / 4); }

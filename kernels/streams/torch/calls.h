@@ -13,6 +13,10 @@ TorchCall MakeTorchCall(const Uniform& uniform, DType dtype);
 TorchCall MakeTorchCall(const RandInt& randint, DType dtype);
 TorchCall MakeTorchCall(const Normal& normal, DType dtype, bool noncontiguous = false);
 TorchCall MakeTorchCall(const Bernoulli& bernoulli, DType dtype);
+TorchCall MakeTorchCall(const Exponential& exponential, DType dtype);
+TorchCall MakeTorchCall(const Dropout& dropout, DType dtype);
+TorchCall MakeTorchCall(const Threshold& threshold, DType dtype);
+TorchCall MakeTorchCall(const RawBits& bits, DType dtype);
 
 // The words that each element of a long uniform or normal takes.
 int TorchWordsPerElement(DType dtype);

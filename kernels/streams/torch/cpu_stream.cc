@@ -18,8 +18,8 @@ constexpr std::string_view kName = "torch-cpu";
 
 template <typename Visitor>
 auto VisitTorchCpu(const Recipe& recipe, const Visitor& visit) {
-  return VisitOneOf<Uniform, RandInt, Normal, TruncatedNormal, Bernoulli, Permutation>(
-      recipe.tensor.distribution, visit);
+  return VisitOneOf<Uniform, RandInt, Normal, TruncatedNormal, Bernoulli, Permutation, Exponential,
+                    Dropout, Threshold, RawBits>(recipe.tensor.distribution, visit);
 }
 
 absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& stop) {
@@ -68,7 +68,8 @@ class TorchCpuStream final : public Stream {
         return CostOfTorchPermutation(recipe);
       } else if constexpr (std::is_same_v<D, RandInt>) {
         return SequentialCost(recipe, TorchJoinsWords(distribution) ? 2 : 1);
-      } else if constexpr (std::is_same_v<D, Bernoulli>) {
+      } else if constexpr (std::is_same_v<D, Bernoulli> || std::is_same_v<D, Dropout> ||
+                           std::is_same_v<D, Exponential>) {
         return SequentialCost(recipe, 2);
       } else {
         const DType dtype = recipe.tensor.dtype;
@@ -117,6 +118,10 @@ void RegisterTorchCpu(Registry& registry) {
   add(TruncatedNormal::kName, kFloatDTypes);
   add(Bernoulli::kName, kBool, kIntegerDTypes, kFloatDTypes);
   add(Permutation::kName, kIntegerDTypes, kFloatDTypes);
+  add(Exponential::kName, kFloatDTypes);
+  add(Dropout::kName, Dropout::kNativeDTypes);
+  add(Threshold::kName, Threshold::kNativeDTypes);
+  add(RawBits::kName, RawBits::kNativeDTypes);
 }
 
 }  // namespace tensorand::frameworks

@@ -2,35 +2,28 @@
 
 #include <array>
 #include <cstring>
-#include <limits>
 #include <memory>
 #include <variant>
 
 #include "kernels/base/errors.h"
 #include "kernels/streams/engines/grid_cpu.h"
 #include "kernels/streams/engines/grid_stream.h"
+#include "kernels/streams/torch/cuda_draws.h"
+#include "kernels/streams/torch/cuda_permutation.h"
+#include "kernels/streams/torch/packed_cpu.h"
 #include "kernels/streams/torch/rules.h"
 
 namespace tensorand::frameworks {
 namespace {
 
-GridSampler SamplerOf(const Recipe& recipe) {
-  const TensorSpec& tensor = recipe.tensor;
-  if (const auto* randint = std::get_if<RandInt>(&tensor.distribution)) {
-    return VisitTorchRandInt(*randint, tensor.dtype,
-                             [](const auto& sampler) -> GridSampler { return sampler; });
-  }
-  return VisitFloatDType(tensor.dtype, [&]<typename T>(T) -> GridSampler {
-    if (const auto* normal = std::get_if<Normal>(&tensor.distribution)) {
-      return GridNormal<T>{static_cast<Wide<T>>(normal->mean),
-                           static_cast<Wide<T>>(TorchScalarStd(*normal, tensor.dtype)),
-                           recipe.arithmetic == Arithmetic::kHardware};
-    }
-    const auto& uniform = std::get<Uniform>(tensor.distribution);
-    const Wide<T> low = Rounded<T>(uniform.low);
-    const Wide<T> high = Rounded<T>(uniform.high);
-    return GridUniform<T>{{.low = low, .width = Rounded<T>(high - low), .wrapped_value = high}};
-  });
+bool IsPermutation(const Recipe& recipe) {
+  return std::holds_alternative<Permutation>(recipe.tensor.distribution);
+}
+
+std::unique_ptr<Kernel> MakeKernel(const Recipe& recipe) {
+  if (IsPermutation(recipe)) return MakeTorchCudaPermutationKernel(recipe);
+  return std::visit([](const auto& draw) { return MakeCpuKernel(draw); },
+                    TorchCudaDrawOf(recipe).kernel);
 }
 
 // What torch.cuda.get_rng_state() returns.
@@ -53,8 +46,13 @@ class TorchCudaStream final : public GridStream {
 
   absl::Status Validate(const Recipe& recipe) const override {
     TENSORAND_RETURN_IF_ERROR(GridStream::Validate(recipe));
+    if (IsPermutation(recipe)) return CheckTorchCudaPermutation(recipe);
     const auto* uniform = std::get_if<Uniform>(&recipe.tensor.distribution);
     return uniform != nullptr ? CheckTorchWidth(*uniform, recipe.tensor.dtype) : absl::OkStatus();
+  }
+
+  Cost CostOf(const Recipe& recipe) const override {
+    return IsPermutation(recipe) ? CostOfTorchCudaPermutation(recipe) : Cost{};
   }
 
   absl::StatusOr<std::string> EncodeFrameworkState(const State& state) const override {
@@ -77,32 +75,28 @@ class TorchCudaStream final : public GridStream {
   }
 
  private:
-  Grid GridOf(const Recipe& recipe) const override { return TorchGridDraw(recipe).grid; }
+  uint64_t OffsetAfter(const Recipe& recipe) const override {
+    return IsPermutation(recipe) ? OffsetAfterTorchCudaPermutation(recipe)
+                                 : TorchCudaDrawOf(recipe).offset_after;
+  }
 };
 
 }  // namespace
 
-GridDraw TorchGridDraw(const Recipe& recipe) {
-  const GridSampler sampler = SamplerOf(recipe);
-  const uint64_t parts = PartsOf(recipe.tensor.dtype);
-  GridRules rules = GridStream::RulesOf(recipe);
-  rules.size *= parts;
-  rules.counted_lanes = std::visit([]<typename S>(const S&) { return kLanesOf<S>; }, sampler);
-  // The place of a launch's last byte, plus one, must fit an int.
-  const uint64_t value_size = SizeOf(recipe.tensor.dtype) / parts;
-  rules.longest_launch = (std::numeric_limits<int32_t>::max() - 1) / value_size + 1;
-  return {Grid(rules), sampler, parts};
-}
-
 void RegisterTorchCuda(Registry& registry) {
   registry.AddStream(std::make_unique<TorchCudaStream>());
-  const auto make = [](const Recipe& recipe) { return MakeCpuKernel(TorchGridDraw(recipe)); };
   const auto add = [&](std::string_view distribution, const auto&... dtypes) {
-    registry.AddKernels(kTorchCuda, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
+    registry.AddKernels(kTorchCuda, distribution, JoinDTypes(dtypes...), kCpuBackend, MakeKernel);
   };
   add(Uniform::kName, kFloatDTypes, kComplexDTypes);
   add(RandInt::kName, std::array{DType::kBool}, kIntegerDTypes, kFloatDTypes);
   add(Normal::kName, kFloatDTypes, kComplexDTypes);
+  add(Bernoulli::kName, Bernoulli::kNativeDTypes);
+  add(Permutation::kName, kIntegerDTypes, kFloatDTypes);
+  add(Exponential::kName, kFloatDTypes);
+  add(Dropout::kName, Dropout::kNativeDTypes);
+  add(Threshold::kName, Threshold::kNativeDTypes);
+  add(RawBits::kName, RawBits::kNativeDTypes);
 }
 
 }  // namespace tensorand::frameworks

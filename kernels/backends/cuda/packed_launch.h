@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/selection/runs.h"
+#include "kernels/streams/torch/packed.h"
+
+namespace tensorand::frameworks {
+
+cudaError_t Launch(const PackedDraw& draw, const Runs& runs, void* out, cudaStream_t stream);
+
+}  // namespace tensorand::frameworks

@@ -1,0 +1,160 @@
+#include "kernels/streams/torch/cuda_permutation.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <new>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "kernels/streams/engines/grid_cpu.h"
+#include "kernels/streams/torch/cuda_draws.h"
+
+namespace tensorand::frameworks {
+namespace {
+
+// Keys stay shorter than 64 bits up to here.
+constexpr int64_t kLongest = int64_t{1} << 30;
+
+// Enough for nine sorts in ten to have no tie.
+int KeyBits(uint64_t size) {
+  const auto n = static_cast<double>(size);
+  return static_cast<int>(std::ceil(std::log2(n - (6 * n * n + 1) / (std::log(0.9) * 12))));
+}
+
+TorchCudaDraw KeysOf(const Recipe& recipe) {
+  const int64_t size = ElementCount(recipe.tensor.shape);
+  const TensorSpec narrow{RandInt{INT32_MIN, INT32_MAX}, {size}, DType::kInt32};
+  const TensorSpec wide{RandInt{INT64_MIN, INT64_MAX}, {size}, DType::kInt64};
+  return TorchCudaDrawOf({.start = recipe.start, .tensor = KeyBits(size) <= 32 ? narrow : wide});
+}
+
+struct Item {
+  uint64_t key;
+  uint64_t index;
+};
+
+class SortedShuffle final : public Sequence {
+ public:
+  explicit SortedShuffle(const Recipe& recipe)
+      : recipe_(recipe), size_(ElementCount(recipe.tensor.shape)), keys_(KeysOf(recipe)) {}
+
+  absl::Status Next(size_t count, std::byte* out, const StopToken& stop) override {
+    if (memory_ == nullptr) TENSORAND_RETURN_IF_ERROR(MakeTable(stop));
+    const std::span<const Item> tile = items_.subspan(std::exchange(done_, done_ + count), count);
+    if (out == nullptr) return absl::OkStatus();
+    const auto convert = [&]<typename T>(T) {
+      std::ranges::transform(tile, reinterpret_cast<T*>(out),
+                             [](const Item& item) { return RoundTo<T>(item.index); });
+    };
+    const DType dtype = recipe_.tensor.dtype;
+    IsFloat(dtype) ? VisitFloatDType(dtype, convert) : VisitWidth(dtype, convert);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
+    return Position{OffsetAfterTorchCudaPermutation(recipe_)};
+  }
+
+ private:
+  absl::Status MakeTable(const StopToken& stop) {
+    memory_.reset(new (std::nothrow) Item[2 * size_]);
+    if (memory_ == nullptr) {
+      return FieldError(absl::StatusCode::kResourceExhausted, "shape", "no memory to shuffle ",
+                        size_, " elements");
+    }
+    items_ = {memory_.get(), size_};
+    std::span<Item> spare(memory_.get() + size_, size_);
+    TENSORAND_RETURN_IF_ERROR(DrawKeys(stop));
+    for (int shift = 0; shift < KeyBits(size_); shift += kDigitBits) {
+      TENSORAND_RETURN_IF_ERROR(SortByDigit(shift, spare, stop));
+      std::swap(items_, spare);
+    }
+    ShuffleTies();
+    return absl::OkStatus();
+  }
+
+  absl::Status DrawKeys(const StopToken& stop) {
+    const int bits = KeyBits(size_);
+    const size_t width = bits <= 32 ? 4 : 8;
+    // The keys are signed, which shows only when the sort reaches the top bit.
+    const uint64_t sign = bits == 32 ? uint64_t{1} << 31 : 0;
+    const std::unique_ptr<Kernel> kernel = MakeCpuKernel(std::get<GridDraw>(keys_.kernel));
+    uint64_t index = 0;
+    return ForEachTile(size_, stop, [&](size_t count) {
+      alignas(8) std::array<std::byte, 8 * kLongestTile> drawn;
+      TENSORAND_RETURN_IF_ERROR(kernel->Fill(Runs::Single(index, count), drawn.data(), {stop}));
+      for (size_t i = 0; i < count; ++i, ++index) {
+        uint64_t key = 0;
+        std::memcpy(&key, &drawn[i * width], width);
+        items_[index] = {(key ^ sign) & ((uint64_t{1} << bits) - 1), index};
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  // One stable pass of a radix sort.
+  absl::Status SortByDigit(int shift, std::span<Item> sorted, const StopToken& stop) const {
+    std::array<uint32_t, 1 << kDigitBits> places{};
+    const auto digit = [&](const Item& item) { return (item.key >> shift) % places.size(); };
+    for (const Item& item : items_) ++places[digit(item)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), uint32_t{0});
+    auto item = items_.begin();
+    return ForEachTile(size_, stop, [&](size_t count) {
+      for (; count > 0; --count, ++item) sorted[places[digit(*item)]++] = *item;
+      return absl::OkStatus();
+    });
+  }
+
+  // Each run of equal keys is shuffled by the thread at its start.
+  void ShuffleTies() {
+    const PhiloxKey key(recipe_.start.seed);
+    for (uint64_t first = 0, end = 0; first < size_; first = end) {
+      while (end < size_ && items_[end].key == items_[first].key) ++end;
+      for (uint64_t i = end - first - 1, word = keys_.offset_after; i > 0; --i, ++word) {
+        const uint64_t other = Philox(key, word / 4, first)[word % 4] % (i + 1);
+        std::swap(items_[first + i], items_[first + other]);
+      }
+    }
+  }
+
+  static constexpr int kDigitBits = 11;
+
+  Recipe recipe_;
+  uint64_t size_;
+  TorchCudaDraw keys_;
+  std::unique_ptr<Item[]> memory_;  // NOLINT(modernize-avoid-c-arrays): allocation may fail
+  std::span<Item> items_;
+  uint64_t done_ = 0;
+};
+
+absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
+  return std::make_unique<SortedShuffle>(recipe);
+}
+
+}  // namespace
+
+absl::Status CheckTorchCudaPermutation(const Recipe& recipe) {
+  if (ElementCount(recipe.tensor.shape) <= kLongest) return absl::OkStatus();
+  return InvalidField("shape", "a torch-cuda permutation has at most ", kLongest,
+                      " elements; the native stream has no limit");
+}
+
+Cost CostOfTorchCudaPermutation(const Recipe& recipe) {
+  const uint64_t size = ElementCount(recipe.tensor.shape);
+  return {.sequential_words = 2 * size, .scratch_bytes = 2 * size * sizeof(Item)};
+}
+
+uint64_t OffsetAfterTorchCudaPermutation(const Recipe& recipe) {
+  const uint64_t size = ElementCount(recipe.tensor.shape);
+  return KeysOf(recipe).offset_after + (size + 3) / 4 * 4;
+}
+
+std::unique_ptr<Kernel> MakeTorchCudaPermutationKernel(const Recipe& recipe) {
+  return MakeSequentialKernel(recipe, Open);
+}
+
+}  // namespace tensorand::frameworks

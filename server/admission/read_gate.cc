@@ -4,7 +4,9 @@ namespace tensorand::server {
 namespace {
 
 constexpr int kPlacesOfConnection = 4;
-constexpr std::chrono::milliseconds kPlaceLasts{500};
+// How long a slow sender can hold others up. Those known to send large requests can afford to wait.
+constexpr std::chrono::milliseconds kLongestWait{500};
+constexpr std::chrono::milliseconds kLongestWaitOfLarge{10'000};
 constexpr std::chrono::milliseconds kBetweenLooks{100};
 constexpr size_t kMostHistories = 1 << 16;
 
@@ -20,8 +22,8 @@ absl::Status ReadGate::Pass(uint64_t connection, const StopToken& stop,
     mutex_.Lock();
     if (!status.ok()) return status;
   }
-  const auto reading = readings_.insert(
-      readings_.begin(), {connection, histories_[connection], Clock::now() + kPlaceLasts});
+  const auto reading =
+      readings_.insert(readings_.begin(), {connection, histories_[connection], Clock::now()});
   mutex_.Unlock();
   const size_t bytes = read();
   mutex_.Lock();
@@ -33,15 +35,16 @@ absl::Status ReadGate::Pass(uint64_t connection, const StopToken& stop,
 }
 
 bool ReadGate::HasRoom(uint64_t connection) {
-  const Clock::time_point now = Clock::now();
+  const History history = histories_[connection];
+  const Clock::time_point earliest =
+      Clock::now() - (history == History::kLarge ? kLongestWaitOfLarge : kLongestWait);
   int own = 0;
   int64_t maybe_large = 0;
   for (const Reading& reading : readings_) {
-    if (reading.end <= now) break;
+    if (reading.start <= earliest) break;
     own += reading.connection == connection ? 1 : 0;
     maybe_large += reading.history == History::kSmall ? 0 : 1;
   }
-  const History history = histories_[connection];
   return own < kPlacesOfConnection &&
          (history == History::kSmall ||
           maybe_large < (history == History::kNone ? places_ : places_ / 2));

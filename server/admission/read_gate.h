@@ -34,7 +34,7 @@ class ReadGate {
   struct Reading {
     uint64_t connection;
     History history;
-    Clock::time_point end;  // of its place, so that a slow sender holds nobody up for long
+    Clock::time_point start;
   };
 
   bool HasRoom(uint64_t connection) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -38,8 +38,10 @@ def copy_installation(source, target):
     programs = [source / "bin" / name for name in ("initdb", "postgres", "pg_basebackup")]
     loaded = subprocess.check_output(["ldd", *programs], text=True).split()
     libraries = {source / "lib" / Path(path).name for path in loaded if f"{source}/bin/../" in path}
-    patterns = "lib/plpgsql.so lib/dict_snowball.so lib/libpqwalreceiver.so share/*.* share/extension/plpgsql*"
-    patterns += " share/timezonesets/* share/tsearch_data/* share/zoneinfo/*"
+    patterns = "lib/plpgsql.so lib/dict_snowball.so lib/libpqwalreceiver.so share/*.*"
+    patterns += (
+        " share/extension/plpgsql* share/timezonesets/* share/tsearch_data/* share/zoneinfo/*"
+    )
     others = [path for pattern in patterns.split() for path in source.glob(pattern)]
     for path in filter(Path.is_file, [*programs, *libraries, *others]):
         copy = target / path.relative_to(source)

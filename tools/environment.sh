@@ -103,6 +103,12 @@ enter_tests() {
   provide_conda torch torch tests/python.yml
   export PATH=$PATH:$services/bin OCL_ICD_VENDORS=$services/etc/OpenCL/vendors
   enter_python "$torch" tests/requirements.txt --system-site-packages
+  # Apart from the rest, because its compiled operators need a PyTorch with CUDA, and other
+  # libraries import it wherever they find it.
+  local vision=torchvision==0.29.2
+  export TENSORAND_TORCHVISION=$cache/$vision
+  create_once "$TENSORAND_TORCHVISION" \
+    python -m pip install --quiet --no-deps --target "$TENSORAND_TORCHVISION" "$vision"
   generate_stubs
   export PYTHONPATH=$PWD/client/python
 }

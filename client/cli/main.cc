@@ -13,6 +13,7 @@
 #include "absl/strings/strip.h"
 #include "client/cli/bench_command.h"
 #include "client/cli/draw_command.h"
+#include "client/cli/python_commands.h"
 #include "client/cli/server_commands.h"
 #include "client/cli/state_commands.h"
 #include "kernels/base/version.h"
@@ -35,9 +36,14 @@ class Program {
     DeclareState();
     DeclareNamespace();
     DeclareBench();
+    DeclarePython();
   }
 
   absl::Status Run(int argc, char** argv) {
+    // The program's own flags must reach it as they are.
+    if (const std::string_view first = argc > 1 ? argv[1] : ""; first == "run" || first == "diff") {
+      return HandToPython({argv + 1, argv + argc});
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -244,6 +250,14 @@ class Program {
     bench.add_option("--device", bench_.draw.device, "As for draw");
     bench.add_option("--stream", bench_.stream, kStreamHelp);
     DeclareJson(bench, bench_.json);
+  }
+
+  void DeclarePython() {
+    const auto misplaced = [](const Client&) {
+      return absl::InvalidArgumentError("run and diff come first, before any flag");
+    };
+    Command(app_, "run", "Run a PyTorch program on a stream", misplaced).prefix_command();
+    Command(app_, "diff", "Show where two traced runs part", misplaced).prefix_command();
   }
 
   static constexpr const char* kStreamHelp =

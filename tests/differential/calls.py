@@ -76,6 +76,8 @@ _PARAMETERS = {
     "truncated-normal": _truncated_normal,
     "bernoulli": lambda rng: {"p": rng.choice([0.0, 1.0, 0.5, rng.random()])},
     "permutation": lambda _: {},
+    "exponential": lambda rng: {"rate": rng.choice([1.0, 0.5, round(rng.uniform(0.1, 9), 3)])},
+    "dropout": lambda rng: {"p": rng.choice([0.1, 0.5, round(rng.uniform(0.01, 0.99), 3)])},
 }
 
 

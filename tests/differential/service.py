@@ -10,7 +10,8 @@ from tests.differential.values import index_of
 
 
 def _tensor(call):
-    parameters = {key: call[key] for key in ("low", "high", "mean", "std", "p") if key in call}
+    names = ("low", "high", "mean", "std", "p", "rate")
+    parameters = {key: call[key] for key in names if key in call}
     if call["op"] == "randint":
         parameters["high_inclusive"] = parameters.pop("high") - 1
     return {

@@ -29,6 +29,10 @@ class Torch(Peer):
             "uniform": FLOATS + COMPLEX,
             "normal": FLOATS + COMPLEX,
             "randint": ["bool", *INTEGERS, *FLOATS],
+            "bernoulli": ["bool", *INTEGERS, *FLOATS],
+            "permutation": INTEGERS + FLOATS,
+            "exponential": FLOATS,
+            "dropout": ["bool", *FLOATS],
         }
         if geometry:
             self.stream = f"torch-cuda:{geometry}"
@@ -42,11 +46,7 @@ class Torch(Peer):
                 f"PyTorch {torch.__version__} on {torch.backends.cpu.get_cpu_capability()}"
             )
             self.generator = torch.default_generator
-            self.dtypes |= {
-                "truncated-normal": FLOATS,
-                "bernoulli": ["bool", *INTEGERS, *FLOATS],
-                "permutation": INTEGERS + FLOATS,
-            }
+            self.dtypes["truncated-normal"] = FLOATS
         self.vector_file = f"torch-{self.device}-every-dtype.jsonl"
 
     def seed(self, seed, offset=0):
@@ -69,6 +69,11 @@ class Torch(Peer):
                 out.random_(call["low"], call["high"] if call["high"] < 2**63 else None)
             case "bernoulli":
                 out.bernoulli_(call["p"])
+            case "exponential":
+                out.exponential_(call["rate"])
+            case "dropout":
+                ones = out.fill_(1) if out.is_floating_point() else out.fill_(1).float()
+                out.copy_(torch.nn.functional.dropout(ones, call["p"]) != 0)
             case "permutation":
                 torch.randperm(out.numel(), out=out)
             case "truncated-normal":
@@ -83,8 +88,8 @@ class Torch(Peer):
             shuffle = {"op": "permutation", "dtype": "int32", "shape": [(2**32 - 1) // 20]}
             return [whole, _with_slice(shuffle, rng)]
         calls = [whole]
-        for op, dtypes in self.dtypes.items():
-            for dtype in dtypes:
+        for op in ("uniform", "normal", "randint", "bernoulli", "exponential"):
+            for dtype in self.dtypes[op]:
                 unsplit = 2**31 // getattr(torch, dtype).itemsize
                 for size in (unsplit - 1, unsplit, unsplit + 1, rng.randint(unsplit, 5 * unsplit)):
                     calls.append(_with_slice(make_call(rng, self, op, dtype, [size]), rng))

@@ -26,6 +26,8 @@ def decode(data, dtype):
 
 def tolerance(call, portable_gpu_normal):
     """As docs/framework-streams.md states it, in standard deviations; None is bit-exact."""
+    if call["op"] == "exponential" and call["dtype"] == "float64" and not portable_gpu_normal:
+        return 1e-14
     if call["op"] not in ("normal", "truncated-normal"):
         return None
     if scalar_dtype(call["dtype"]) == "float64":
@@ -33,12 +35,16 @@ def tolerance(call, portable_gpu_normal):
     return 1e-5 if portable_gpu_normal else None
 
 
+def _std(call):
+    return call["std"] if "std" in call else 1 / call["rate"]
+
+
 def deviation(call, ours, theirs):
     """The largest difference beyond one step of the dtype, in standard deviations."""
     a, b = (decode(data, call["dtype"]).astype(np.float64) for data in (ours, theirs))
     dtype = scalar_dtype(call["dtype"])
     step = np.maximum(np.abs(b) * _EPSILON[dtype], 2.0**-24 if dtype == "float16" else 0)
-    return float(np.max(np.abs(a - b) - step, initial=0)) / (call["std"] or 1)
+    return float(np.max(np.abs(a - b) - step, initial=0)) / (_std(call) or 1)
 
 
 def first_difference(call, ours, theirs):
@@ -56,5 +62,5 @@ def as_vector(call, data, on_gpu):
     draw["head"] = decode(data, call["dtype"])[:4].tolist()
     if (allowed := tolerance(call, on_gpu)) is not None:
         step = _EPSILON[scalar_dtype(call["dtype"])] * max(map(abs, draw["head"]), default=0)
-        draw |= {"atol": allowed * call["std"] + step, "hash_binds": "gpu" if on_gpu else "libm"}
+        draw |= {"atol": allowed * _std(call) + step, "hash_binds": "gpu" if on_gpu else "libm"}
     return draw

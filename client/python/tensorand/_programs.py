@@ -23,4 +23,5 @@ def find(name: str, needed_by: str) -> Path:
 
 def become(name: str) -> None:
     """What the wheel's commands do."""
+    os.environ.setdefault("TENSORAND_PYTHON", sys.executable)
     os.execv(_BUNDLE / "bin" / name, [name, *sys.argv[1:]])

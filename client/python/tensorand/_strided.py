@@ -106,7 +106,7 @@ def _as_pytorch(spec: Spec, tensor: Foreign, stream: str) -> Spec:
         (permuted and spec.selection.WhichOneof("part"), "transposed strides and a selection"),
         (permuted and drawn.HasField("diagonal"), "transposed strides and a diagonal"),
         (permuted and distribution == "permutation", "transposed strides for a permutation"),
-        (noncontiguous and distribution == "truncated_normal", "such strides for this distribution"),
+        (noncontiguous and distribution == "truncated_normal", "strides for a truncated normal"),
         (tensor.part is not None, "a shard that is not row-major"),
         (stream == "torch-cuda" and has_gaps and span * tensor.dense.itemsize >= 2**31 - 1,
          "gaps over more than 2 GiB"),

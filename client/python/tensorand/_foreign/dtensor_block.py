@@ -4,6 +4,7 @@ A strided placement is usually another order of the mesh's axes, but not where s
 unevenly. So the placements are followed as DTensor follows them, rather than turned into a Shard.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -21,12 +22,12 @@ def _chunk(spans: list[range], chunks: int, which: int) -> list[range]:
     return [span for span in taken if span]
 
 
-def block_of(name: str, tensor: Any) -> Block:
-    coordinates = tensor.device_mesh.get_coordinate()
+def ranges_of(name: str, shape: Sequence[int], mesh: Any, placements: Any) -> list[range]:
+    coordinates = mesh.get_coordinate()
     if coordinates is None:
         raise InvalidArgumentError(f"{name}: this rank is not in the DTensor's mesh")
-    held = [[range(size)] for size in tensor.shape]
-    axes = zip(tensor.placements, tensor.device_mesh.shape, coordinates, strict=True)
+    held = [[range(size)] for size in shape]
+    axes = zip(placements, mesh.shape, coordinates, strict=True)
     for placement, ranks, coordinate in axes:
         if placement.is_partial():
             raise InvalidArgumentError(f"{name}: a Partial placement holds no block of the tensor")
@@ -37,7 +38,11 @@ def block_of(name: str, tensor: Any) -> Block:
 
     if any(one.stop != then.start for spans in held for one, then in pairwise(spans)):
         raise InvalidArgumentError(f"{name}: its placements give this rank several blocks")
-    ranges = [range(spans[0].start, spans[-1].stop) if spans else range(0) for spans in held]
+    return [range(spans[0].start, spans[-1].stop) if spans else range(0) for spans in held]
+
+
+def block_of(name: str, tensor: Any) -> Block:
+    ranges = ranges_of(name, tensor.shape, tensor.device_mesh, tensor.placements)
     if tuple(map(len, ranges)) != tuple(tensor.to_local().shape):
         raise InvalidArgumentError(f"{name}: its local shape is not the one its placements give")
     return Block(ranges)

@@ -1,0 +1,75 @@
+"""`tensorand run` and `tensorand diff`, which the command-line program hands over to Python."""
+
+import argparse
+import contextlib
+import os
+import runpy
+import sys
+from pathlib import Path
+
+from tensorand import Client, Error, FailedPreconditionError, _trace_diff
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tensorand")
+    commands = parser.add_subparsers(dest="command", required=True)
+    run = commands.add_parser("run", description="Runs a PyTorch program on a stream.")
+    source = run.add_mutually_exclusive_group()
+    source.add_argument("--stream", help="native, torch-cpu or torch-cuda:CARD")
+    source.add_argument("--server", help="draw from this server's generator instead")
+    run.add_argument("--namespace", help="on the server")
+    run.add_argument("--run", help="with --server, a name that the ranks of one job share")
+    run.add_argument("--cpu", help="a stream for CPU tensors alone")
+    run.add_argument("--cuda", help="a stream for CUDA tensors alone")
+    run.add_argument("--unserved", choices=["raise", "warn"], default="raise")
+    run.add_argument("--trace", help="a file for each draw's recipe and calling line")
+    run.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
+    run.add_argument("program")
+    run.add_argument("arguments", nargs=argparse.REMAINDER)
+    diff = commands.add_parser("diff", description="Shows the first draw in which two runs differ.")
+    diff.add_argument("traces", nargs=2, type=Path, metavar="TRACE")
+    return parser
+
+
+def _enter(flags: argparse.Namespace, stack: contextlib.ExitStack) -> None:
+    try:
+        from tensorand.torch import use
+    except ModuleNotFoundError as error:
+        raise FailedPreconditionError(f"run: {sys.executable} has no {error.name}") from None
+    stream = flags.stream
+    if flags.server:
+        stream = stack.enter_context(Client(flags.server, flags.namespace))
+    options = {name: vars(flags)[name] for name in ("cpu", "cuda", "unserved", "trace", "run")}
+    stack.enter_context(use(stream, **options))
+
+
+def _run(flags: argparse.Namespace) -> None:
+    """As Python itself would."""
+    sys.argv = [flags.program, *flags.arguments]
+    if flags.is_module:
+        runpy.run_module(flags.program, run_name="__main__", alter_sys=True)
+    else:
+        sys.path[0] = os.path.dirname(os.path.realpath(flags.program))
+        runpy.run_path(os.path.abspath(flags.program), run_name="__main__")
+
+
+def main() -> int:
+    flags = _parser().parse_args()
+    with contextlib.ExitStack() as stack:
+        try:
+            if flags.command == "diff":
+                same, report = _trace_diff.compare(*flags.traces)
+                print(report)
+                return 0 if same else 1
+            if not flags.is_module:
+                os.stat(flags.program)
+            _enter(flags, stack)
+        except (Error, OSError) as error:
+            print(f"tensorand: {error}", file=sys.stderr)
+            return 2
+        _run(flags)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,13 @@
+from tensorand._errors import FailedPreconditionError
+
+
+class UnservedError(FailedPreconditionError, RuntimeError):
+    """An operator would have drawn from PyTorch's own generator, and not from the stream."""
+
+
+class UnservedWarning(UserWarning):
+    """An operator's numbers are not those that the stream stands for."""
+
+
+class CannotServeError(Exception):
+    """Inside a kernel, before any state has moved. The text is the cause."""

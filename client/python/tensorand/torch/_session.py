@@ -1,0 +1,86 @@
+"""What a `use` block has chosen, and the one place where its draws are reserved."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from dataclasses import dataclass, field
+from types import FrameType
+
+import torch
+
+from tensorand._errors import InvalidArgumentError
+from tensorand._warnings import warn
+from tensorand.torch._errors import CannotServeError, UnservedError, UnservedWarning
+from tensorand.torch._sources import Source, source_of
+from tensorand.torch._trace import Trace
+from tensorand.v1 import tensor_pb2
+
+_LOADER = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
+_lock = threading.Lock()
+sessions: list[Session] = []  # for the whole process, as PyTorch's generators are; innermost last
+
+
+def _is_loading_data() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and not frame.f_code.co_filename.startswith(_LOADER):
+        frame = frame.f_back
+    return frame is not None
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    sources: dict[str, Source]  # by the kind of device
+    warn_only: bool
+    trace: Trace | None
+    for_data: Source = field(default_factory=lambda: source_of("torch-cpu", None))
+
+    def source_for(self, device: torch.device) -> Source | None:
+        """A GPU run shuffles and augments its data on the CPU, so every stream does the same."""
+        source = self.sources.get(device.type)
+        is_data = source is not None and device.type == "cpu" and _is_loading_data()
+        return self.for_data if is_data else source
+
+    def unserved(self, operator: str, source: Source, device: torch.device, cause: str) -> None:
+        """Returns if PyTorch's own kernel may run."""
+        if not source.is_own(device):
+            message = f"{operator}: cannot be drawn from {source.name} on {device}: {cause}"
+            if not self.warn_only:
+                raise UnservedError(f"{message}; unserved='warn' lets PyTorch draw it")
+            warn(UnservedWarning, f"{message}; PyTorch's own generator is used")
+        if self.trace is not None:
+            self.trace.write(operator, None)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a random operator."""
+
+    session: Session
+    source: Source
+    operator: str
+    device: torch.device
+    generator: torch.Generator | None
+
+    def reserve(self, tensor: tensor_pb2.TensorSpec) -> tensor_pb2.Recipe:
+        names = [source.name for source in self.session.sources.values()]
+        default = self.source.default_generator(self.device)
+        generator = self.generator or default
+        shared = generator._cdata == default._cdata and names.count(self.source.name) > 1
+        try:
+            with _lock:
+                recipe = self.source.reserve(tensor, generator, shared)
+        except InvalidArgumentError as error:
+            raise CannotServeError(str(error)) from None
+        if self.session.trace is not None:
+            self.session.trace.write(self.operator, recipe)
+        return recipe
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.Lock()  # The thread that held the old one is not here.
+
+
+os.register_at_fork(after_in_child=_after_fork)

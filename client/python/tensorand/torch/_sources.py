@@ -1,0 +1,130 @@
+"""Where recipes come from: a stream in this process, or a server's generator."""
+
+from __future__ import annotations
+
+import hashlib
+import secrets
+from abc import ABC, abstractmethod
+
+import torch
+
+from tensorand import _arguments, _native, _specs
+from tensorand._client import Client
+from tensorand._errors import FailedPreconditionError, InvalidArgumentError
+from tensorand.torch import _positions
+from tensorand.v1 import service_pb2, tensor_pb2
+
+_SERVED = ("native", "torch-cpu", "torch-cuda")
+
+
+class Source(ABC):
+    """`stream` is pinned, as in torch-cuda@2.11:108x2048, and `name` is its first word."""
+
+    def __init__(self, stream: str) -> None:
+        self.first = _native.seeded(_specs.own_seed(0, stream, None, None))
+        self.stream = self.first.stream
+        self.name = self.stream.partition("@")[0]
+        if self.name not in _SERVED:
+            raise InvalidArgumentError(
+                f"stream: PyTorch runs on {', '.join(_SERVED)}, not {stream}"
+            )
+
+    def is_own(self, device: torch.device) -> bool:
+        """Whether PyTorch's kernels on `device` draw from this very stream."""
+        return False
+
+    def default_generator(self, device: torch.device) -> torch.Generator:
+        return _positions.default_generator(device)
+
+    @abstractmethod
+    def reserve(
+        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
+    ) -> tensor_pb2.Recipe:
+        """Moves `generator`. If `shared`, the other kind of device has this stream too."""
+
+
+def _request(tensor: tensor_pb2.TensorSpec) -> service_pb2.ReserveRequest:
+    source = service_pb2.Source(arithmetic=tensor_pb2.ARITHMETIC_HARDWARE)
+    return service_pb2.ReserveRequest(tensor=tensor, source=source)
+
+
+def _count(generator: torch.Generator, shared: bool) -> int:
+    return (_positions.read_shared_count if shared else _positions.read_count)(generator)
+
+
+class _Twister(Source):
+    def is_own(self, device: torch.device) -> bool:
+        return device.type == "cpu"
+
+    def default_generator(self, device: torch.device) -> torch.Generator:
+        return torch.default_generator
+
+    def reserve(
+        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
+    ) -> tensor_pb2.Recipe:
+        state = _positions.read_twister(generator, self.first)
+        recipe, after = _native.reserve(_request(tensor), state)
+        _positions.write_twister(generator, after)
+        return recipe
+
+
+class _Counter(Source):
+    def is_own(self, device: torch.device) -> bool:
+        if self.name != "torch-cuda" or device.type != "cuda":
+            return False
+        card = torch.cuda.get_device_properties(device)
+        geometry = f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
+        return self.stream.endswith(geometry)
+
+    def reserve(
+        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
+    ) -> tensor_pb2.Recipe:
+        step = 4 if self.name == "torch-cuda" else 1
+        offset = step * _count(generator, shared)
+        state = _positions.state_at(self.first, generator.initial_seed(), offset)
+        recipe, after = _native.reserve(_request(tensor), state)
+        _positions.write_count(generator, after.offset // step)
+        return recipe
+
+
+class _Served(Source):
+    """PyTorch's generator names each request, so a restored one gets the same recipes again."""
+
+    def __init__(self, client: Client, run: str, named: bool) -> None:
+        super().__init__(client.get_state().stream)
+        self._client, self._run, self._named = client, run, named
+
+    def reserve(
+        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
+    ) -> tensor_pb2.Recipe:
+        if not self._named and torch.distributed.is_available() and _has_other_ranks():
+            raise FailedPreconditionError(
+                "run: ranks with one seed would get different numbers from the server; "
+                "give use() the same run= on each, and a new one for each job"
+            )
+        count, request = _count(generator, shared), _request(tensor)
+        name = repr((self._run, generator.initial_seed(), count)).encode()
+        digest = hashlib.sha256(name + tensor.SerializeToString(deterministic=True)).hexdigest()
+        draw = service_pb2.DrawRequest(
+            tensor=tensor, source=request.source, request_id=f"torch-{digest[:32]}"
+        )
+        recipe = self._client.reserve(_specs.Spec(draw, tensor.shape, draw.delivery.selection))
+        _positions.write_count(generator, count + 1)
+        if recipe.stream != self.stream:
+            raise FailedPreconditionError(
+                f"stream: the server's was changed from {self.stream} to {recipe.stream}"
+            )
+        return recipe.to_proto()
+
+
+def _has_other_ranks() -> bool:
+    return torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1
+
+
+def source_of(choice: str | Client, run: str | None) -> Source:
+    if isinstance(choice, Client):
+        return _Served(choice, run or secrets.token_hex(16), named=bool(run))
+    if not isinstance(choice, str):
+        raise _arguments.refusal("stream", choice, "a stream's name or a Client")
+    source = _Counter(choice)
+    return _Twister(choice) if source.name == "torch-cpu" else source

@@ -1,0 +1,175 @@
+"""What PyTorch's users do with generators goes on working under `use`."""
+
+import copy
+import threading
+
+import pytest
+import tensorand
+import torch
+from tensorand.torch import UnservedError, use
+from torch import nn
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+from torch.utils.data import DataLoader
+
+
+@pytest.fixture(params=["native", "torch-cpu", "torch-cuda:a100", "server"])
+def inside(request, client):
+    with use(client if request.param == "server" else request.param):
+        torch.manual_seed(3)
+        yield
+
+
+@pytest.mark.usefixtures("inside")
+def test_seeds_states_and_forks(device):
+    def draw():
+        return torch.randn(5, device=device).tolist()
+
+    first = draw()
+    saved = torch.get_rng_state(), torch.cuda.get_rng_state_all()
+    with torch.random.fork_rng():
+        second = draw()
+    assert draw() == second != first
+    torch.set_rng_state(saved[0])
+    torch.cuda.set_rng_state_all(saved[1])
+    assert draw() == second
+    torch.manual_seed(3)
+    assert draw() == first
+    torch.manual_seed(4)
+    assert draw() != first
+
+
+@pytest.mark.usefixtures("inside")
+def test_explicit_generators_are_apart_from_the_default(device):
+    def draw(generator=None):
+        return torch.rand(5, device=device, generator=generator).tolist()
+
+    own, twin = (torch.Generator(device).manual_seed(3) for _ in range(2))
+    first, saved, second = draw(own), own.get_state(), draw(own)
+    assert [draw(), draw()] == [draw(twin), draw(twin)] == [first, second]
+    assert draw(own.set_state(saved)) == second != first
+
+
+@pytest.mark.usefixtures("inside")
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_recomputes_the_same_masks(device, reentrant):
+    layers = nn.Sequential(nn.Linear(8, 64), nn.Dropout(0.5), nn.Linear(64, 8), nn.Dropout(0.2))
+    layers.to(device)
+    gradients = []
+    for run in (layers, lambda x: checkpoint(layers, x, use_reentrant=reentrant)):
+        torch.manual_seed(0)
+        x = torch.ones(4, 8, device=device, requires_grad=True)
+        run(run(x)).sum().backward()
+        gradients.append((x.grad.tolist(), torch.rand(1, device=device).item()))
+    assert gradients[0] == gradients[1]
+
+
+@pytest.mark.usefixtures("inside")
+def test_autograd_and_inference(device):
+    x = torch.ones(100, device=device, requires_grad=True)
+    y = functional.dropout(x, 0.5)
+    y.sum().backward()
+    assert torch.equal(x.grad, y.detach())
+    assert set(x.grad.tolist()) == {0, 2}
+    with pytest.raises(RuntimeError, match="leaf Variable"):
+        x.normal_()
+    product = (x * (weight := torch.ones(100, device=device))).sum()
+    weight.uniform_()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+    with torch.inference_mode():
+        assert set(functional.dropout(x, 0.5).tolist()) == {0, 2}
+    rows = torch.vmap(lambda row: row + torch.rand(3, device=device), randomness="different")
+    assert len(set(rows(torch.zeros(4, 3, device=device)).flatten().tolist())) == 12
+
+
+class Noisy(torch.utils.data.Dataset):
+    def __len__(self):
+        return 8
+
+    def __getitem__(self, index):
+        return index + torch.rand((), dtype=torch.float64)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("workers", [0, 2])
+def test_data_is_loaded_as_in_a_plain_run(stream, workers):
+    def epochs():
+        torch.manual_seed(0)
+        loader = DataLoader(Noisy(), batch_size=2, shuffle=True, num_workers=workers)
+        return torch.cat([*loader, *loader]).tolist()
+
+    with use(stream):
+        served = epochs()
+    assert served == epochs()
+    assert len(set(served)) == 16
+
+
+@pytest.mark.usefixtures("inside")
+def test_threads_and_devices_never_share_a_number(device):
+    drawn = []
+
+    def work(where):
+        for _ in range(50):
+            drawn.extend(torch.rand(2, dtype=torch.float64, device=where).tolist())
+
+    threads = [threading.Thread(target=work, args=[where]) for where in ["cpu", device] * 2]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(set(drawn)) == 400
+
+
+def test_blocks_nest_go_on_and_leave_no_trace():
+    def draw():
+        torch.manual_seed(0)
+        return torch.rand(3).tolist()
+
+    def registered():
+        tables = [torch._C._dispatch_dump(f"aten::{name}") for name in ("uniform_", "dropout")]
+        return tables, copy.copy(torch._inductor.config.fallback_random)
+
+    plain, before, generator = draw(), registered(), tensorand.Generator(0)
+    with pytest.raises(KeyError), use("native"):
+        with use(cuda="native"):
+            assert draw() == plain
+        assert draw() == generator.uniform(3).tolist()
+        raise KeyError
+    with use("native"):
+        assert torch.rand(3).tolist() == generator.uniform(3).tolist()
+    assert (draw(), registered()) == (plain, before)
+
+
+def test_a_client_draws_from_the_servers_generator(client):
+    generator = tensorand.Generator(7)
+    for _ in range(2):
+        with use(client):
+            torch.manual_seed(0)
+            assert torch.randn(20).tolist() == generator.normal(20).tolist()
+    assert client.get_state() == generator.state
+
+
+def test_compiled_graphs_draw_from_the_stream_or_are_refused():
+    def noisy(x):
+        return functional.dropout(x, 0.5) + torch.randn(x.shape)
+
+    earlier, x = torch.compile(lambda x: noisy(x)), torch.ones(64)
+    earlier(x)
+    with use("torch-cuda:a100"):
+        torch.manual_seed(0)
+        eager = noisy(x)
+        torch.manual_seed(0)
+        assert torch.equal(torch.compile(noisy)(x), eager)
+        with pytest.raises(UnservedError, match="compiled outside"):
+            earlier(x)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "field"),
+    [({}, "stream"), ({"stream": "paddle-cpu"}, "stream"), ({"cpu": 5}, "stream")]
+    + [({"stream": "torch-cuda"}, "stream"), ({"stream": "native", "unserved": "no"}, "unserved")],
+)
+def test_bad_arguments(arguments, field):
+    with pytest.raises(tensorand.InvalidArgumentError, match=f"^{field}: "), use(**arguments):
+        pass

@@ -1,0 +1,197 @@
+"""Under `use`, PyTorch's calls give what PyTorch gives on the stream's own device."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+import tensorand
+import torch
+from tensorand.torch import UnservedError, UnservedWarning, _kernels, _operators, _unserved, use
+from torch import nn
+from torch.nn import functional
+
+from client.python.tests.pytorch.programs import Program, card_stream, digest, most_for, ramp
+
+HERE = Path(__file__).parent
+PROGRAMS = int(os.environ.get("TENSORAND_TEST_PROGRAMS", "400"))
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+def lines_of(name):
+    return [json.loads(line) for line in (HERE / name).read_text().splitlines()]
+
+
+def weights(module):
+    return torch.cat([one.flatten() for one in module.parameters()])
+
+
+def recorded_call(name, shape=None, *, where, **given):
+    layers = {"linear": nn.Linear, "conv2d": nn.Conv2d, "embedding": nn.Embedding}
+    if layer := (layers | {"gru_cell": nn.GRUCell}).get(name):
+        return weights(layer(*shape, **where))
+    if name == "randperm":
+        return torch.randperm(given["n"], **where)
+    ones = torch.ones(shape, **where)
+    return {
+        "rand": lambda: torch.rand(shape, **where),
+        "randn": lambda: torch.randn(shape, **where),
+        "transposed": lambda: torch.rand_like(ones.t()),
+        "strided": lambda: ones[:, ::2].uniform_(-1, 1),
+        "channels_last": lambda: ones.to(memory_format=torch.channels_last).normal_(),
+        "normal_tensors": lambda: torch.normal(ramp(shape, **where), ramp(shape, **where)),
+        "bernoulli": lambda: ones.bernoulli_(given["p"]),
+        "bernoulli_tensor": lambda: torch.bernoulli(ramp(shape, **where)),
+        "dropout": lambda: functional.dropout(ones, given["p"]) != 0,
+        "dropout2d": lambda: functional.dropout2d(ones, given["p"]) != 0,
+        "exponential": lambda: ones.exponential_(given["rate"]),
+        "multinomial": lambda: torch.multinomial(ramp(shape, **where), given["count"]),
+    }[name]()
+
+
+@pytest.mark.parametrize("case", lines_of("h200-calls.jsonl"), ids=lambda case: case["name"])
+def test_calls_recorded_on_a_gpu(case, device):
+    with use(case["stream"]):
+        torch.manual_seed(case["seed"])
+        for call in case["calls"]:
+            where = {"dtype": getattr(torch, call["dtype"]), "device": device}
+            result = recorded_call(call["call"], **call["arguments"], where=where)
+            assert digest(result) == call["sha256"], call
+
+
+def test_programs_recorded_on_a_gpu(device):
+    heading, *recorded = lines_of("h200-programs.jsonl")
+    with use(heading["stream"]):
+        for number, digests in enumerate(recorded):
+            assert Program(number, device, most_for(number)).digests() == digests, number
+
+
+@pytest.mark.skipif(not torch.__version__.startswith("2.14"), reason="torch-cpu is PyTorch 2.14's")
+def test_fresh_programs_against_plain_pytorch_on_the_cpu():
+    plain = [Program(number, "cpu").digests() for number in range(PROGRAMS)]
+    with use("torch-cpu"):
+        for number, digests in enumerate(plain):
+            assert Program(number, "cpu").digests() == digests, number
+
+
+@needs_gpu
+def test_fresh_programs_against_plain_pytorch_on_the_gpu(device):
+    numbers = range(10_000, 10_000 + PROGRAMS)
+    plain = {number: Program(number, "cuda", most_for(number)).digests() for number in numbers}
+    with use(card_stream()):
+        for number, digests in plain.items():
+            assert Program(number, device, most_for(number)).digests() == digests, number
+
+
+@needs_gpu
+def test_every_stream_draws_alike_on_both_devices(stream):
+    with use(stream):
+        for number in range(PROGRAMS):
+            pairs = zip(Program(number, "cpu").run(), Program(number, "cuda").run(), strict=True)
+            for (name, on_cpu), (_, on_gpu) in pairs:
+                # A CPU scales what dropout keeps in another order, and has its own logarithm.
+                loose = "dropout" in name or on_cpu.dtype == torch.float64
+                close = {} if loose else {"rtol": 0, "atol": 0}
+                torch.testing.assert_close(on_gpu.cpu(), on_cpu, **close, msg=f"{number} {name}")
+
+
+def test_native_serves_every_call_and_ignores_strides(device):
+    with use("native"):
+        for number in range(100):
+            assert Program(number, device).digests() == Program(number, device).digests()
+        torch.manual_seed(5)
+        drawn = [torch.empty(7, 9, device=device).t().normal_(), torch.randperm(300, device=device)]
+    generator = tensorand.Generator(5)
+    assert drawn[0].tolist() == generator.normal((9, 7)).tolist()
+    assert drawn[1].tolist() == generator.permutation(300).tolist()
+
+
+def test_no_kernel_that_draws_is_overlooked():
+    """One that a later PyTorch adds fails here."""
+    harmless = ("_backward", "_fused_sdp_choice", "_for_cpu", "_no_dropout_", "_softmax_with_shape")
+    # These take no generator, or only serve one that is guarded, or run on other hardware.
+    harmless += ("_fill_mem_eff", "_cudnn_init", "miopen", "_triton", ".quantized")
+    known = {*_operators.SERVED, *_unserved.GUARDED}
+    for qualified in torch._C._dispatch_get_all_op_names():
+        name = qualified.removeprefix("aten::")
+        kernels = (
+            torch._C._dispatch_has_kernel_for_dispatch_key(qualified, k) for k in ("CPU", "CUDA")
+        )
+        if name != qualified and any(kernels) and not any(word in name for word in harmless):
+            draws = torch.Tag.nondeterministic_seeded in _kernels.overload(name).tags
+            assert not draws or name in known
+
+
+UNSERVED = {
+    "poisson": lambda x: torch.poisson(x),
+    "cauchy_": lambda x: x.cauchy_(),
+    "_standard_gamma": lambda x: torch.distributions.Gamma(x, 1.0).sample(),
+    "rrelu_with_noise": lambda x: functional.rrelu(-x, training=True),
+    "uniform_": lambda x: x.as_strided((3, 3), (1, 1)).uniform_(),
+}
+
+
+@pytest.mark.parametrize("name", UNSERVED)
+def test_an_unserved_operator_raises_or_warns_by_name(name, device):
+    torch.manual_seed(1)
+    plain = UNSERVED[name](torch.ones(9, device=device))
+    with use("native"), pytest.raises(UnservedError, match=f"^{name}: cannot be drawn from native"):
+        UNSERVED[name](torch.ones(9, device=device))
+    with use("native", unserved="warn"), pytest.warns(UnservedWarning, match=name):
+        torch.manual_seed(1)
+        assert digest(UNSERVED[name](torch.ones(9, device=device))) == digest(plain)
+    with use("torch-cpu" if device == "cpu" else card_stream()):
+        torch.manual_seed(1)
+        assert digest(UNSERVED[name](torch.ones(9, device=device))) == digest(plain)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: torch.empty(3).uniform_(2, 1),
+        lambda: torch.empty(3).normal_(0, -1),
+        lambda: torch.normal(torch.ones(3), -torch.ones(3)),
+        lambda: torch.empty(3).bernoulli_(1.5),
+        lambda: torch.bernoulli(torch.full((3,), 2.0)),
+        lambda: torch.empty(3, dtype=torch.int8).random_(0, 999),
+        lambda: torch.empty(3, dtype=torch.bool).random_(0, 9),
+        lambda: torch.empty(3).exponential_(0),
+        lambda: torch.empty(3, dtype=torch.int32).normal_(),
+        lambda: torch.multinomial(torch.zeros(3), 2, True),
+        lambda: torch.zeros(1).expand(3).uniform_(),
+    ],
+)
+def test_what_pytorch_refuses_is_refused_with_no_draw(call, stream):
+    with use(stream):
+        before = torch.get_rng_state()
+        with pytest.raises(RuntimeError):
+            call()
+        assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_fused_dropout_is_routed_to_the_stream(device):
+    x = ramp([2, 2, 8, 16], device=device)
+
+    def attend():
+        torch.manual_seed(0)
+        return functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+
+    with use("native"):
+        torch.manual_seed(0)
+        kept = functional.dropout((x @ x.mT / 4).softmax(-1), 0.5)
+        torch.testing.assert_close(attend(), kept @ x)
+        lstm = nn.LSTM(16, 4, num_layers=2, dropout=0.5)
+        torch.manual_seed(0)
+        on_cpu = lstm(x[0].cpu())[0]
+        torch.manual_seed(0)
+        torch.testing.assert_close(lstm.to(device)(x[0])[0].cpu(), on_cpu)
+    with use("torch-cuda:t4"), pytest.warns(UnservedWarning, match="runs unfused"):
+        attend()
+
+
+@needs_gpu
+def test_a_cuda_graph_is_refused():
+    x = torch.empty(9, device="cuda")
+    with use("native"), pytest.raises(UnservedError, match="CUDA graph"):
+        with torch.cuda.graph(torch.cuda.CUDAGraph()):
+            x.zero_().uniform_()

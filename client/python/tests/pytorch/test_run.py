@@ -1,0 +1,120 @@
+"""`tensorand run` on unmodified programs, and `tensorand diff` on their traces."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tensorand
+import torch
+
+from client.python.tests.pytorch.programs import card_stream
+from tests.harness import BIN
+
+MODELS = Path(__file__).parent / "models.py"
+# Read now, because each test begins without the project's variables.
+ENVIRONMENT = os.environ | {
+    "TENSORAND_BIN": str(BIN),
+    "TENSORAND_PYTHON": sys.executable,
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+}
+
+
+def command(*arguments, status=0):
+    done = subprocess.run(
+        [BIN / "tensorand", *arguments],
+        env=ENVIRONMENT,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == status, done.stderr
+    return done.stdout if status < 2 else done.stderr
+
+
+@pytest.fixture
+def run_models(tmp_path):
+    def run(device, *flags):
+        arguments = [MODELS, device, tmp_path / "results.pt"]
+        if flags:
+            command("run", *flags, *arguments)
+        else:
+            subprocess.run([sys.executable, *arguments], env=ENVIRONMENT, check=True)
+        return torch.load(arguments[-1])
+
+    return run
+
+
+def assert_equal(ours, theirs):
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+
+
+@pytest.mark.skipif(not torch.__version__.startswith("2.14"), reason="torch-cpu is PyTorch 2.14's")
+def test_real_models_on_torch_cpu_equal_the_plain_run(run_models, tmp_path):
+    trace = tmp_path / "trace"
+    assert_equal(run_models("cpu", "--stream=torch-cpu", f"--trace={trace}"), run_models("cpu"))
+    draws = [json.loads(line) for line in trace.read_text().splitlines()]
+    assert all(draw["recipe"] for draw in draws)
+    assert len({draw["process"] for draw in draws}) == 1 + 3 * 2
+    assert {"bernoulli_.float", "exponential_", "normal_"} < {draw["operator"] for draw in draws}
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_real_models_on_a_cards_stream_equal_its_plain_run(run_models):
+    plain = run_models("cuda")
+    assert_equal(run_models("cuda", f"--stream={card_stream()}"), plain)
+    for name, (drawn, _) in run_models("cpu", f"--stream={card_stream()}").items():
+        assert_equal(drawn, plain[name][0])
+
+
+PROGRAM = """
+import multiprocessing, sys, torch
+
+def draw(size):
+    torch.manual_seed(1)
+    torch.rand(2)
+    return torch.randn(size).tolist()
+
+if __name__ == "__main__":
+    print(draw(int(sys.argv[1])), sys.argv[2:])
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(pool.apply(draw, [3]))
+    sys.exit(len(sys.argv) > 2)
+"""
+
+
+def test_arguments_workers_and_where_two_runs_part(tmp_path):
+    program, first, second = (tmp_path / name for name in ("train.py", "first", "second"))
+    program.write_text(PROGRAM)
+    generator = tensorand.Generator(1, "torch-cuda:a100")
+    generator.uniform(2)
+    expected = generator.normal(3, arithmetic="hardware").tolist()
+    run = ["run", "--stream=torch-cuda:a100", "--trace"]
+    printed = command(*run, first, program, "3", "--stream", "-h", status=1)
+    assert printed.splitlines() == [f"{expected} ['--stream', '-h']", f"{expected}"]
+    command(*run, second, program, "4")
+
+    assert command("diff", first, first) == "The runs have the same 4 draws.\n"
+    assert command("diff", first, second, status=1).splitlines() == [
+        "The runs part at draw 2 of MainProcess:",
+        f"  {first}: normal_ at {program}:7",
+        f"  {second}: normal_ at {program}:7",
+        "  tensor.shape: [3] != [4]",
+    ]
+    lines = first.read_text().splitlines()
+    recipe = tensorand.Recipe.from_json(json.dumps(json.loads(lines[1])["recipe"]))
+    assert tensorand.expand(recipe).tolist() == expected
+
+    second.write_text("\r\n".join(lines), encoding="utf-8-sig")
+    assert "same 4 draws" in command("diff", first, second)
+    second.write_text("\n".join(lines[:3]))
+    assert f"{second}: has ended" in command("diff", first, second, status=1)
+    second.write_text(lines[0][:-9])
+    assert "line 1 is not a whole draw" in command("diff", first, second, status=2)
+
+
+def test_a_missing_program_or_stream_is_named(tmp_path):
+    assert "absent.py" in command("run", "--stream=native", tmp_path / "absent.py", status=2)
+    assert "stream: is required" in command("run", MODELS, status=2)

@@ -35,14 +35,14 @@ class Service:
 
     def draw(self, call, run_on="cpu", portable=False):
         ranges = [{"start": part.start, "stop": part.stop} for part in index_of(call)]
-        arithmetic = "ARITHMETIC_PORTABLE" if portable else None
+        arithmetic = "ARITHMETIC_PORTABLE" if portable else "ARITHMETIC_HARDWARE"
         request = service_pb2.DrawRequest(
             tensor=_tensor(call),
             source={"op_seed": call.get("op_seed"), "arithmetic": arithmetic},
             delivery={
                 "selection": {"box": {"ranges": ranges}},
                 "run_on": run_on,
-                "no_fallback": True,
+                "no_fallback": call["op"] != "permutation",
             },
         )
         return b"".join(chunk.data for chunk in self._stub.StreamDraw(request))

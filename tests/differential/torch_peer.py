@@ -37,6 +37,7 @@ class Torch(Peer):
         if geometry:
             self.stream = f"torch-cuda:{geometry}"
             self.most_elements = 3_000_000
+            self.dtypes["permutation"].remove("bfloat16")
             self.source = f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}"
             torch.cuda.init()
             self.generator = torch.cuda.default_generators[0]

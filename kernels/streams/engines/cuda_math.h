@@ -20,8 +20,8 @@ namespace tensorand::frameworks {
 
 TENSORAND_INLINE float CudaLog(float x) { return logf(x); }
 TENSORAND_INLINE double CudaLog(double x) { return log(x); }
-TENSORAND_INLINE float CudaFastLog(float x) { return __logf(x); }
-TENSORAND_INLINE float CudaErfcInverse(float x) { return erfcinvf(x); }
+TENSORAND_INLINE float CudaFastLog2(float x) { return __log2f(x); }
+TENSORAND_INLINE float CudaFastInverseRoot(float x) { return rsqrtf(x); }
 TENSORAND_INLINE double CudaErfcInverse(double x) { return erfcinv(x); }
 
 TENSORAND_INLINE SineCosine<float> CudaFastSinCos(float radians) {
@@ -98,7 +98,8 @@ inline double CudaLog(double x) {
   return high + Fma(exponent, 0x1.abc9e3b39803fp-56, rest - lost);
 }
 
-inline float CudaFastLog(float x) { return circuit::Log2(x) * std::numbers::ln2_v<float>; }
+inline float CudaFastLog2(float x) { return circuit::Log2(x); }
+inline float CudaFastInverseRoot(float x) { return circuit::InverseRoot(x); }
 
 inline SineCosine<float> CudaFastSinCos(float radians) { return circuit::SinCos(radians); }
 
@@ -118,20 +119,6 @@ inline SineCosine<double> CudaSinCosPi(double t) {
 }
 
 // For x from 1e-30 to 1.9.
-inline float CudaErfcInverse(float x) {
-  const float centre =
-      Polynomial(-circuit::Log2((2 - x) * x), -0x1.14c6ep-32F, 0x1.43ec8ap-27F, -0x1.02dfb4p-23F,
-                 0x1.d1f08cp-23F, 0x1.0e8554p-17F, -0x1.09b69ap-15F, -0x1.95fd42p-11F,
-                 0x1.6b804ep-8F, 0x1.495c1ep-3F, 0x1.c5bf88p-1F);
-  constexpr float kTailEnd = 0x1.bda512p-9F;
-  const float r = circuit::InverseRoot(-circuit::Log2(x < kTailEnd ? x : kTailEnd));
-  const float tail =
-      Polynomial(r, -0x1.f8e7e2p+5F, 0x1.fdf052p+6F, -0x1.c86c38p+6F, 0x1.e29b36p+5F,
-                 -0x1.5ca366p+4F, 0x1.9dea08p+2F, -0x1.d53c0ap+0F, -0x1.f0e3e8p-6F, 0x1.aa6eeap-1F);
-  return x < kTailEnd ? tail * circuit::Reciprocal(r) : Fma(centre, -x, centre);
-}
-
-// Likewise.
 inline double CudaErfcInverse(double x) {
   const double centre = Polynomial(
       -3.125 - circuit::RoughLog((2 - x) * x), -0x1.135d2e746e627p-68, -0x1.8ddf93324d327p-63,
@@ -153,5 +140,22 @@ inline double CudaErfcInverse(double x) {
 }
 
 #endif
+
+TENSORAND_INLINE float CudaFastLog(float x) { return CudaFastLog2(x) * std::numbers::ln2_v<float>; }
+
+// For x from 1e-30 to 1.9. This is CUDA 13's erfcinvf; that of CUDA 12 rounds its tail otherwise.
+TENSORAND_INLINE float CudaErfcInverse(float x) {
+  const float centre =
+      Polynomial(-CudaFastLog2((2 - x) * x), -0x1.14c6ep-32F, 0x1.43ec8ap-27F, -0x1.02dfb4p-23F,
+                 0x1.d1f08cp-23F, 0x1.0e8554p-17F, -0x1.09b69ap-15F, -0x1.95fd42p-11F,
+                 0x1.6b804ep-8F, 0x1.495c1ep-3F, 0x1.c5bf88p-1F);
+  constexpr float kTailEnd = 0x1.bda512p-9F;
+  const float depth = -CudaFastLog2(x < kTailEnd ? x : kTailEnd);
+  const float r = CudaFastInverseRoot(depth);
+  const float tail =
+      Polynomial(r, -0x1.f8e7e2p+5F, 0x1.fdf052p+6F, -0x1.c86c38p+6F, 0x1.e29b36p+5F,
+                 -0x1.5ca366p+4F, 0x1.9dea08p+2F, -0x1.d53c0ap+0F, -0x1.f0e3e8p-6F, 0x1.aa6eeap-1F);
+  return x < kTailEnd ? tail * (r * depth) : Fma(centre, -x, centre);
+}
 
 }  // namespace tensorand::frameworks

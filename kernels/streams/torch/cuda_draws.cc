@@ -96,7 +96,7 @@ TorchCudaDraw DrawOf(const Dropout& dropout, const Recipe& recipe) {
 TorchCudaDraw DrawOf(const Threshold& threshold, const Recipe& recipe) {
   const GridRules usual = GridStream::RulesOf(recipe);
   PackedRules rules{usual.seed, usual.offset, 4, uint64_t{1} << 62};
-  uint64_t words = 12;  // bernoulli reserves 10, even for no elements
+  uint64_t words = usual.size > 0 ? 12 : 0;  // bernoulli reserves 10
   if (const uint64_t samples = threshold.samples; samples > 0) {
     constexpr uint64_t kBlockThreads = 128;
     constexpr uint64_t kRoundRows = 65535;

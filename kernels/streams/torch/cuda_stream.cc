@@ -92,7 +92,8 @@ void RegisterTorchCuda(Registry& registry) {
   add(RandInt::kName, std::array{DType::kBool}, kIntegerDTypes, kFloatDTypes);
   add(Normal::kName, kFloatDTypes, kComplexDTypes);
   add(Bernoulli::kName, Bernoulli::kNativeDTypes);
-  add(Permutation::kName, kIntegerDTypes, kFloatDTypes);
+  add(Permutation::kName, kIntegerDTypes,
+      std::array{DType::kFloat16, DType::kFloat32, DType::kFloat64});
   add(Exponential::kName, kFloatDTypes);
   add(Dropout::kName, Dropout::kNativeDTypes);
   add(Threshold::kName, Threshold::kNativeDTypes);

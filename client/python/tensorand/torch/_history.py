@@ -88,6 +88,7 @@ class Draw:
         else:
             flat = tensor_pb2.Recipe()
             flat.CopyFrom(self.recipe)
+            flat.ClearField("checksum")
             flat.tensor.shape[:] = [self.target.size]
             expand(flat, out, [elements])
 

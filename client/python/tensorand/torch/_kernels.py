@@ -89,6 +89,13 @@ def _cpu_dropout(_: Any, x: Tensor, p: float, train: bool) -> Any:
     return _composite("dropout", x, p, train)
 
 
+def _cpu_group_norm(_: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """A GPU's result is row-major whatever its input, and a later mask follows those strides."""
+    call = _call_of("group_norm", "cpu", (x,), {}) if x.device.type == "cpu" else None
+    as_on_a_gpu = call is not None and call.source.name == "torch-cuda"
+    return _composite("group_norm", x.contiguous() if as_on_a_gpu else x, *args, **kwargs)
+
+
 def _steered(name: str) -> Kernel:
     operator = overload(name)
 
@@ -128,6 +135,7 @@ def replaced_kernels() -> Iterator[None]:
                 for name in (_unserved.ATTENTION, *_unserved.RECURRENT):
                     replace(name, _steered(name), key, f"Autograd{key}")
             replace("dropout", _cpu_dropout, "CPU", "AutogradCPU")
+            replace("group_norm", _cpu_group_norm, "CPU", "AutogradCPU")
         yield
     finally:
         library._destroy()

@@ -36,6 +36,6 @@ def multinomial(
     thresholds = sums.new_empty((len(rows), samples), dtype=torch.float64)
     fill(call, thresholds, {"threshold": {"samples": samples}})
     # A threshold of 0 must not choose a first category of no weight.
-    chosen = torch.searchsorted(sums.double(), thresholds.clamp_(min=1e-300))
+    chosen = torch.searchsorted(sums.double().contiguous(), thresholds.clamp_(min=1e-300))
     chosen = chosen.reshape(*weights.shape[:-1], samples).to(weights.device)
     return chosen if out is None else out.resize_(chosen.shape).copy_(chosen)

@@ -46,7 +46,7 @@ def _called_by_compiled_graph() -> bool:
         ("tensorand.", "torch._ops")
     ):
         frame = frame.f_back
-    return "async_compile" in frame.f_globals
+    return "AsyncCompile" in frame.f_globals
 
 
 def _require(condition: Tensor, message: str) -> None:

@@ -12,6 +12,7 @@ _PKG_CONFIG = {
     "gtest": "gmock gtest",
     "gtest_main": "gmock_main gmock gtest",
     "highway": "libhwy",
+    "highway_sort": "libhwy-contrib",
     "protobuf": "protobuf",
     "sqlite": "sqlite3",
 }

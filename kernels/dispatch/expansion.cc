@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kernels/base/errors.h"
+#include "kernels/selection/operand_checks.h"
 #include "kernels/selection/layout.h"
 
 namespace tensorand {
@@ -33,6 +34,7 @@ absl::Status CheckLayout(const Recipe& recipe, const Region& region) {
 absl::StatusOr<Expansion> Expansion::Create(const Registry& registry, const Recipe& recipe,
                                             Region region, const Target& target) {
   TENSORAND_RETURN_IF_ERROR(CheckLayout(recipe, region));
+  TENSORAND_RETURN_IF_ERROR(CheckOperands(recipe.tensor, region));
   TENSORAND_ASSIGN_OR_RETURN(Dispatch dispatch, ChooseKernel(registry, recipe, target));
   return Expansion(recipe, std::move(region), std::move(dispatch));
 }

@@ -14,6 +14,16 @@
 
 namespace tensorand {
 
+namespace {
+
+absl::Status CheckState(const Stream& stream, const State& state) {
+  const StreamTraits& traits = stream.traits();
+  if (state.seed <= traits.greatest_seed) return stream.ValidatePosition(state.position);
+  return InvalidField("seed", traits.name, " takes seeds up to ", traits.greatest_seed);
+}
+
+}  // namespace
+
 void Registry::AddStream(std::unique_ptr<const Stream> stream) {
   const StreamTraits& traits = stream->traits();
   Releases& releases = streams_[traits.name];
@@ -93,6 +103,8 @@ absl::StatusOr<const Stream*> Registry::FindStream(const StreamId& id) const {
 const KernelFactory* Registry::FindKernel(const Recipe& recipe, std::string_view backend) const {
   const absl::StatusOr<const Stream*> stream = FindStream(recipe.start.stream);
   if (!stream.ok()) return nullptr;
+  const bool is_plugin = backend != kCpuBackend && backend != kCudaBackend;
+  if (is_plugin && !recipe.tensor.operands.empty()) return nullptr;
   const auto found = kernels_.find(
       {(*stream)->key(), Name(recipe.tensor.distribution), recipe.tensor.dtype, backend});
   return found == kernels_.end() ? nullptr : &found->second;
@@ -124,14 +136,18 @@ absl::Status Registry::CheckSupported(std::string_view stream, const TensorSpec&
 
 absl::Status Registry::Validate(const State& state) const {
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(state.stream));
-  return stream->ValidatePosition(state.position);
+  return CheckState(*stream, state);
 }
 
 absl::StatusOr<const Stream*> Registry::CheckCommon(const Recipe& recipe) const {
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(recipe.start.stream));
-  TENSORAND_RETURN_IF_ERROR(stream->ValidatePosition(recipe.start.position));
+  TENSORAND_RETURN_IF_ERROR(CheckState(*stream, recipe.start));
   TENSORAND_RETURN_IF_ERROR(CheckSupported(stream->key(), recipe.tensor));
   TENSORAND_RETURN_IF_ERROR(tensorand::Validate(recipe.tensor));
+  if (!recipe.tensor.operands.empty() && !stream->traits().takes_operands) {
+    return InvalidField(recipe.tensor.operands.front().parameter, "must be one number on ",
+                        stream->traits().name, "; the native stream takes tensors");
+  }
   if (recipe.op_seeded && !stream->traits().takes_op_seed) {
     return InvalidField("op_seed", stream->traits().name, " has no op seeds; give a seed instead");
   }

@@ -3,8 +3,10 @@
 #include <openssl/sha.h>
 
 #include <array>
+#include <algorithm>
 #include <cstring>
 
+#include "absl/numeric/int128.h"
 #include "kernels/base/errors.h"
 
 namespace tensorand {
@@ -26,10 +28,34 @@ uint64_t ChildSeed(uint64_t seed, std::string_view label) {
   return child;
 }
 
+uint64_t Cost::WordsToAdvance() const {
+  return seek_words == 0 ? sequential_words : std::min(sequential_words, seek_words);
+}
+
+uint64_t Cost::WordsToExpand(const Region& region, uint64_t passes) const {
+  absl::uint128 words = std::min<absl::uint128>(absl::uint128{sequential_words} * passes, UINT64_MAX);
+  if (seek_words != 0) {
+    const uint64_t more = elements_per_seek == 0 ? 0 : region.size() / elements_per_seek;
+    words = std::min(words, absl::uint128{region.runs() + more} * seek_words);
+  }
+  return absl::Uint128Low64(words);
+}
+
 Stream::Stream(StreamTraits traits)
     : traits_(traits),
       key_(traits.pinned ? std::string(traits.name)
                          : absl::StrCat(traits.name, "@", traits.release)) {}
+
+absl::StatusOr<Position> Stream::PassBlock(const Position& position, uint64_t offsets) const {
+  if (!traits_.counter_based) {
+    return FieldError(absl::StatusCode::kFailedPrecondition, "stream", traits_.name,
+                      " has no blocks; native, jax and torch-cuda have");
+  }
+  const Position end{position.offset + offsets};
+  if (end.offset > position.offset && ValidatePosition(end).ok()) return end;
+  return FieldError(absl::StatusCode::kOutOfRange, "size", "a state of ", traits_.name, " at offset ",
+                    position.offset, " has no block of ", offsets, " offsets");
+}
 
 absl::StatusOr<State> Stream::Fork(const State& parent, std::string_view label) const {
   return State{.stream = parent.stream, .seed = ChildSeed(parent.seed, label)};

@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kernels/base/stop_token.h"
+#include "kernels/selection/region.h"
 #include "kernels/tensor/recipe.h"
 
 namespace tensorand {
@@ -19,6 +20,10 @@ struct StreamTraits {
   bool pinned = true;
   bool needs_geometry = false;
   bool takes_op_seed = false;
+  bool takes_operands = false;
+  // Whether a position is an offset alone, and draws from different offsets share no bits.
+  bool counter_based = false;
+  uint64_t greatest_seed = UINT64_MAX;
 };
 
 // What a request adds to a state and a tensor.
@@ -32,6 +37,15 @@ struct PlanOptions {
 struct Cost {
   uint64_t sequential_words = 0;  // stepped through in one pass; saturates
   uint64_t scratch_bytes = 0;     // saturates
+  // If not 0, reaching any place takes no more than stepping through this many words.
+  uint64_t seek_words = 0;
+  // If not 0, that must also be done again after so many elements.
+  uint64_t elements_per_seek = 0;
+
+  // For Stream::Advance.
+  uint64_t WordsToAdvance() const;
+  // For expanding `region`, if that takes `passes` over a stream that cannot seek.
+  uint64_t WordsToExpand(const Region& region, uint64_t passes) const;
 };
 
 // The first 8 bytes, little-endian, of SHA-256 over the seed's 8 little-endian bytes and the label.
@@ -63,9 +77,12 @@ class Stream {
   virtual Cost CostOf(const Recipe& /*recipe*/) const { return {}; }
 
   // Where `state` is after the draw that `recipe`, planned from it, describes. Takes time in
-  // proportion to Cost::sequential_words.
+  // proportion to Cost::WordsToAdvance.
   virtual absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                            const StopToken& stop) const = 0;
+
+  // Where a state of a counter-based stream is, once a block of `offsets` has been taken from it.
+  absl::StatusOr<Position> PassBlock(const Position& position, uint64_t offsets) const;
 
   // The first state of `parent`'s child with this label. Unless overridden, that is the beginning
   // of the seed ChildSeed(parent.seed, label). A stream whose identity is wider than a seed keeps

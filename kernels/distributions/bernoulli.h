@@ -7,8 +7,7 @@
 #include <cstring>
 
 #include "absl/numeric/int128.h"
-#include "kernels/distributions/support/parameter.h"
-#include "kernels/distributions/support/sampler.h"
+#include "kernels/distributions/support/element.h"
 
 namespace tensorand {
 
@@ -17,7 +16,7 @@ struct Bernoulli {
   static constexpr std::string_view kName = "bernoulli";
   static constexpr DType kDefaultDType = DType::kBool;
   static constexpr auto kNativeDTypes =
-      JoinDTypes(std::array{DType::kBool}, kIntegerDTypes, kFloatDTypes);
+      JoinDTypes(std::array{DType::kBool}, kEveryIntegerDType, kEveryFloatDType);
 
   double p = 0.5;
 
@@ -57,9 +56,33 @@ struct BernoulliSampler {
   }
 };
 
+// The same values, for a p that varies.
+struct BernoulliMethod {
+  using Value = int64_t;
+  using Word = uint16_t;
+  static constexpr int kWords = 1;
+
+  TENSORAND_INLINE explicit BernoulliMethod(double p) : scaled(p * 0x1p16) {}
+  TENSORAND_INLINE BernoulliMethod(const Arguments& arguments, const OutputType& /*type*/)
+      : BernoulliMethod(arguments.real(0)) {}
+
+  TENSORAND_INLINE Attempt<Value> Try(const Word* words) const {
+    const double word = static_cast<int32_t>(words[0]);
+    return {word < scaled ? 1 : 0, word != Floor(scaled)};
+  }
+
+  TENSORAND_INLINE Value Decide(const Word* words, const DrawBits& bits, uint64_t position) const {
+    const double low = -Floor((words[0] - scaled) * 0x1p64);
+    return bits.Extra(position, 1) < static_cast<uint64_t>(low) ? 1 : 0;
+  }
+
+  double scaled;
+};
+
 template <typename Use>
 absl::Status ChooseSampler(const Bernoulli& bernoulli, const SampledTensor& tensor,
                            const Use& use) {
+  if (tensor.varying) return use(VaryingFor<BernoulliMethod>(bernoulli, tensor.dtype));
   // ceil(p * 2^80) is split as high * 2^64 + low, with `low` up to 2^64 so that p = 1 fits.
   const double scaled = std::ldexp(bernoulli.p, 16);
   const double high = std::min(std::floor(scaled), 65535.0);

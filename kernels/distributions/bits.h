@@ -10,7 +10,7 @@ namespace tensorand {
 struct RawBits {
   static constexpr std::string_view kName = "bits";
   static constexpr DType kDefaultDType = DType::kInt32;
-  static constexpr std::array kNativeDTypes = {DType::kInt32};
+  static constexpr std::array kNativeDTypes = {DType::kInt32, DType::kUInt32, DType::kUInt64};
 
   static constexpr auto Parameters() { return std::tuple{}; }
 
@@ -20,9 +20,10 @@ struct RawBits {
 namespace native {
 
 template <typename Use>
-absl::Status ChooseSampler(const RawBits& /*bits*/, const SampledTensor& /*tensor*/,
+absl::Status ChooseSampler(const RawBits& /*bits*/, const SampledTensor& tensor,
                            const Use& use) {
-  return use(MakeRandIntSampler<uint32_t, uint32_t>(0, int64_t{1} << 32));
+  if (tensor.dtype == DType::kUInt64) return use(MakeRandIntSampler<uint64_t, uint64_t>(0, 0));
+  return use(MakeRandIntSampler<uint32_t, uint32_t>(0, 0));
 }
 
 }  // namespace native

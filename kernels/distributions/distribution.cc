@@ -58,6 +58,10 @@ DType DefaultDType(const Distribution& distribution) {
   return std::visit([]<typename D>(const D&) { return D::kDefaultDType; }, distribution);
 }
 
+RowForm RowFormOf(const Distribution& distribution) {
+  return std::visit([]<typename D>(const D&) { return kRowFormOf<D>; }, distribution);
+}
+
 std::vector<Distribution> EveryDistribution() {
   return []<typename... D>(const std::variant<D...>&) {
     return std::vector<Distribution>{Checked<D>()...};

@@ -18,8 +18,8 @@ struct Dropout {
   static constexpr auto Parameters() {
     return std::tuple{
         Parameter{"p", &Dropout::p, "The probability of a zero"},
-        Parameter{"pack", &Dropout::pack,
-                  "On torch-cuda, the most elements that a thread takes; 0 follows the dtype"}};
+        Setting("pack", &Dropout::pack,
+                  "On torch-cuda, the most elements that a thread takes; 0 follows the dtype")};
   }
 
   absl::Status Check(DType dtype, int64_t elements) const {
@@ -34,8 +34,14 @@ struct Dropout {
 
 namespace native {
 
+struct DropoutMethod : BernoulliMethod {
+  TENSORAND_INLINE DropoutMethod(const Arguments& arguments, const OutputType& /*type*/)
+      : BernoulliMethod(1 - arguments.real(0)) {}
+};
+
 template <typename Use>
 absl::Status ChooseSampler(const Dropout& dropout, const SampledTensor& tensor, const Use& use) {
+  if (tensor.varying) return use(VaryingFor<DropoutMethod>(dropout, tensor.dtype));
   return ChooseSampler(dropout.Kept(), tensor, use);
 }
 

@@ -5,8 +5,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "kernels/distributions/support/parameter.h"
-#include "kernels/distributions/support/sampler.h"
+#include "kernels/distributions/support/element.h"
 
 namespace tensorand {
 
@@ -14,7 +13,7 @@ namespace tensorand {
 struct Normal {
   static constexpr std::string_view kName = "normal";
   static constexpr DType kDefaultDType = DType::kFloat32;
-  static constexpr auto kNativeDTypes = JoinDTypes(kFloatDTypes, kComplexDTypes);
+  static constexpr auto kNativeDTypes = JoinDTypes(kEveryFloatDType, kComplexDTypes);
 
   double mean = 0;
   double std = 1;
@@ -39,11 +38,9 @@ template <typename T>
 struct NormalSampler {
   using Value = T;
   using Real = Wide<T>;
-  using Word = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+  using Word = WordOf<Real>;
   static constexpr int kArity = 2;
   static constexpr bool kCommon = true;
-  // No value is further from the mean than this many standard deviations.
-  static constexpr double kReach = sizeof(Real) == 4 ? 6.661 : 8.572;
 
   Real scale;  // sqrt(2) standard deviations
   Real even_mean;
@@ -67,17 +64,40 @@ struct NormalSampler {
   }
 };
 
+template <typename Real>
+struct NormalMethod {
+  using Value = Real;
+  using Word = WordOf<Real>;
+  static constexpr int kWords = 2;
+  static constexpr bool kPairs = true;
+
+  TENSORAND_INLINE NormalMethod(const Arguments& arguments, const OutputType& type)
+      : pair{static_cast<Real>(arguments.real(1) * (type.parts == 2 ? 1 : std::numbers::sqrt2)),
+             static_cast<Real>(arguments.real(0)),
+             static_cast<Real>(type.parts == 2 ? 0 : arguments.real(0))} {}
+
+  TENSORAND_INLINE Attempt<Value> Try(const Word* words, bool odd) const {
+    std::array<Real, 2> values;
+    pair(words, values.data());
+    return {odd ? values[1] : values[0]};
+  }
+
+  NormalSampler<Real> pair;
+};
+
 template <typename Use>
 absl::Status ChooseSampler(const Normal& normal, const SampledTensor& tensor, const Use& use) {
   const bool complex = IsComplex(tensor.dtype);
   const double scale = complex ? normal.std : normal.std * std::numbers::sqrt2;
+  // No value is further from the mean than this many standard deviations.
+  const double reach = TraitsOf(tensor.dtype).format.precision == 53 ? 8.572 : 6.661;
+  if (!tensor.varying &&
+      std::abs(normal.mean) + reach / std::numbers::sqrt2 * scale > LargestFinite(tensor.dtype)) {
+    return InvalidField("std", "values ", reach, " standard deviations of ", Shortest(normal.std),
+                        " from ", Shortest(normal.mean), " overflow ", Name(tensor.dtype));
+  }
+  if (NeedsMethod(tensor)) return UseMethod<NormalMethod>(normal, tensor, use);
   return VisitFloatDType(tensor.dtype, [&]<typename T>(T) {
-    const double reach = NormalSampler<T>::kReach / std::numbers::sqrt2 * scale;
-    if (std::abs(normal.mean) + reach > LargestFinite(tensor.dtype)) {
-      return InvalidField("std", "values ", NormalSampler<T>::kReach, " standard deviations of ",
-                          Shortest(normal.std), " from ", Shortest(normal.mean), " overflow ",
-                          Name(tensor.dtype));
-    }
     const auto mean = static_cast<Wide<T>>(normal.mean);
     return use(NormalSampler<T>{static_cast<Wide<T>>(scale), mean, complex ? 0 : mean});
   });

@@ -14,7 +14,7 @@ namespace tensorand {
 struct Permutation {
   static constexpr std::string_view kName = "permutation";
   static constexpr DType kDefaultDType = DType::kInt64;
-  static constexpr auto kNativeDTypes = kIntegerDTypes;
+  static constexpr auto kNativeDTypes = kEveryIntegerDType;
 
   static constexpr auto Parameters() { return std::tuple{}; }
 

@@ -4,8 +4,7 @@
 #include <type_traits>
 
 #include "absl/numeric/int128.h"
-#include "kernels/distributions/support/parameter.h"
-#include "kernels/distributions/support/sampler.h"
+#include "kernels/distributions/support/element.h"
 
 namespace tensorand {
 
@@ -13,7 +12,7 @@ namespace tensorand {
 struct RandInt {
   static constexpr std::string_view kName = "randint";
   static constexpr DType kDefaultDType = DType::kInt64;
-  static constexpr auto kNativeDTypes = JoinDTypes(kIntegerDTypes, kFloatDTypes);
+  static constexpr auto kNativeDTypes = JoinDTypes(kEveryIntegerDType, kEveryFloatDType);
 
   int64_t low = 0;
   absl::int128 high = 0;
@@ -28,7 +27,9 @@ struct RandInt {
       return InvalidField("high", "there is no integer from ", low, " up to and including ",
                           high - 1);
     }
-    const auto [least, greatest] = ExactIntegers(dtype);
+    const int64_t least = ExactIntegers(dtype).least;
+    const absl::int128 greatest =
+        dtype == DType::kUInt64 ? absl::int128{UINT64_MAX} : ExactIntegers(dtype).greatest;
     if (low < least) {
       return InvalidField("low", low, " is below ", least, ", the least integer that ", Name(dtype),
                           " counts to exactly");
@@ -72,7 +73,7 @@ struct RandIntSampler {
   TENSORAND_INLINE bool Undecided(Word word) const { return Word{word * range} < threshold; }
 
   TENSORAND_INLINE Value Decide(Word word, const DrawBits& bits, uint64_t position) const {
-    for (uint64_t attempt = 1; attempt <= 0xFFFF && Undecided(word); ++attempt) {
+    for (uint64_t attempt = 1; attempt <= kLastAttempt && Undecided(word); ++attempt) {
       word = static_cast<Word>(bits.Extra(position, attempt));
     }
     Value value;
@@ -81,19 +82,53 @@ struct RandIntSampler {
   }
 };
 
+// A size of 0 stands for 2^64.
 template <typename T, typename Word>
-RandIntSampler<T, Word> MakeRandIntSampler(int64_t low, absl::int128 size) {
-  const auto range = static_cast<Word>(absl::Int128Low64(size));
+TENSORAND_INLINE RandIntSampler<T, Word> MakeRandIntSampler(int64_t low, uint64_t size) {
+  const auto range = static_cast<Word>(size);
   const Word threshold = range == 0 ? 0 : Word{0 - range} % range;
   return {static_cast<uint64_t>(low), range, threshold};
 }
 
+// 32-bit words serve if fewer than one in 256 of them must be drawn again.
+TENSORAND_INLINE bool TakesNarrowWords(uint64_t size) {
+  constexpr uint64_t kWords = uint64_t{1} << 32;
+  return size - 1 < kWords && kWords % size < kWords / 256;
+}
+
+// A wide range takes extra words alone, since its own would be those of its narrow neighbours.
+struct RandIntMethod {
+  using Value = int64_t;
+  using Word = uint32_t;
+  static constexpr int kWords = 1;
+
+  TENSORAND_INLINE RandIntMethod(const Arguments& arguments, const OutputType& /*type*/)
+      : low(arguments.bits[0]), size(arguments.bits[1] - low + 1) {}
+
+  TENSORAND_INLINE Attempt<Value> Try(const Word* words) const {
+    const uint64_t product = uint64_t{words[0]} * static_cast<uint32_t>(size);
+    const bool sure = (size - 1 < (1U << 24)) & ((product & 0xFFFFFFFFU) >= size);
+    return {static_cast<int64_t>(low + (product >> 32)), sure};
+  }
+
+  TENSORAND_INLINE Value Decide(const Word* words, const DrawBits& bits, uint64_t position) const {
+    const auto first = static_cast<int64_t>(low);
+    if (TakesNarrowWords(size)) {
+      return MakeRandIntSampler<int64_t, uint32_t>(first, size).Decide(words[0], bits, position);
+    }
+    return MakeRandIntSampler<int64_t, uint64_t>(first, size)
+        .Decide(bits.Extra(position, kLastAttempt), bits, position);
+  }
+
+  uint64_t low;
+  uint64_t size;
+};
+
 template <typename Use>
 absl::Status ChooseSampler(const RandInt& randint, const SampledTensor& tensor, const Use& use) {
-  const absl::int128 size = randint.high - randint.low;
-  // 32-bit words serve if fewer than one in 256 of them must be drawn again.
-  constexpr int64_t kWords = int64_t{1} << 32;
-  const bool narrow = size <= kWords && kWords % static_cast<int64_t>(size) < kWords / 256;
+  if (NeedsMethod(tensor)) return UseMethod<RandIntMethod>(randint, tensor, use);
+  const uint64_t size = absl::Int128Low64(randint.high - randint.low);
+  const bool narrow = TakesNarrowWords(size);
   // Integers go by width alone, as unsigned.
   const auto make = [&]<typename T>(T) {
     if constexpr (sizeof(T) >= 4) {

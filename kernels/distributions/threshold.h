@@ -16,8 +16,8 @@ struct Threshold {
   int64_t samples = 0;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"samples", &Threshold::samples,
-                                "How many multinomial takes from each row; 0 for bernoulli"}};
+    return std::tuple{Setting("samples", &Threshold::samples,
+                                "How many multinomial takes from each row; 0 for bernoulli")};
   }
 
   absl::Status Check(DType /*dtype*/, int64_t elements) const {

@@ -8,8 +8,7 @@
 #include <type_traits>
 
 #include "kernels/distributions/normal.h"
-#include "kernels/distributions/support/parameter.h"
-#include "kernels/distributions/support/sampler.h"
+#include "kernels/distributions/support/element.h"
 
 namespace tensorand {
 
@@ -17,7 +16,7 @@ namespace tensorand {
 struct TruncatedNormal {
   static constexpr std::string_view kName = "truncated-normal";
   static constexpr DType kDefaultDType = DType::kFloat32;
-  static constexpr auto kNativeDTypes = kFloatDTypes;
+  static constexpr auto kNativeDTypes = kEveryFloatDType;
 
   double mean = 0;
   double std = 1;
@@ -105,18 +104,18 @@ struct Masses {
 
 // Bisects over the doubles from `low` to `high` for the last one that is not `past`.
 template <typename Past>
-double Bisect(double low, double high, const Past& past) {
-  auto before = std::bit_cast<uint64_t>(low);
-  auto after = std::bit_cast<uint64_t>(high);
+TENSORAND_INLINE double Bisect(double low, double high, const Past& past) {
+  auto before = BitCast<uint64_t>(low);
+  auto after = BitCast<uint64_t>(high);
   while (after - before > 1) {
     const uint64_t middle = before + (after - before) / 2;
-    (past(std::bit_cast<double>(middle)) ? after : before) = middle;
+    (past(BitCast<double>(middle)) ? after : before) = middle;
   }
-  return std::bit_cast<double>(before);
+  return BitCast<double>(before);
 }
 
 // Inverting our own quantile needs no erfc, and makes the two agree at the cut-offs.
-inline Masses MassesAt(double z) {
+TENSORAND_INLINE Masses MassesAt(double z) {
   constexpr double kEndOfCentre = 1.0;
   constexpr double kEndOfTail = 37.0;
   if (z >= kEndOfTail) return {0.5, 0};
@@ -129,44 +128,105 @@ inline Masses MassesAt(double z) {
   return {0.5 - tail, tail};
 }
 
+// The part of the interval that the dtype can hold.
+struct Truncation {
+  TENSORAND_INLINE Truncation(const TruncatedNormal& normal, const FloatFormat& format)
+      : low(Max(normal.low, -format.largest)),
+        high(Min(normal.high, format.largest)),
+        least(format.Up(Min(low, high))),
+        greatest(format.Down(Max(low, high))),
+        a((low - normal.mean) / normal.std),
+        b((high - normal.mean) / normal.std) {}
+
+  double low;
+  double high;
+  double least;
+  double greatest;
+  // The cut-offs, in standard deviations from the mean.
+  double a;
+  double b;
+};
+
+// Both samplers for an interval, of which one is to be used.
+template <typename T>
+struct TruncatedNormalSamplers {
+  TENSORAND_INLINE TruncatedNormalSamplers(const TruncatedNormal& normal, const FloatFormat& format) {
+    const auto [low, high, least, greatest, a, b] = Truncation(normal, format);
+    const Masses at_a = MassesAt(Abs(a));
+    const Masses at_b = MassesAt(Abs(b));
+    const double centre_start = CopySign(at_a.centre, a);
+    const double inside =
+        a > 1 || b < -1 ? Abs(at_a.tail - at_b.tail) : CopySign(at_b.centre, b) - centre_start;
+    // `below` is read only if the interval reaches below the mean, and `above` likewise.
+    fine = {inside, at_a.tail, at_b.tail, centre_start, normal.mean, normal.std, least, greatest};
+    is_broad = sizeof(T) < 8 && inside >= BroadTruncatedNormalSampler<T>::kLeastMass;
+    if (!is_broad) return;
+    const auto narrow = [](double x) { return static_cast<float>(x); };
+    const double below = a < 0 ? at_a.tail : 0.5 + at_a.centre;
+    const double above = b > 0 ? at_b.tail : 0.5 + at_b.centre;
+    broad = {narrow(inside / 2), narrow(below), narrow(above),   narrow(normal.mean),
+             narrow(normal.std), narrow(least), narrow(greatest)};
+  }
+
+  bool is_broad;
+  BroadTruncatedNormalSampler<T> broad{};
+  TruncatedNormalSampler<T> fine{};
+};
+
+// In float, a slim interval takes an extra word, since its own would be its broad neighbours'.
+template <typename Real>
+struct TruncatedNormalMethod {
+  using Value = Real;
+  using Word = WordOf<Real>;
+  static constexpr int kWords = 1;
+
+  TENSORAND_INLINE TruncatedNormalMethod(const Arguments& arguments, const OutputType& type)
+      : samplers({arguments.real(0), arguments.real(1), arguments.real(2), arguments.real(3)},
+                 type.format) {}
+
+  TENSORAND_INLINE Attempt<Value> Try(const Word* words) const {
+    Value value;
+    if constexpr (sizeof(Real) == 4) {
+      samplers.broad(words, &value);
+    } else {
+      samplers.fine(words, &value);
+    }
+    return {value, sizeof(Real) == 8 || samplers.is_broad};
+  }
+
+  TENSORAND_INLINE Value Decide(const Word* /*words*/, const DrawBits& bits, uint64_t position) const {
+    const uint64_t word = bits.Extra(position, 1);
+    Value value;
+    samplers.fine(&word, &value);
+    return value;
+  }
+
+  TruncatedNormalSamplers<Real> samplers;
+};
+
+inline absl::Status CheckTruncation(const TruncatedNormal& normal, DType dtype) {
+  // Further out, the masses that the sampler works with would not be normal doubles.
+  constexpr double kFurthestInterval = 35;
+  const auto [low, high, least, greatest, a, b] = Truncation(normal, TraitsOf(dtype).format);
+  if (low > high) return NoValueBetween(normal.low, normal.high, dtype);
+  if (least > greatest) return NoValueBetween(low, high, dtype);
+  if (a <= kFurthestInterval && b >= -kFurthestInterval) return absl::OkStatus();
+  return InvalidField(a > 0 ? "low" : "high", "the interval must come within ", kFurthestInterval,
+                      " standard deviations of the mean");
+}
+
 template <typename Use>
 absl::Status ChooseSampler(const TruncatedNormal& normal, const SampledTensor& tensor,
                            const Use& use) {
-  // Further out, the masses that the sampler works with would not be normal doubles.
-  constexpr double kFurthestInterval = 35;
-  const double largest = LargestFinite(tensor.dtype);
-  const double low = std::max(normal.low, -largest);
-  const double high = std::min(normal.high, largest);
-  if (low > high) return NoValueBetween(normal.low, normal.high, tensor.dtype);
-  const double least = LeastValueFrom(tensor.dtype, low);
-  const double greatest = GreatestValueUpTo(tensor.dtype, high);
-  if (least > greatest) return NoValueBetween(low, high, tensor.dtype);
-
-  const double a = (low - normal.mean) / normal.std;
-  const double b = (high - normal.mean) / normal.std;
-  if (a > kFurthestInterval || b < -kFurthestInterval) {
-    return InvalidField(a > 0 ? "low" : "high", "the interval must come within ", kFurthestInterval,
-                        " standard deviations of the mean");
-  }
-  const Masses at_a = MassesAt(std::abs(a));
-  const Masses at_b = MassesAt(std::abs(b));
-  const double centre_start = std::copysign(at_a.centre, a);
-  const double inside = a > 1 || b < -1 ? std::abs(at_a.tail - at_b.tail)
-                                        : std::copysign(at_b.centre, b) - centre_start;
+  if (!tensor.varying) TENSORAND_RETURN_IF_ERROR(CheckTruncation(normal, tensor.dtype));
+  if (tensor.only_checks) return absl::OkStatus();
+  if (NeedsMethod(tensor)) return UseMethod<TruncatedNormalMethod>(normal, tensor, use);
   return VisitFloatDType(tensor.dtype, [&]<typename T>(T) {
+    const TruncatedNormalSamplers<T> samplers(normal, TraitsOf(tensor.dtype).format);
     if constexpr (!std::is_same_v<T, double>) {
-      if (inside >= BroadTruncatedNormalSampler<T>::kLeastMass) {
-        const auto narrow = [](double x) { return static_cast<float>(x); };
-        const double below = a < 0 ? at_a.tail : 0.5 + at_a.centre;
-        const double above = b > 0 ? at_b.tail : 0.5 + at_b.centre;
-        return use(BroadTruncatedNormalSampler<T>{narrow(inside / 2), narrow(below), narrow(above),
-                                                  narrow(normal.mean), narrow(normal.std),
-                                                  narrow(least), narrow(greatest)});
-      }
+      if (samplers.is_broad) return use(samplers.broad);
     }
-    // `below` is read only if the interval reaches below the mean, and `above` likewise.
-    return use(TruncatedNormalSampler<T>{inside, at_a.tail, at_b.tail, centre_start, normal.mean,
-                                         normal.std, least, greatest});
+    return use(samplers.fine);
   });
 }
 

@@ -6,8 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "kernels/distributions/support/parameter.h"
-#include "kernels/distributions/support/sampler.h"
+#include "kernels/distributions/support/element.h"
 
 namespace tensorand {
 
@@ -15,7 +14,7 @@ namespace tensorand {
 struct Uniform {
   static constexpr std::string_view kName = "uniform";
   static constexpr DType kDefaultDType = DType::kFloat32;
-  static constexpr auto kNativeDTypes = JoinDTypes(kFloatDTypes, kComplexDTypes);
+  static constexpr auto kNativeDTypes = JoinDTypes(kEveryFloatDType, kComplexDTypes);
 
   double low = 0;
   double high = 1;
@@ -60,8 +59,12 @@ struct UniformSampler {
     }
   }
 
+  TENSORAND_INLINE Wide<T> Stretched(Word word) const {
+    return Clamp(Fma(Steps(word) * unit, width, low), least, greatest);
+  }
+
   TENSORAND_INLINE void operator()(const Word* words, Value* out) const {
-    out[0] = RoundTo<T>(Clamp(Fma(Steps(words[0]) * unit, width, low), least, greatest));
+    out[0] = RoundTo<T>(Stretched(words[0]));
   }
 };
 
@@ -79,22 +82,31 @@ struct UnitSampler {
   }
 };
 
-// The least and the greatest value of the dtype that a uniform draw may give.
-inline std::pair<double, double> Extremes(const Uniform& uniform, DType dtype) {
+// The least and the greatest value that a draw may give.
+struct Extremes {
+  double least;
+  double greatest;
+};
+
+TENSORAND_INLINE Extremes ExtremesOf(const Uniform& uniform, const FloatFormat& format) {
   const auto [low, high] = uniform;
-  if (low == high) return {NearestValue(dtype, low), NearestValue(dtype, low)};
-  return {LeastValueFrom(dtype, low), GreatestValueUpTo(dtype, std::nextafter(high, low))};
+  const auto below = BitCast<double>(high > 0 ? BitCast<uint64_t>(high) - 1
+                                              : BitCast<uint64_t>(-Abs(high)) + 1);
+  const double nearest = format.Nearest(low);
+  return {low == high ? nearest : format.Up(low), low == high ? nearest : format.Down(below)};
 }
 
 // The general form, for bounds that ChooseSampler accepts.
 template <typename T>
-UniformSampler<T> MakeUniformSampler(const Uniform& uniform) {
+TENSORAND_INLINE UniformSampler<T> MakeUniformSampler(const Uniform& uniform,
+                                                      const FloatFormat& format) {
   using Real = Wide<T>;
+  constexpr Real kUnit = Real{1} / (uint64_t{1} << UniformSampler<T>::kBits);
   const auto [low, high] = uniform;
-  const auto [least, greatest] = Extremes(uniform, DTypeOf<T>());
+  const auto [least, greatest] = ExtremesOf(uniform, format);
   const bool halve = high - low > std::numeric_limits<Real>::max();
   return {
-      .unit = std::ldexp(Real{halve ? 2.0F : 1.0F}, -UniformSampler<T>::kBits),
+      .unit = halve ? 2 * kUnit : kUnit,
       .width = static_cast<Real>(halve ? high / 2 - low / 2 : high - low),
       .low = static_cast<Real>(low),
       .least = static_cast<Real>(least),
@@ -102,10 +114,38 @@ UniformSampler<T> MakeUniformSampler(const Uniform& uniform) {
   };
 }
 
+template <typename T>
+UniformSampler<T> MakeUniformSampler(const Uniform& uniform) {
+  return MakeUniformSampler<T>(uniform, TraitsOf(DTypeOf<T>()).format);
+}
+
+// Float16 stands here for every narrow dtype.
+template <typename T>
+struct UniformMethod {
+  using Value = Wide<T>;
+  using Word = typename UniformSampler<T>::Word;
+  static constexpr int kWords = 1;
+
+  TENSORAND_INLINE UniformMethod(const Arguments& arguments, const OutputType& type)
+      : sampler(MakeUniformSampler<T>({arguments.real(0), arguments.real(1)}, type.format)) {}
+
+  TENSORAND_INLINE Attempt<Value> Try(const Word* words) const {
+    return {sampler.Stretched(words[0])};
+  }
+
+  UniformSampler<T> sampler;
+};
+
 template <typename Use>
 absl::Status ChooseSampler(const Uniform& uniform, const SampledTensor& tensor, const Use& use) {
-  const auto [least, greatest] = Extremes(uniform, tensor.dtype);
-  if (least > greatest) return NoValueBetween(uniform.low, uniform.high, tensor.dtype);
+  const auto [least, greatest] = ExtremesOf(uniform, TraitsOf(tensor.dtype).format);
+  if (least > greatest && !tensor.varying) {
+    return NoValueBetween(uniform.low, uniform.high, tensor.dtype);
+  }
+  if (NeedsMethod(tensor)) {
+    return SizeOf(tensor.dtype) <= 2 ? UseMethod<UniformMethod<Float16>>(uniform, tensor, use)
+                                     : UseMethod<UniformMethod>(uniform, tensor, use);
+  }
   return VisitFloatDType(tensor.dtype, [&]<typename T>(T) {
     if constexpr (!kIsHalf<T>) {
       if (uniform.low == 0 && uniform.high == 1) return use(UnitSampler<T>{});

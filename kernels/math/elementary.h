@@ -1,4 +1,4 @@
-// Logarithm, sine, cosine and the normal quantile, with the same bits everywhere. The errors
+// Logarithm, exponential, sine, cosine and the normal quantile, with the same bits everywhere. The errors
 // stated here are checked by elementary_test.cc.
 #pragma once
 
@@ -21,22 +21,63 @@ TENSORAND_INLINE float MinusLog(float x) {
   return Fma(static_cast<float>(shifted), -0x1.62e430p-24F, Fma(series * f, f, f));
 }
 
+// The P for which 2 atanh(s) = 2s + s^3 P(s^2), given z = s^2, for |s| <= 0.1715.
+TENSORAND_INLINE double AtanhSeries(double z) {
+  return Polynomial(z, 0x1.2b584aae78a57p-3, 0x1.39fe606542ddep-3, 0x1.7462b4ab2ef6bp-3,
+                    0x1.c71c62e5800a1p-3, 0x1.2492492df148dp-2, 0x1.99999999952e2p-2,
+                    0x1.5555555555558p-1);
+}
+
 // Natural logarithm of a positive, normal, finite x. Error below 1.5 ULP.
 TENSORAND_INLINE double Log(double x) {
   constexpr uint64_t kOne = 0x3FF0000000000000U;
   const uint64_t biased = (BitCast<uint64_t>(x) + (kOne - 0x3FE6A09E667F3BCDU)) >> 52;
   const double exponent = DoubleFrom52Bits(biased) - 1023.0;
   const double f = BitCast<double>(BitCast<uint64_t>(x) - (biased << 52) + kOne) - 1.0;
-  // ln(1 + f) = 2 atanh(s) = 2s + s^3 P(s^2), and 2s = f - s f.
+  // ln(1 + f) = 2 atanh(s), and 2s = f - s f.
   const double s = f / (2.0 + f);
   const double z = s * s;
-  const double series = Polynomial(z, 0x1.2b584aae78a57p-3, 0x1.39fe606542ddep-3,
-                                   0x1.7462b4ab2ef6bp-3, 0x1.c71c62e5800a1p-3, 0x1.2492492df148dp-2,
-                                   0x1.99999999952e2p-2, 0x1.5555555555558p-1);
-  return Fma(exponent, 0x1.62e42fefa39efp-1, Fma(s, Fma(series, z, -f), f));
+  return Fma(exponent, 0x1.62e42fefa39efp-1, Fma(s, Fma(AtanhSeries(z), z, -f), f));
 }
 
 TENSORAND_INLINE double MinusLog(double x) { return -Log(x); }
+
+// -ln(1 - x), for 0 <= x < 1, also where 1 - x would round. Error below 3 ULP.
+template <typename Real>
+TENSORAND_INLINE Real MinusLogOfComplement(Real x) {
+  const Real rest = 1 - x;
+  return MinusLog(rest) + (x - (1 - rest)) / rest;
+}
+
+// 2^n, for a whole number n that is the exponent of a normal number.
+template <typename Real>
+TENSORAND_INLINE Real PowerOfTwo(Real n) {
+  constexpr int kFraction = sizeof(Real) == 4 ? 23 : 52;
+  constexpr Real kBias = sizeof(Real) == 4 ? 0x1p23 + 127 : 0x1p52 + 1023;
+  return BitCast<Real>(BitCast<WordOf<Real>>(n + kBias) << kFraction);
+}
+
+// e^x for any x but NaN. It underflows gradually, and overflows to infinity. Error below 1.5 ULP.
+template <typename Real>
+TENSORAND_INLINE Real Exp(Real x) {
+  constexpr bool kSingle = sizeof(Real) == 4;
+  constexpr Real kFar = kSingle ? 150 : 1000;
+  constexpr Real kLn2 = kSingle ? 0x1.62e430p-1 : 0x1.62e42fefa39efp-1;
+  constexpr Real kLn2Rest = kSingle ? -0x1.05c61p-29 : 0x1.abc9e3b39803fp-56;
+  x = Clamp(x, -kFar, kFar);
+  const Real k = Floor(Fma(x, static_cast<Real>(0x1.71547652b82fep0), Real{0.5}));
+  const Real r = Fma(k, -kLn2Rest, Fma(k, -kLn2, x));
+  Real series;
+  if constexpr (kSingle) {
+    series = Polynomial(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F);
+  } else {
+    series = Polynomial(r, 1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800,
+                        1.0 / 362880, 1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24,
+                        1.0 / 6, 0.5, 1.0, 1.0);
+  }
+  const Real half = Floor(k / 2);
+  return series * PowerOfTwo(half) * PowerOfTwo(k - half);
+}
 
 template <typename Real>
 struct SineCosine {

@@ -1,4 +1,4 @@
-// The two 16-bit float types, as storage with conversions.
+// The 16-bit and 8-bit float types, as storage with conversions.
 #pragma once
 
 #include <cstdint>
@@ -55,17 +55,53 @@ struct BFloat16 {
   TENSORAND_INLINE explicit operator float() const { return BitCast<float>(uint32_t{bits} << 16); }
 };
 
+template <int kFractionBits>
+struct Float8 {
+  static constexpr int kShift = 23 - kFractionBits;
+  static constexpr int32_t kRebias = (128 - (1 << (6 - kFractionBits))) << 23;
+
+  uint8_t bits;
+
+  // Rounds to nearest, ties to even. `x` must be within the finite range.
+  TENSORAND_INLINE static Float8 From(float x) {
+    const auto all = BitCast<uint32_t>(x);
+    const auto magnitude = static_cast<int32_t>(all & 0x7FFFFFFFU);
+    constexpr int32_t kLeastNormal = kRebias + (1 << 23);
+    constexpr int32_t kRounder = kLeastNormal + (kShift << 23);
+    const int32_t subnormal =
+        BitCast<int32_t>(BitCast<float>(magnitude) + BitCast<float>(kRounder)) - kRounder;
+    const int32_t normal =
+        (magnitude - kRebias + (1 << (kShift - 1)) - 1 + ((magnitude >> kShift) & 1)) >> kShift;
+    return {static_cast<uint8_t>(((all >> 24) & 0x80U) |
+                                 (magnitude < kLeastNormal ? subnormal : normal))};
+  }
+
+  // Of a finite value.
+  TENSORAND_INLINE explicit operator float() const {
+    const float magnitude =
+        BitCast<float>((bits & 0x7FU) << kShift) * BitCast<float>(kRebias + (127 << 23));
+    return (bits & 0x80U) != 0 ? -magnitude : magnitude;
+  }
+};
+
+using Float8E4M3Fn = Float8<3>;
+using Float8E5M2 = Float8<2>;
+
 template <typename T>
 inline constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
+template <typename T>
+inline constexpr bool kIsNarrow =
+    kIsHalf<T> || std::is_same_v<T, Float8E4M3Fn> || std::is_same_v<T, Float8E5M2>;
+
 // The type in which values of T are computed.
 template <typename T>
-using Wide = std::conditional_t<kIsHalf<T>, float, T>;
+using Wide = std::conditional_t<kIsNarrow<T>, float, T>;
 
-// Converts to T. A 16-bit float is reached through float.
+// Converts to T. A narrower float is reached through float.
 template <typename T, typename From>
 TENSORAND_INLINE T RoundTo(From x) {
-  if constexpr (kIsHalf<T>) {
+  if constexpr (kIsNarrow<T>) {
     return T::From(static_cast<float>(x));
   } else {
     return static_cast<T>(x);

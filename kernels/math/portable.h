@@ -4,11 +4,21 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #ifdef __CUDACC__
 #define TENSORAND_INLINE __host__ __device__ __forceinline__
 #else
 #define TENSORAND_INLINE inline __attribute__((always_inline))
+#endif
+
+// Goes before a loop of a fixed length inside a sampler, which must be flat to be vectorised.
+#ifdef __CUDA_ARCH__
+#define TENSORAND_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define TENSORAND_UNROLL
+#else
+#define TENSORAND_UNROLL _Pragma("GCC unroll 64")
 #endif
 
 namespace tensorand {
@@ -26,6 +36,21 @@ TENSORAND_INLINE float Abs(float x) { return __builtin_fabsf(x); }
 TENSORAND_INLINE double Abs(double x) { return __builtin_fabs(x); }
 TENSORAND_INLINE float CopySign(float x, float sign) { return __builtin_copysignf(x, sign); }
 TENSORAND_INLINE double CopySign(double x, double sign) { return __builtin_copysign(x, sign); }
+TENSORAND_INLINE float Floor(float x) { return __builtin_floorf(x); }
+TENSORAND_INLINE double Floor(double x) { return __builtin_floor(x); }
+
+template <typename Number>
+TENSORAND_INLINE Number Min(Number a, Number b) {
+  return a < b ? a : b;
+}
+template <typename Number>
+TENSORAND_INLINE Number Max(Number a, Number b) {
+  return a > b ? a : b;
+}
+
+// The unsigned integer that is as wide as a float or a double.
+template <typename Real>
+using WordOf = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
 
 // Horner's rule, highest coefficient first.
 template <typename Real, typename... Rest>
@@ -49,6 +74,11 @@ TENSORAND_INLINE Real Clamp(Real x, Real least, Real greatest) {
 // Exact for n < 2^52. AVX2 has no instruction that converts 64-bit integers.
 TENSORAND_INLINE double DoubleFrom52Bits(uint64_t n) {
   return BitCast<double>(n | 0x4330000000000000U) - 0x1p52;
+}
+
+// For a whole number with |x| < 2^51.
+TENSORAND_INLINE int64_t IntegerFrom51Bits(double x) {
+  return static_cast<int64_t>(BitCast<uint64_t>(x + 0x1.8p52) - BitCast<uint64_t>(0x1.8p52));
 }
 
 // Exact for n < 2^53.

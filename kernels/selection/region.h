@@ -29,6 +29,9 @@ class Region {
   // Where a box or a shard begins. Otherwise empty.
   const Shape& origin() const { return origin_; }
 
+  // How many separate runs of positions it has.
+  uint64_t runs() const { return size_ == 0 ? 0 : size_ / runs_.length; }
+
   // The memory that its list of runs takes, if it has one.
   int64_t listed_bytes() const { return std::ssize(starts_) * int64_t{sizeof(int64_t)}; }
 

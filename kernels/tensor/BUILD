@@ -1,4 +1,4 @@
-load("//bazel:cc.bzl", "library")
+load("//bazel:cc.bzl", "VECTORISE", "library")
 
 library(
     name = "dtype",
@@ -10,22 +10,33 @@ library(
 )
 
 library(
+    name = "operand_sums",
+    copts = VECTORISE,
+    textual_hdrs = ["operand_sums.cc"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = ["//kernels/backends/cpu:highway"],
+)
+
+library(
     name = "tensor",
     srcs = [
         "geometry.cc",
-        "recipe.cc",
+        "operand.cc",
+"recipe.cc",
         "shape.cc",
         "tensor_spec.cc",
     ],
     hdrs = [
         "geometry.h",
-        "recipe.h",
+        "operand.h",
+"recipe.h",
         "shape.h",
         "tensor_spec.h",
     ],
     visibility = ["//bazel:product"],
     deps = [
         ":dtype",
+":operand_sums",
         "//kernels/distributions",
         "//kernels/selection:runs",
     ],

@@ -40,16 +40,6 @@ const DTypeTraits* FindNumpyCode(std::string_view code) {
   return found == kDTypeTraits.end() ? nullptr : found;
 }
 
-// Applies `round` to x measured in the spacing of the dtype's values near x. Never returns -0.
-template <typename Round>
-double RoundInSteps(DType dtype, double x, const Round& round) {
-  const FloatFormat& format = FormatOf(dtype);
-  int exponent = 0;
-  std::frexp(x, &exponent);
-  const int step = std::max(exponent - format.precision, format.least_exponent);
-  return std::ldexp(round(std::ldexp(x, -step)), step) + 0.0;
-}
-
 }  // namespace
 
 std::string_view Name(DType dtype) { return TraitsOf(dtype).names.front(); }
@@ -94,7 +84,8 @@ std::string DTypeWarning(std::string_view text) {
 IntegerRange ExactIntegers(DType dtype) {
   return VisitDType(dtype, [dtype]<typename T>(T) -> IntegerRange {
     if constexpr (std::is_integral_v<T>) {
-      return {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+      return {std::numeric_limits<T>::min(),
+ static_cast<int64_t>(std::min<uint64_t>(std::numeric_limits<T>::max(), INT64_MAX))};
     } else {
       const int64_t greatest = int64_t{1} << FormatOf(dtype).precision;
       return {-greatest, greatest};
@@ -104,17 +95,11 @@ IntegerRange ExactIntegers(DType dtype) {
 
 double LargestFinite(DType dtype) { return FormatOf(dtype).largest; }
 
-double NearestValue(DType dtype, double x) {
-  return RoundInSteps(dtype, x, [](double steps) { return std::nearbyint(steps); });
-}
+double NearestValue(DType dtype, double x) { return FormatOf(dtype).Nearest(x); }
 
-double LeastValueFrom(DType dtype, double x) {
-  return RoundInSteps(dtype, x, [](double steps) { return std::ceil(steps); });
-}
+double LeastValueFrom(DType dtype, double x) { return FormatOf(dtype).Up(x); }
 
-double GreatestValueUpTo(DType dtype, double x) {
-  return RoundInSteps(dtype, x, [](double steps) { return std::floor(steps); });
-}
+double GreatestValueUpTo(DType dtype, double x) { return FormatOf(dtype).Down(x); }
 
 std::optional<ElementBytes> EncodeElement(DType dtype, double value) {
   return VisitDType(dtype, [&]<typename T>(T element) -> std::optional<ElementBytes> {

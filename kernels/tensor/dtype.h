@@ -31,6 +31,11 @@ enum class DType : uint8_t {
   kFloat64,
   kComplex64,
   kComplex128,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kFloat8E4M3Fn,
+  kFloat8E5M2,
 };
 
 enum class DTypeKind : uint8_t { kBool, kInteger, kFloat, kComplex };
@@ -40,6 +45,24 @@ struct FloatFormat {
   int precision = 53;          // significant bits
   int least_exponent = -1074;  // of the smallest subnormal
   double largest = 0x1.fffffffffffffp1023;
+
+  // These take a number within the finite range, and never give -0.
+  TENSORAND_INLINE double Up(double x) const { return 0 - Down(-x); }
+  TENSORAND_INLINE double Down(double x) const {
+    const double step = StepAt(x);
+    return (precision == 53 ? x : Floor(x / step) * step) + 0.0;
+  }
+  TENSORAND_INLINE double Nearest(double x) const {
+    const double rounder = StepAt(x) * 0x1.8p52;
+    return (precision == 53 ? x : x + rounder - rounder) + 0.0;
+  }
+
+  // The spacing of the values near x, for a format that is narrower than a double.
+  TENSORAND_INLINE double StepAt(double x) const {
+    const int64_t exponent = (BitCast<int64_t>(x) >> 52) & 0x7FF;
+    return BitCast<double>(Max<int64_t>(exponent + 1 - precision, Max(least_exponent + 1023, 1))
+                           << 52);
+  }
 };
 
 struct DTypeTraits {
@@ -83,6 +106,13 @@ constexpr auto DTypeRows() {
                                    "<c8", "C64", kSingle}},
     DTypeRow<std::complex<double>>{{kComplex128, Kind::kComplex, {"complex128", "c128", "cdouble"},
                                     "<c16", ""}},
+    DTypeRow<uint16_t>{{kUInt16, Kind::kInteger, {"uint16", "u16"}, "<u2", "U16"}},
+    DTypeRow<uint32_t>{{kUInt32, Kind::kInteger, {"uint32", "u32"}, "<u4", "U32"}},
+    DTypeRow<uint64_t>{{kUInt64, Kind::kInteger, {"uint64", "u64"}, "<u8", "U64"}},
+    DTypeRow<Float8E4M3Fn>{{kFloat8E4M3Fn, Kind::kFloat, {"float8_e4m3fn"}, "", "F8_E4M3",
+                            {4, -9, 448.0}}},
+    DTypeRow<Float8E5M2>{{kFloat8E5M2, Kind::kFloat, {"float8_e5m2"}, "", "F8_E5M2",
+                          {3, -16, 57344.0}}},
   };
   // clang-format on
 }
@@ -109,14 +139,19 @@ inline constexpr std::array kIntegerDTypes = {DType::kInt8, DType::kUInt8, DType
 inline constexpr std::array kFloatDTypes = {DType::kFloat16, DType::kBFloat16, DType::kFloat32,
                                             DType::kFloat64};
 inline constexpr std::array kComplexDTypes = {DType::kComplex64, DType::kComplex128};
+inline constexpr std::array kUnsignedDTypes = {DType::kUInt16, DType::kUInt32, DType::kUInt64};
+inline constexpr std::array kFloat8DTypes = {DType::kFloat8E4M3Fn, DType::kFloat8E5M2};
 
 template <size_t... kSizes>
 constexpr auto JoinDTypes(const std::array<DType, kSizes>&... lists) {
   return std::apply([](auto... dtypes) { return std::array{dtypes...}; }, std::tuple_cat(lists...));
 }
 
+inline constexpr auto kEveryIntegerDType = JoinDTypes(kIntegerDTypes, kUnsignedDTypes);
+inline constexpr auto kEveryFloatDType = JoinDTypes(kFloatDTypes, kFloat8DTypes);
+
 template <typename T>
-inline constexpr bool kIsFloat = kIsHalf<T> || std::is_floating_point_v<T>;
+inline constexpr bool kIsFloat = kIsNarrow<T> || std::is_floating_point_v<T>;
 
 template <typename T, size_t kIndex = 0>
 constexpr DType DTypeOf() {
@@ -148,6 +183,9 @@ auto VisitFloatDType(DType dtype, const Visitor& visitor) {
 }
 
 constexpr bool IsFloat(DType dtype) { return TraitsOf(dtype).kind == DTypeKind::kFloat; }
+constexpr bool IsFloat8(DType dtype) {
+  return dtype == DType::kFloat8E4M3Fn || dtype == DType::kFloat8E5M2;
+}
 constexpr bool IsComplex(DType dtype) { return TraitsOf(dtype).kind == DTypeKind::kComplex; }
 
 // The scalars in one element.
@@ -172,7 +210,7 @@ absl::StatusOr<DType> ParseDType(std::string_view text);
 // Says so if NumPy reads `text` as another dtype than ParseDType does; otherwise empty.
 std::string DTypeWarning(std::string_view text);
 
-// The dtype holds every integer from `least` to `greatest` exactly.
+// The dtype holds every integer from `least` to `greatest` exactly. uint64 also holds more.
 struct IntegerRange {
   int64_t least;
   int64_t greatest;

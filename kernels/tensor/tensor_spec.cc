@@ -1,6 +1,8 @@
 #include "kernels/tensor/tensor_spec.h"
 
 #include "absl/numeric/int128.h"
+#include <utility>
+#include <algorithm>
 #include "kernels/base/errors.h"
 
 namespace tensorand {
@@ -22,14 +24,93 @@ absl::Status CheckDiagonal(const Diagonal& diagonal, const TensorSpec& tensor) {
   return absl::OkStatus();
 }
 
-}  // namespace
+absl::Status CheckBroadcast(const Operand& operand, const TensorSpec& tensor) {
+  TENSORAND_RETURN_IF_ERROR(Prefixed(operand.parameter + ": ", ValidateShape(operand.shape)));
+  Shape frame = tensor.shape;
+  if (RowFormOf(tensor.distribution) == RowForm::kOwn) {
+    if (!frame.empty()) frame.pop_back();
+    frame.push_back(RowLength(tensor));
+  }
+  const auto fits = [](int64_t ours, int64_t theirs) { return ours == 1 || ours == theirs; };
+  const Shape& shape = operand.shape;
+  if (shape.size() <= frame.size() && std::equal(shape.rbegin(), shape.rend(), frame.rbegin(), fits)) {
+    return absl::OkStatus();
+  }
+  return InvalidField(operand.parameter, "its shape ", ToString(shape), " does not broadcast to ",
+                      ToString(frame));
+}
 
-absl::Status Validate(const TensorSpec& tensor) {
-  TENSORAND_RETURN_IF_ERROR(ValidateShape(tensor.shape));
+absl::Status CheckRows(const TensorSpec& tensor) {
+  const int64_t length = RowLength(tensor);
+  const auto* categorical = std::get_if<Categorical>(&tensor.distribution);
+  const std::string_view field = categorical != nullptr ? "weights" : "shape";
+  if (length > kLongestRow) {
+    return InvalidField(field, "a row of ", length, " is above the limit of ", kLongestRow);
+  }
+  if (categorical == nullptr) {
+    return tensor.shape.empty() ? InvalidField(field, "needs a last dimension for the shares")
+                                : absl::OkStatus();
+  }
+  if (tensor.operands.empty() || tensor.operands.front().shape.empty() || length == 0) {
+    return InvalidField(field, "must be a tensor, with one for each category");
+  }
+  TENSORAND_RETURN_IF_ERROR(Permutation::Check(tensor.dtype, length));
+  const int64_t samples = LastSize(tensor.shape);
+  if (categorical->replace || samples == 0) return absl::OkStatus();
+  if (samples > length) {
+    return InvalidField("shape", "a row cannot have ", samples, " of ", length,
+                        " categories without replacement");
+  }
+  if (ElementCount(tensor.shape) / samples <= kMaxElements / length) return absl::OkStatus();
+  return InvalidField("shape", "its rows have more than ", kMaxElements, " categories in all");
+}
+
+absl::Status CheckParameters(const TensorSpec& tensor) {
+  std::array<bool, native::kMaxArguments> taken{};
+  for (const Operand& operand : tensor.operands) {
+    TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot, FindSlot(tensor.distribution, operand.parameter));
+    if (std::exchange(taken.at(slot.index), true)) {
+      return InvalidField(operand.parameter, "is given twice");
+    }
+    if (slot.integers != operand.integers) {
+      return InvalidField(operand.parameter, "must have ", slot.integers ? "integers" : "doubles");
+    }
+    TENSORAND_RETURN_IF_ERROR(CheckBroadcast(operand, tensor));
+  }
+  if (RowFormOf(tensor.distribution) != RowForm::kNone) TENSORAND_RETURN_IF_ERROR(CheckRows(tensor));
+  if (!tensor.operands.empty()) return absl::OkStatus();
   const auto check = [&](const auto& distribution) {
     return distribution.Check(tensor.dtype, ElementCount(tensor.shape));
   };
-  TENSORAND_RETURN_IF_ERROR(std::visit(check, tensor.distribution));
+  return std::visit(check, tensor.distribution);
+}
+
+}  // namespace
+
+absl::StatusOr<OperandSlot> FindSlot(const Distribution& distribution, std::string_view parameter) {
+  std::optional<OperandSlot> found;
+  size_t index = 0;
+  const auto look = [&]<typename T>(const auto& one, const T& /*value*/) {
+    if (one.may_be_tensor && parameter == absl::StrCat(one.name, kIsRangeEnd<T> ? "_inclusive" : "")) {
+      found = {index, !std::is_same_v<T, double>};
+    }
+    ++index;
+    return absl::OkStatus();
+  };
+  ForEachParameter(distribution, look).IgnoreError();
+  if (found) return *found;
+  return InvalidField("operands", Name(distribution), " has no parameter ", Quoted(parameter),
+                      " that can be a tensor");
+}
+
+int64_t RowLength(const TensorSpec& tensor) {
+  const bool own = RowFormOf(tensor.distribution) == RowForm::kOwn && !tensor.operands.empty();
+  return LastSize(own ? tensor.operands.front().shape : tensor.shape);
+}
+
+absl::Status Validate(const TensorSpec& tensor) {
+  TENSORAND_RETURN_IF_ERROR(ValidateShape(tensor.shape));
+  TENSORAND_RETURN_IF_ERROR(CheckParameters(tensor));
   return tensor.diagonal ? CheckDiagonal(*tensor.diagonal, tensor) : absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@ load("//bazel:cc.bzl", "library", "test")
 cc_library(
     name = "highway",
     defines = ["HWY_DISABLED_TARGETS='(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_NEON_BF16|HWY_ALL_SVE)'"],
+    visibility = ["//kernels:__subpackages__"],
     deps = ["@env//:highway"],
 )
 
@@ -39,7 +40,15 @@ library(
 )
 
 library(
+    name = "list_zeros",
+    textual_hdrs = ["list_zeros.cc"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = [":highway"],
+)
+
+library(
     name = "run_starts",
+    visibility = ["//kernels:__subpackages__"],
     deps = ["//kernels/selection:runs"],
 )
 

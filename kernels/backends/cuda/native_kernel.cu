@@ -21,7 +21,7 @@ struct WordSource {
   S sampler;
   DrawBits bits;
 
-  __device__ static Word WordOf(const PhiloxBlock& block, int i) {
+  __device__ static Word WordIn(const PhiloxBlock& block, int i) {
     if constexpr (sizeof(Word) == 2) {
       return static_cast<Word>(block[i / 2] >> (16 * (i % 2)));
     } else if constexpr (sizeof(Word) == 4) {
@@ -45,7 +45,7 @@ struct WordSource {
     if (kParts > 2 && group % 2 == 1) block[0] = block[1];
     Word words[kGroup];
 #pragma unroll
-    for (int i = 0; i < kGroup; ++i) words[i] = WordOf(block, i);
+    for (int i = 0; i < kGroup; ++i) words[i] = WordIn(block, i);
 #pragma unroll
     for (int i = 0; i < kGroup; i += S::kArity) sampler(words + i, out + i);
     if constexpr (NeedsExtraWords<S>) {
@@ -113,7 +113,7 @@ struct XpuComplexSource {
 }  // namespace
 
 std::unique_ptr<Kernel> MakeCudaKernel(const Recipe& recipe) {
-  return MakeSamplerKernel<SamplerKernel>(recipe);
+  return MakeSamplerKernel(recipe, PlainKernelMaker<SamplerKernel>{recipe});
 }
 
 std::unique_ptr<Kernel> MakeCudaKernel(const frameworks::XpuComplexDraw& draw) {

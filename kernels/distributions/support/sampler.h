@@ -11,7 +11,8 @@
 //     TENSORAND_INLINE void operator()(const Word* words, Value* out) const;
 //   };
 //
-// A position sampler has no Word, and maps a position straight to a value.
+// A position sampler has no Word, and maps a position straight to a value. element.h has
+// the samplers that try again, or whose parameters vary by element.
 #pragma once
 
 #include <cstdint>
@@ -25,17 +26,24 @@
 namespace tensorand::native {
 
 inline constexpr int kOffsetBits = 48;
+inline constexpr uint64_t kLastAttempt = 0xFFFF;
 
 // The random bits of one draw.
 struct DrawBits {
   PhiloxKey key;
   uint64_t offset = 0;
 
-  TENSORAND_INLINE PhiloxBlock Block(uint64_t number) const { return Philox(key, number, offset); }
+  TENSORAND_INLINE uint64_t HighCounter(uint64_t attempt) const {
+    return offset | (attempt << kOffsetBits);
+  }
+
+  TENSORAND_INLINE PhiloxBlock Block(uint64_t number, uint64_t attempt = 0) const {
+    return Philox(key, number, HighCounter(attempt));
+  }
 
   // Further bits for one position alone; `attempt` counts from 1.
   TENSORAND_INLINE uint64_t Extra(uint64_t position, uint64_t attempt) const {
-    const PhiloxBlock block = Philox(key, position, offset | (attempt << kOffsetBits));
+    const PhiloxBlock block = Block(position, attempt);
     return (uint64_t{block[1]} << 32) | block[0];
   }
 };
@@ -45,6 +53,8 @@ struct SampledTensor {
   DType dtype;
   uint64_t elements;
   DrawBits bits;
+  bool varying = false;      // some parameters are tensors, and their members mean nothing
+  bool only_checks = false;  // the sampler will not be used
 };
 
 template <typename S>
@@ -70,6 +80,30 @@ TENSORAND_INLINE float SignedUnit(uint32_t word) {
 }
 TENSORAND_INLINE double SignedUnit(uint64_t word) {
   return CopySign(OpenUnitInterval(word << 1), BitCast<double>(word));
+}
+
+// Inverts the distribution function from its nearer end, so that both ends are fine-grained.
+template <typename Word>
+TENSORAND_INLINE auto StandardExponential(Word word) {
+  using Real = decltype(SignedUnit(word));
+  const Real half = SignedUnit(word) / 2;
+  const Real survival = half < 0 ? -half : 1 - half;
+  // What that subtraction rounded away is the whole of a very small value.
+  const Real lost = half < 0 ? 0 : half - (1 - survival);
+  return MinusLog(survival) + lost;
+}
+
+// No StandardExponential is above this.
+constexpr double ExponentialReach(DType dtype) { return dtype == DType::kFloat64 ? 37.43 : 22.88; }
+
+TENSORAND_INLINE float StandardNormal(uint32_t word) {
+  const float u = SignedUnit(word);
+  return CopySign(NormalQuantile(Abs(u) / 2), u);
+}
+
+TENSORAND_INLINE double StandardNormal(uint64_t word) {
+  const double u = SignedUnit(word);
+  return CopySign(NormalQuantile(Abs(u) / 2 - 0.5, Abs(u) / 2), u);
 }
 
 }  // namespace tensorand::native

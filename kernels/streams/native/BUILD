@@ -18,10 +18,55 @@ library(
 )
 
 library(
+    name = "element_tile",
+    copts = VECTORISE,
+    deps = [
+        "//kernels/backends/cpu:philox_blocks",
+        "//kernels/backends/cpu:run_starts",
+        "//kernels/backends/cpu:vector_loop",
+        "//kernels/selection",
+    ],
+)
+
+library(
+    name = "element_attempts",
+    deps = [
+        ":choose_sampler",
+        ":element_tile",
+        "//kernels/backends/cpu:list_zeros",
+    ],
+)
+
+library(
+    name = "element_kernel",
+    copts = VECTORISE,
+    deps = [":element_attempts"],
+)
+
+library(
+    name = "weights",
+    copts = VECTORISE,
+    visibility = ["//kernels/backends/cuda:__pkg__"],
+    deps = ["//kernels/tensor"],
+)
+
+library(
+    name = "row_kernel",
+    copts = VECTORISE,
+    deps = [
+        ":element_attempts",
+        ":weights",
+        "@env//:highway_sort",
+    ],
+)
+
+library(
     name = "stream",
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":cpu_kernel",
+":element_kernel",
+":row_kernel",
         "//kernels/base:entropy",
         "//kernels/dispatch:registry",
     ],

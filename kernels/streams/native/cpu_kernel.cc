@@ -158,7 +158,7 @@ template <typename S>
 using SamplerKernel = std::conditional_t<WordSampler<S>, WordKernel<S>, PositionKernel<S>>;
 
 std::unique_ptr<Kernel> MakeForTarget(const Recipe& recipe) {
-  return MakeSamplerKernel<SamplerKernel>(recipe);
+  return MakeSamplerKernel(recipe, PlainKernelMaker<SamplerKernel>{recipe});
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
 #include "kernels/streams/native/choose_sampler.h"
+#include "kernels/streams/native/element_kernel.h"
+#include "kernels/streams/native/row_kernel.h"
 #include "kernels/streams/native/cpu_kernel.h"
 
 namespace tensorand::native {
@@ -19,9 +21,15 @@ absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
                     " draws; seed or fork it");
 }
 
+std::unique_ptr<Kernel> MakeKernel(const Recipe& recipe) {
+  if (RowFormOf(recipe.tensor.distribution) != RowForm::kNone) return MakeCpuRowKernel(recipe);
+  std::unique_ptr<Kernel> plain = MakeCpuKernel(recipe);
+  return plain != nullptr ? std::move(plain) : MakeCpuElementKernel(recipe);
+}
+
 class NativeStream final : public Stream {
  public:
-  NativeStream() : Stream({.name = kName}) {}
+  NativeStream() : Stream({.name = kName, .takes_operands = true, .counter_based = true}) {}
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset >= kOffsets) return InvalidField("offset", "must be below ", kOffsets);
@@ -34,6 +42,20 @@ class NativeStream final : public Stream {
       return InvalidField("arithmetic", "native draws are always portable");
     }
     return CheckSampler(recipe.tensor);
+  }
+
+  // A part of a row costs as much as all of it.
+  Cost CostOf(const Recipe& recipe) const override {
+    const TensorSpec& tensor = recipe.tensor;
+    const auto* categorical = std::get_if<Categorical>(&tensor.distribution);
+    if (RowFormOf(tensor.distribution) == RowForm::kNone || (categorical != nullptr && categorical->replace)) {
+      return {};
+    }
+    const uint64_t row = std::max<int64_t>(RowLength(tensor), 1);
+    return {.sequential_words = UINT64_MAX,
+            .scratch_bytes = kRowScratchBytes * row,
+            .seek_words = row,
+            .elements_per_seek = categorical != nullptr ? static_cast<uint64_t>(LastSize(tensor.shape)) : 0};
   }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
@@ -51,14 +73,14 @@ class NativeStream final : public Stream {
 
 absl::Status CheckSampler(const TensorSpec& tensor) {
   return VisitSampler(tensor, {PhiloxKey()},
-                      [](const auto& /*sampler*/) { return absl::OkStatus(); });
+                      [](const auto& /*sampler*/) { return absl::OkStatus(); }, /*only_checks=*/true);
 }
 
 void Register(Registry& registry) {
   registry.AddStream(std::make_unique<NativeStream>());
   for (const Distribution& distribution : EveryDistribution()) {
     const auto add = [&]<typename D>(const D&) {
-      registry.AddKernels(kName, D::kName, D::kNativeDTypes, kCpuBackend, MakeCpuKernel);
+      registry.AddKernels(kName, D::kName, D::kNativeDTypes, kCpuBackend, MakeKernel);
     };
     std::visit(add, distribution);
   }

@@ -1,0 +1,190 @@
+#include "kernels/selection/operand_checks.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/base/errors.h"
+#include "kernels/selection/operand_map.h"
+
+namespace tensorand {
+namespace {
+
+using native::Arguments;
+using Checker = absl::FunctionRef<absl::Status(const Arguments&)>;
+
+template <typename D>
+absl::Status CheckAsNumbers(D distribution, const Arguments& arguments, DType dtype) {
+  size_t i = 0;
+  const auto assign = [&]<typename T>(T& member) {
+    if constexpr (std::is_same_v<T, double>) {
+      member = arguments.real(i++);
+    } else {
+      member = static_cast<T>(arguments.integer(i++));
+      if constexpr (kIsRangeEnd<T>) ++member;
+    }
+  };
+  std::apply([&](const auto&... parameters) { (assign(distribution.*parameters.member), ...); },
+             D::Parameters());
+  TENSORAND_RETURN_IF_ERROR(distribution.Check(dtype, 1));
+  static constexpr native::DrawBits kUnused{PhiloxKey()};
+  return native::ChooseSampler(distribution,
+                       native::SampledTensor{.dtype = dtype, .elements = 1, .bits = kUnused, .only_checks = true},
+                       [](const auto& /*sampler*/) { return absl::OkStatus(); });
+}
+
+// Every rule is monotonic in each parameter, so what holds at the extremes holds between them.
+bool HoldsAtExtremes(const TensorSpec& tensor, Arguments arguments, Checker check) {
+  for (size_t corner = 0; corner < size_t{1} << tensor.operands.size(); ++corner) {
+    for (size_t i = 0; i < tensor.operands.size(); ++i) {
+      const Operand& operand = tensor.operands[i];
+      if (operand.values->numbers.empty()) return true;
+      arguments.bits.at(FindSlot(tensor.distribution, operand.parameter)->index) =
+          (corner >> i & 1U) != 0 ? operand.values->greatest : operand.values->least;
+    }
+    if (!check(arguments).ok()) return false;
+  }
+  return true;
+}
+
+// Goes through the positions of a region, in as few steps as it can.
+class Walk {
+ public:
+  Walk(const TensorSpec& tensor, const ArgumentMaps& maps, std::optional<Checker> check)
+      : tensor_(tensor), maps_(maps), check_(check) {
+    for (const OperandMap& map : maps.maps) steps_left_ += 16 * map.size;
+  }
+
+  absl::Status Over(const Region& region) {
+    // An element of a Dirichlet needs its whole row.
+    const uint64_t row = RowFormOf(tensor_.distribution) == RowForm::kAligned ? RowLength(tensor_) : 1;
+    return region.ForEachRuns(0, region.size(), [&](const Runs& runs, int64_t) -> absl::Status {
+      for (uint64_t run = 0; run < runs.count; ++run) {
+        const uint64_t start = runs.Start(run);
+        TENSORAND_RETURN_IF_ERROR(Over(start / row * row, (start + runs.length + row - 1) / row * row));
+      }
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  absl::Status Over(uint64_t position, uint64_t end) {
+    while (position < end) {
+      std::array<OperandMap::Stretch, native::kMaxArguments> stretches{};
+      uint64_t count = end - position;
+      bool varies = false;
+      for (size_t i = 0; i < stretches.size(); ++i) {
+        if (maps_.maps[i].numbers == nullptr) continue;
+        stretches[i] = maps_.maps[i].At(position);
+        if (stretches[i].first == OperandMap::kMissing) {
+          return InvalidField(NameOf(i), "its part lacks a value that the selection needs");
+        }
+        count = std::min(count, stretches[i].count);
+        varies |= stretches[i].step != 0;
+      }
+      const uint64_t steps = check_ && varies ? count : 1;
+      if (steps > steps_left_) {
+        return InvalidField(tensor_.operands.front().parameter,
+                            "is broadcast too widely to be checked element by element; give it whole, "
+                            "and in the tensor's shape");
+      }
+      steps_left_ -= steps;
+      for (uint64_t step = 0; check_ && step < steps; ++step) {
+        Arguments arguments = maps_.scalars;
+        for (size_t i = 0; i < stretches.size(); ++i) {
+          const uint64_t* numbers = maps_.maps[i].numbers;
+          if (numbers != nullptr) arguments.bits[i] = numbers[stretches[i].first + step * stretches[i].step];
+        }
+        TENSORAND_RETURN_IF_ERROR((*check_)(arguments));
+      }
+      position += count;
+    }
+    return absl::OkStatus();
+  }
+
+  std::string_view NameOf(size_t index) const {
+    return std::ranges::find(tensor_.operands, index, [&](const Operand& operand) {
+             return FindSlot(tensor_.distribution, operand.parameter)->index;
+           })->parameter;
+  }
+
+  const TensorSpec& tensor_;
+  const ArgumentMaps& maps_;
+  std::optional<Checker> check_;
+  uint64_t steps_left_ = uint64_t{1} << 26;
+};
+
+absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights) {
+  const auto length = static_cast<size_t>(RowLength(tensor));
+  const auto ragged = [&](uint64_t place) { return place % length != 0; };
+  if (ragged(weights.run_length()) || (weights.starts && std::ranges::any_of(*weights.starts, ragged))) {
+    return InvalidField("weights", "its part must have whole rows");
+  }
+  if (weights.numbers.empty()) return absl::OkStatus();
+  for (const uint64_t extreme : {weights.least, weights.greatest}) {
+    TENSORAND_RETURN_IF_ERROR(CheckNotNegative("weights", std::bit_cast<double>(extreme)));
+  }
+  if (std::bit_cast<double>(weights.least) > 0) return absl::OkStatus();
+  const bool replace = std::get<Categorical>(tensor.distribution).replace;
+  const int64_t needed = replace ? 1 : LastSize(tensor.shape);
+  for (size_t first = 0; first < weights.numbers.size(); first += length) {
+    const int64_t positive = std::ranges::count_if(weights.numbers.subspan(first, length),
+                                                   [](uint64_t bits) { return bits << 1 != 0; });
+    if (positive < needed) {
+      return InvalidField("weights", "a row has ", positive, " above zero, but needs ", needed);
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool IsWhole(const Operand& operand) { return operand.values != nullptr && !operand.values->starts; }
+
+// The tensor without the repeats along which every operand is broadcast.
+TensorSpec Unrepeated(TensorSpec tensor) {
+  std::ranges::fill(tensor.shape, 1);
+  for (const Operand& operand : tensor.operands) {
+    auto size = tensor.shape.rbegin();
+    for (auto own = operand.shape.rbegin(); own != operand.shape.rend(); ++own, ++size) {
+      if (*own != 1) *size = *own;
+    }
+  }
+  return tensor;
+}
+
+absl::Status Check(const TensorSpec& tensor, const Region* part) {
+  TENSORAND_ASSIGN_OR_RETURN(const ArgumentMaps maps, ArgumentMaps::Of(tensor));
+  if (RowFormOf(tensor.distribution) == RowForm::kOwn) {
+    TENSORAND_RETURN_IF_ERROR(CheckWeights(tensor, *tensor.operands.front().values));
+  }
+  return std::visit(
+      [&](const auto& distribution) -> absl::Status {
+        const auto check = [&](const Arguments& arguments) {
+          return CheckAsNumbers(distribution, arguments, tensor.dtype);
+        };
+        const bool holds = HoldsAtExtremes(tensor, maps.scalars, check);
+        if (part != nullptr) {
+          return Walk(tensor, maps, holds ? std::nullopt : std::optional<Checker>(check)).Over(*part);
+        }
+        if (holds) return absl::OkStatus();
+        const TensorSpec joint = Unrepeated(tensor);
+        TENSORAND_ASSIGN_OR_RETURN(const ArgumentMaps joint_maps, ArgumentMaps::Of(joint));
+        TENSORAND_ASSIGN_OR_RETURN(const Region all, Region::Resolve(joint.shape, All{}));
+        return Walk(joint, joint_maps, check).Over(all);
+      },
+      tensor.distribution);
+}
+
+}  // namespace
+
+absl::Status CheckOperands(const TensorSpec& tensor, const Region& region) {
+  if (tensor.operands.empty()) return absl::OkStatus();
+  TENSORAND_RETURN_IF_ERROR(Validate(tensor));
+  return Check(tensor, std::ranges::all_of(tensor.operands, IsWhole) ? nullptr : &region);
+}
+
+absl::Status CheckWholeOperands(const TensorSpec& tensor) {
+  if (tensor.operands.empty() || !std::ranges::all_of(tensor.operands, IsWhole)) return absl::OkStatus();
+  TENSORAND_RETURN_IF_ERROR(Validate(tensor));
+  return Check(tensor, nullptr);
+}
+
+}  // namespace tensorand

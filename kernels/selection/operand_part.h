@@ -1,0 +1,12 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "kernels/selection/selection.h"
+#include "kernels/tensor/tensor_spec.h"
+
+namespace tensorand {
+
+// The tensor with only those values of its operands that the selection needs.
+absl::StatusOr<TensorSpec> WithOperandsCut(TensorSpec tensor, const Selection& selection);
+
+}  // namespace tensorand

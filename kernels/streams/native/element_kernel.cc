@@ -1,0 +1,47 @@
+#include "kernels/streams/native/element_kernel.h"
+
+#include "kernels/streams/native/choose_sampler.h"
+#include "kernels/streams/native/element_attempts.h"
+
+namespace tensorand::native {
+namespace {
+
+template <typename S>
+class ElementKernel final : public Kernel {
+ public:
+  ElementKernel(const S& sampler, const Recipe& recipe)
+      : sampler_(sampler),
+        bits_(BitsOf(recipe)),
+        type_(recipe.tensor.dtype),
+        operands_(recipe.tensor.operands),
+        maps_(ArgumentMaps::Of(recipe.tensor).value()) {}
+
+  int64_t grain() const override { return int64_t{1} << 14; }
+
+  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& /*context*/) override {
+    const auto parts = static_cast<uint64_t>(type_.parts);
+    TileAttempts<S> attempts(sampler_, bits_);
+    ForEachTile(runs.InScalars(parts), {maps_, S::kArguments, parts}, [&](const ElementTile& tile) {
+      Store(attempts.Sample(tile), tile.count, type_, out);
+      out += tile.count * type_.scalar_size;
+    });
+    return absl::OkStatus();
+  }
+
+ private:
+  S sampler_;
+  DrawBits bits_;
+  OutputType type_;
+  std::vector<Operand> operands_;  // own what maps_ points to
+  ArgumentMaps maps_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> MakeCpuElementKernel(const Recipe& recipe) {
+  return MakeSamplerKernel(recipe, [&]<ElementSampler S>(const S& sampler) -> std::unique_ptr<Kernel> {
+    return std::make_unique<ElementKernel<S>>(sampler, recipe);
+  });
+}
+
+}  // namespace tensorand::native

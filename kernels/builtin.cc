@@ -9,6 +9,8 @@
 #include "kernels/streams/paddle/xpu_stream.h"
 #include "kernels/streams/torch/cpu_stream.h"
 #include "kernels/streams/torch/cuda_stream.h"
+#include "kernels/streams/jax/stream.h"
+#include "kernels/streams/numpy/streams.h"
 
 namespace tensorand {
 
@@ -16,6 +18,8 @@ Registry MakeBuiltinRegistry() {
   Registry registry;
   native::Register(registry);
   frameworks::RegisterCinn(registry);
+  frameworks::RegisterJax(registry);
+  frameworks::RegisterNumpy(registry);
   frameworks::RegisterPaddleCpu(registry);
   frameworks::RegisterPaddleGpu(registry);
   frameworks::RegisterPaddleXpu(registry);

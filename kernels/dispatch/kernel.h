@@ -32,6 +32,9 @@ class Kernel {
   // thread-safe unless the kernel is sequential.
   static constexpr int64_t kSequential = 0;
   virtual int64_t grain() const { return int64_t{1} << 16; }
+
+  // Whether a new place takes long to reach, so that each thread should get just one piece.
+  virtual bool starts_slowly() const { return false; }
 };
 
 }  // namespace tensorand

@@ -42,7 +42,10 @@ class CpuDevice final : public Device {
     constexpr int64_t kPiecesPerThread = 4;
     const int64_t longest = (int64_t{4} << 20) / job.element_size;
     const int64_t share = job.count / (kPiecesPerThread * pool_.parallelism());
-    const int64_t piece = grain * std::max<int64_t>(1, std::min(share, longest) / grain);
+    const int64_t grains = job.kernel.starts_slowly()
+        ? std::min(job.count / pool_.parallelism() + grain - 1, 64 * longest) / grain
+        : std::min(share, longest) / grain;
+    const int64_t piece = grain * std::max<int64_t>(1, grains);
 
     std::atomic<bool> failed = false;
     absl::Status failure;

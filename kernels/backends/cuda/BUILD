@@ -76,6 +76,42 @@ cuda_library(
 )
 
 library(
+    name = "queue_memory",
+    deps = [":cuda_status", "//kernels/base:mutex"],
+)
+
+library(
+    name = "prepared_kernel",
+    deps = [":current_device", ":queue_memory", "//kernels/dispatch:interfaces"],
+)
+
+library(
+    name = "elements",
+    hdrs = ["elements.cuh"],
+    deps = [":fill", "//kernels/distributions"],
+)
+
+cuda_library(
+    name = "sort",
+    deps = [":queue_memory"],
+)
+
+cuda_library(
+    name = "element_kernel",
+    deps = [":elements", ":launching_kernel", ":prepared_kernel", "//kernels/streams/native:choose_sampler"],
+)
+
+cuda_library(
+    name = "row_kernel",
+    deps = [":elements", ":prepared_kernel", ":sort", "//kernels/streams/native:choose_sampler", "//kernels/streams/native:weights"],
+)
+
+cuda_library(
+    name = "jax_kernel",
+    deps = [":elements", ":launching_kernel", ":prepared_kernel", ":sort", "//kernels/streams/jax:draws"],
+)
+
+library(
     name = "cuda_memory",
     deps = [
         ":current_device",
@@ -89,6 +125,7 @@ library(
     deps = [
         ":cuda_memory",
         ":diagonal",
+":queue_memory",
         "//kernels/base:mutex",
     ],
 )
@@ -114,6 +151,9 @@ library(
     visibility = ["//kernels:__pkg__"],
     deps = [
         ":discovery",
+":element_kernel",
+":jax_kernel",
+":row_kernel",
         ":grid_launch",
         ":native_kernel",
         ":packed_launch",

@@ -15,6 +15,10 @@
 #include "kernels/streams/paddle/xpu_stream.h"
 #include "kernels/streams/torch/cuda_draws.h"
 #include "kernels/streams/torch/cuda_stream.h"
+#include "kernels/backends/cuda/element_kernel.h"
+#include "kernels/backends/cuda/row_kernel.h"
+#include "kernels/backends/cuda/jax_kernel.h"
+#include "kernels/streams/jax/draws.h"
 
 namespace tensorand::cuda {
 namespace {
@@ -26,7 +30,11 @@ std::unique_ptr<Kernel> KernelOf(const Draw& draw) {
   });
 }
 
-std::unique_ptr<Kernel> Native(const Recipe& recipe) { return native::MakeCudaKernel(recipe); }
+std::unique_ptr<Kernel> Native(const Recipe& recipe) {
+  if (RowFormOf(recipe.tensor.distribution) != RowForm::kNone) return MakeRowKernel(recipe);
+  std::unique_ptr<Kernel> plain = native::MakeCudaKernel(recipe);
+  return plain != nullptr ? std::move(plain) : MakeElementKernel(recipe);
+}
 
 std::unique_ptr<Kernel> TorchCuda(const Recipe& recipe) {
   return std::visit([](const auto& draw) { return KernelOf(draw); },
@@ -51,6 +59,7 @@ class CudaBackend final : public Backend {
   void AddKernels(Registry& registry) const override {
     registry.AddEveryKernel(native::kName, kCudaBackend, Native);
     registry.AddEveryKernel(frameworks::kTorchCuda, kCudaBackend, TorchCuda, {Permutation::kName});
+    registry.AddEveryKernel(frameworks::jax::kName, kCudaBackend, MakeJaxKernel);
     registry.AddEveryKernel(frameworks::kPaddleGpu, kCudaBackend, PaddleGpu);
     registry.AddEveryKernel(frameworks::kPaddleXpu, kCudaBackend, PaddleXpu);
   }

@@ -14,6 +14,7 @@
 #include "kernels/backends/cuda/diagonal.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/mutex.h"
+#include "kernels/backends/cuda/queue_memory.h"
 
 namespace tensorand {
 namespace {
@@ -26,67 +27,15 @@ struct Lane {
 constexpr int kLanes = 8;
 constexpr int64_t kStagingBytes = int64_t{16} << 20;
 
-// GPU memory for lists of runs. CUDA's default pool returns its memory to the driver whenever a
-// stream is synchronised, and getting it back takes longer than most kernels.
-class ListMemory {
- public:
-  explicit ListMemory(int ordinal) : ordinal_(ordinal) {}
-  ListMemory(const ListMemory&) = delete;
-  ListMemory& operator=(const ListMemory&) = delete;
-  ~ListMemory() {
-    if (pool_ == nullptr) return;
-    const CurrentDevice owner(ordinal_);
-    cudaMemPoolDestroy(pool_);
-  }
-
-  // To be freed by cudaFreeAsync.
-  absl::StatusOr<void*> Allocate(size_t bytes, cudaStream_t stream) {
-    TENSORAND_ASSIGN_OR_RETURN(cudaMemPool_t pool, Pool());
-    void* memory = nullptr;
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaMallocFromPoolAsync(&memory, bytes, pool, stream)));
-    return memory;
-  }
-
- private:
-  absl::StatusOr<cudaMemPool_t> Pool() {
-    const MutexLock lock(mutex_);
-    if (pool_ != nullptr) return pool_;
-    const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
-                                      .location = {cudaMemLocationTypeDevice, ordinal_}};
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaMemPoolCreate(&pool_, &properties)));
-    uint64_t kept_bytes = uint64_t{64} << 20;
-    TENSORAND_RETURN_IF_ERROR(
-        CudaStatus(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes)));
-    return pool_;
-  }
-
-  int ordinal_;
-  Mutex mutex_;
-  cudaMemPool_t pool_ ABSL_GUARDED_BY(mutex_) = nullptr;
-};
-
-bool Captures(cudaStream_t stream) {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  return CudaStatus(cudaStreamIsCapturing(stream, &capture)).ok() &&
-         capture != cudaStreamCaptureStatusNone;
-}
-
-absl::Status Enqueue(const FillJob& job, Runs runs, ListMemory& lists, std::byte* out,
-                     const FillContext& context) {
+absl::Status Enqueue(const FillJob& job, Runs runs, std::byte* out, const FillContext& context) {
   auto* stream = static_cast<cudaStream_t>(context.queue);
-  void* starts = nullptr;
-  const absl::Cleanup free_starts = [&] {
-    if (starts != nullptr) cudaFreeAsync(starts, stream);
-  };
+  cuda::QueueMemory<int64_t> starts;
   if (runs.count == 1) {
     runs = Runs::Single(runs.Start(0), runs.length);
   } else if (runs.listed != nullptr) {
-    if (Captures(stream)) return CannotCapture("a list of rows or positions");
-    const size_t bytes = runs.count * sizeof(int64_t);
-    TENSORAND_ASSIGN_OR_RETURN(starts, lists.Allocate(bytes, stream));
-    TENSORAND_RETURN_IF_ERROR(
-        CudaStatus(cudaMemcpyAsync(starts, runs.listed, bytes, cudaMemcpyHostToDevice, stream)));
-    runs.listed = static_cast<const int64_t*>(starts);
+    if (cuda::Captures(stream)) return CannotCapture("a list of rows or positions");
+    TENSORAND_ASSIGN_OR_RETURN(starts, cuda::Upload(std::span(runs.listed, runs.count), stream));
+    runs.listed = starts.get();
   }
   TENSORAND_RETURN_IF_ERROR(job.kernel.Fill(runs, out, context));
   if (!job.diagonal) return absl::OkStatus();
@@ -127,7 +76,7 @@ class CudaDevice final : public Device {
     const CurrentDevice current(info().name.ordinal);
     TENSORAND_RETURN_IF_ERROR(current.status());
     return job.region.ForEachRuns(job.first, job.count, [&](const Runs& runs, int64_t before) {
-      return Enqueue(job, runs, lists_, out + before * job.element_size, context);
+      return Enqueue(job, runs, out + before * job.element_size, context);
     });
   }
 
@@ -147,7 +96,7 @@ class CudaDevice final : public Device {
 
   bool IsCapturing(void* queue) const override {
     const CurrentDevice current(info().name.ordinal);
-    return Captures(static_cast<cudaStream_t>(queue));
+    return cuda::Captures(static_cast<cudaStream_t>(queue));
   }
 
  private:
@@ -185,7 +134,6 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<DeviceMemory> memory_ = cuda::MakeMemory(info().name.ordinal);
-  ListMemory lists_{info().name.ordinal};
   std::counting_semaphore<kLanes> free_lanes_{kLanes};
   Mutex mutex_;
   std::vector<Lane> idle_ ABSL_GUARDED_BY(mutex_){kLanes};

@@ -31,6 +31,18 @@ __device__ inline uint64_t FirstItem() {
 }
 __device__ inline uint64_t ItemStride() { return uint64_t{gridDim.x} * kBlockThreads; }
 
+template <typename Body>
+__global__ void __launch_bounds__(kBlockThreads) ForEachItem(const __grid_constant__ Body body, uint64_t items) {
+  for (uint64_t item = FirstItem(); item < items; item += ItemStride()) body(item);
+}
+
+// Calls body(0) .. body(items - 1) on the GPU.
+template <typename Body>
+cudaError_t LaunchForEach(const Body& body, uint64_t items, cudaStream_t stream) {
+  ForEachItem<<<BlocksFor(items), kBlockThreads, 0, stream>>>(body, items);
+  return cudaGetLastError();
+}
+
 // One group, aligned so that it is stored with the widest instructions.
 template <typename Source>
 struct alignas(std::min<size_t>(16, Source::kGroup * sizeof(typename Source::Value))) Group {
@@ -74,6 +86,13 @@ struct SlottedRuns {
       rest = outer;
     }
     return runs.scale * (runs.rank > 0 ? start + rest * runs.strides[dimension] : start);
+  }
+
+  // The position of an item, where a group is one scalar.
+  __device__ uint64_t PositionOf(uint64_t item) const {
+    if (runs.count == 1) return Start(0) + item;
+    const uint64_t run = by_slots.Divide(item);
+    return Start(run) + (item - run * slots);
   }
 
   Runs runs;

@@ -9,7 +9,7 @@
 
 namespace tensorand::native {
 
-// For a valid recipe.
+// Null unless the recipe, which is valid, has a word sampler or a position sampler.
 std::unique_ptr<Kernel> MakeCudaKernel(const Recipe& recipe);
 std::unique_ptr<Kernel> MakeCudaKernel(const frameworks::XpuComplexDraw& draw);
 

@@ -24,10 +24,28 @@ library(
 )
 
 library(
+    name = "twister_polynomial",
+    copts = VECTORISE,
+)
+
+library(
+    name = "pcg",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = ["//kernels/base:entropy", "//kernels/base:errors"],
+)
+
+library(
+    name = "table_sequence",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [":sequence"],
+)
+
+library(
     name = "twister",
     copts = VECTORISE,
     visibility = ["//kernels/streams:__subpackages__"],
     deps = [
+        ":twister_polynomial",
         "//kernels/backends/cpu:vector_loop",
         "//kernels/base:entropy",
         "//kernels/dispatch:interfaces",
@@ -40,6 +58,7 @@ library(
     visibility = ["//kernels/streams:__subpackages__"],
     deps = [
         "//kernels/backends/cpu:tile_writer",
+"//kernels/base:mutex",
         "//kernels/dispatch:interfaces",
     ],
 )

@@ -37,6 +37,12 @@ absl::Status CheckOpSeeded(const Recipe& recipe) {
   return CheckFitsInt("op_seed", static_cast<int64_t>(recipe.start.seed), recipe.start.stream.name);
 }
 
+absl::Status CheckPermutationSize(const Recipe& recipe, int64_t longest) {
+  if (ElementCount(recipe.tensor.shape) <= longest) return absl::OkStatus();
+  return InvalidField("shape", "a ", recipe.start.stream.name, " permutation has at most ", longest,
+                      " elements; the native stream has no limit");
+}
+
 absl::Status SeedTooNarrowToFork(std::string_view stream) {
   return FieldError(absl::StatusCode::kFailedPrecondition, "stream", stream,
                     " uses only 32 bits of its seed, so its forks could collide");

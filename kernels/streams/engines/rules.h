@@ -21,6 +21,9 @@ absl::Status CheckPortable(const Recipe& recipe);
 absl::Status UseOpSeed(int64_t op_seed, Recipe& recipe);
 absl::Status CheckOpSeeded(const Recipe& recipe);
 
+// For a permutation that must be made whole.
+absl::Status CheckPermutationSize(const Recipe& recipe, int64_t longest);
+
 // For a stream that uses only 32 bits of its seed.
 absl::Status SeedTooNarrowToFork(std::string_view stream);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/backends/cpu/tile_writer.h"
+#include "kernels/base/mutex.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -21,17 +22,28 @@ uint64_t Saturated(double amount) {
   return amount < 0x1p64 ? static_cast<uint64_t>(amount) : std::numeric_limits<uint64_t>::max();
 }
 
-class SequentialKernel final : public Kernel {
+// A jump takes about as long as stepping through this many words.
+constexpr uint64_t kSeekWords = uint64_t{1} << 23;
+
+// Where the tile that has the element `place` begins.
+uint64_t TileOf(uint64_t place, uint64_t elements) {
+  return std::min(place / kTile, std::max<uint64_t>(elements / kTile, 1) - 1) * kTile;
+}
+
+// One thread's place in a tensor.
+class Reader {
  public:
-  SequentialKernel(const Recipe& recipe, SequenceOpener open)
+  Reader(const Recipe& recipe, SequenceOpener open, bool seeks)
       : recipe_(recipe),
         open_(open),
+        seeks_(seeks),
         elements_(ElementCount(recipe.tensor.shape)),
         element_size_(SizeOf(recipe.tensor.dtype)) {}
 
-  int64_t grain() const override { return kSequential; }
+  // It wraps round, and so is greatest, for an element that has been left behind.
+  uint64_t DistanceTo(uint64_t element) const { return element - kept_from_; }
 
-  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) override {
+  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) {
     absl::Status status = IsAscending(runs) ? FillAscending(runs, out, context.stop)
                                             : FillSorted(runs, out, context.stop);
     if (!status.ok()) sequence_.reset();  // It may have stopped in the middle of a tile.
@@ -81,6 +93,10 @@ class SequentialKernel final : public Kernel {
       TENSORAND_ASSIGN_OR_RETURN(sequence_, open_(recipe_, stop));
       kept_from_ = made_ = 0;
     }
+    if (const uint64_t tile = TileOf(first, elements_); seeks_ && count > 0 && tile > made_) {
+      sequence_->Jump(tile - made_);
+      kept_from_ = made_ = tile;
+    }
     TileWriter writer(out, count * element_size_);
     const uint64_t most = TileWriter::kMaxTileBytes / element_size_;
     while (count > 0) {
@@ -114,8 +130,9 @@ class SequentialKernel final : public Kernel {
     return whole ? tile : 0;
   }
 
-  Recipe recipe_;
+  const Recipe& recipe_;
   SequenceOpener open_;
+  bool seeks_;
   uint64_t elements_;
   size_t element_size_;
 
@@ -125,24 +142,65 @@ class SequentialKernel final : public Kernel {
   uint64_t kept_from_ = 0;
 };
 
+class SequentialKernel final : public Kernel {
+ public:
+  SequentialKernel(Recipe recipe, SequenceOpener open, bool seeks)
+      : recipe_(std::move(recipe)), open_(open), seeks_(seeks) {}
+
+  int64_t grain() const override { return seeks_ ? int64_t{1} << 18 : kSequential; }
+  bool starts_slowly() const override { return true; }
+
+  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) override {
+    std::unique_ptr<Reader> reader = TakeNearest(runs.Start(0));
+    absl::Status status = reader->Fill(runs, out, context);
+    const MutexLock lock(mutex_);
+    idle_.push_back(std::move(reader));
+    return status;
+  }
+
+ private:
+  std::unique_ptr<Reader> TakeNearest(uint64_t element) {
+    const MutexLock lock(mutex_);
+    if (idle_.empty()) return std::make_unique<Reader>(recipe_, open_, seeks_);
+    const auto nearest = std::ranges::min_element(idle_, {}, [&](const auto& reader) { return reader->DistanceTo(element); });
+    std::unique_ptr<Reader> reader = std::move(*nearest);
+    idle_.erase(nearest);
+    return reader;
+  }
+
+  const Recipe recipe_;
+  const SequenceOpener open_;
+  const bool seeks_;
+  Mutex mutex_;
+  std::vector<std::unique_ptr<Reader>> idle_ ABSL_GUARDED_BY(mutex_);
+};
+
 }  // namespace
 
-std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open) {
-  return std::make_unique<SequentialKernel>(recipe, open);
+std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open, const Cost& cost) {
+  return std::make_unique<SequentialKernel>(recipe, open, cost.seek_words != 0);
 }
 
 absl::StatusOr<Position> AdvanceInOrder(const State& state, const Recipe& recipe,
-                                        SequenceOpener open, const StopToken& stop) {
-  const int64_t elements = ElementCount(recipe.tensor.shape);
+                                        SequenceOpener open, const Cost& cost, const StopToken& stop) {
+  const uint64_t elements = ElementCount(recipe.tensor.shape);
   if (recipe.op_seeded || elements == 0) return state.position;
   TENSORAND_ASSIGN_OR_RETURN(const std::unique_ptr<Sequence> sequence, open(recipe, stop));
-  return sequence->RunToEnd(elements, stop);
+  const uint64_t jumped = cost.seek_words != 0 ? TileOf(elements - 1, elements) : 0;
+  if (jumped > 0) sequence->Jump(jumped);
+  return sequence->RunToEnd(elements - jumped, stop);
 }
 
 Cost SequentialCost(const Recipe& recipe, double words_per_element, double scratch_bytes) {
   const auto elements = static_cast<double>(ElementCount(recipe.tensor.shape));
-  const auto offset = static_cast<double>(recipe.start.position.offset);
+  const auto offset = static_cast<double>(std::min(recipe.start.position.offset, kSeekWords));
   return {Saturated(offset + elements * words_per_element), Saturated(scratch_bytes)};
+}
+
+Cost SeekingCost(const Recipe& recipe, double words_per_element) {
+  Cost cost = SequentialCost(recipe, words_per_element);
+  cost.seek_words = kSeekWords;
+  return cost;
 }
 
 absl::Status ForEachTile(uint64_t elements, const StopToken& stop,

@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <utility>
+#include <cstdlib>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -31,22 +32,30 @@ class Sequence {
   // Writes the next tile, or passes over it if `out` is null.
   virtual absl::Status Next(size_t count, std::byte* out, const StopToken& stop) = 0;
 
-  // Where the stream is after all the tensor's `elements`. Only for a sequence that is not begun.
+  // Passes over whole tiles, but not the last, in a time that hardly depends on how many. Called
+  // only for a draw that has a SeekingCost.
+  virtual void Jump(uint64_t /*elements*/) { std::abort(); }
+
+  // Where the stream is after the `elements` that are left. Next must not have been called.
   virtual absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) = 0;
 };
 
 using SequenceOpener = absl::StatusOr<std::unique_ptr<Sequence>> (*)(const Recipe&,
                                                                      const StopToken&);
 
-// Keeps its place between reads, so that reading a tensor in chunks is one pass.
-std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open);
+// Keeps its place between reads, so that reading a tensor in chunks is one pass. With a
+// SeekingCost, many threads can read.
+std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open, const Cost& cost = {});
 
 // Stream::Advance for a sequential stream.
 absl::StatusOr<Position> AdvanceInOrder(const State& state, const Recipe& recipe,
-                                        SequenceOpener open, const StopToken& stop);
+                                        SequenceOpener open, const Cost& cost, const StopToken& stop);
 
-// The cost of stepping through the recipe's offset and so many words for each element.
+// The cost of reaching the recipe's offset, and of stepping through so many words for each element.
 Cost SequentialCost(const Recipe& recipe, double words_per_element, double scratch_bytes = 0);
+
+// The same for a draw whose elements each take exactly that many, so that its engine can jump.
+Cost SeekingCost(const Recipe& recipe, double words_per_element);
 
 // Calls `visit` with the size of each tile of `elements`, and checks `stop` now and then.
 absl::Status ForEachTile(uint64_t elements, const StopToken& stop,
@@ -74,6 +83,13 @@ class CallSequence final : public Sequence {
   absl::Status Next(size_t count, std::byte* out, const StopToken& /*stop*/) override {
     call_(engine_, count, out);
     return absl::OkStatus();
+  }
+
+  void Jump(uint64_t elements) override {
+    // So that a call can count its words in 64 bits.
+    constexpr uint64_t kMost = uint64_t{1} << 59;
+    for (; elements > kMost; elements -= kMost) call_(engine_, kMost, nullptr);
+    call_(engine_, elements, nullptr);
   }
 
   absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) override {

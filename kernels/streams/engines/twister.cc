@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <vector>
+#include <tuple>
 
 #include "kernels/backends/cpu/vector_loop.h"
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
 #include "kernels/math/philox.h"
+#include "kernels/streams/engines/twister_polynomial.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -162,23 +165,55 @@ void Twister<W>::Fill(Word* out, size_t count) {
 }
 
 template <typename W>
+W Twister<W>::Next() {
+  if (next_ == kStateWords) Renew();
+  return Parameters<Word>::Temper(words_[next_++]);
+}
+
+// The words so far ahead are a sum of those of the next kTwisterDegree places. The sum leaves the
+// first word's unused bits wrong, until the words are renewed.
+template <typename W>
+void Twister<W>::Jump(uint64_t words) {
+  constexpr size_t kBlocks = kTwisterDegree / kStateWords + 2;
+  std::vector<Word> line((kBlocks + 1) * kStateWords);
+  for (size_t block = 0; block < kBlocks; ++block) {
+    std::ranges::copy(words_, &line[block * kStateWords]);
+    Renew();
+  }
+  words_.fill(0);
+  std::array<const Word*, 8> terms;
+  size_t waiting = 0;
+  const auto add = [&](const Word* term) {
+    terms[waiting++] = term;
+    if (waiting < terms.size()) return;
+    VectorLoop(kStateWords, [terms, sums = words_.data()](size_t i) {
+      sums[i] ^= std::apply([i](const auto*... each) { return (each[i] ^ ...); }, terms);
+    });
+    waiting = 0;
+  };
+  const TwisterPolynomial power = TwisterPower(words, 8 * sizeof(Word));
+  for (size_t i = 0; i < power.size(); ++i) {
+    for (uint64_t bits = power[i]; bits != 0; bits &= bits - 1) add(&line[64 * i + std::countr_zero(bits)]);
+  }
+  const Word* zeros = &line[kBlocks * kStateWords];
+  while (waiting > 0) add(zeros);
+}
+
+template <typename W>
 void Twister<W>::Skip(uint64_t count) {
+  constexpr uint64_t kLeastJump = uint64_t{1} << 22;
+  if (count >= kLeastJump) {
+    const uint64_t jumped = (count / kStateWords - 2) * kStateWords;
+    const uint32_t next = next_;
+    Jump(jumped);
+    next_ = next;
+    count -= jumped;
+  }
   while (count > kStateWords - next_) {
     count -= kStateWords - next_;
     Renew();
   }
   next_ += count;
-}
-
-template <typename W>
-absl::Status Twister<W>::Skip(uint64_t count, const StopToken& stop) {
-  constexpr uint64_t kBetweenChecks = uint64_t{1} << 20;
-  for (; count > kBetweenChecks; count -= kBetweenChecks) {
-    TENSORAND_RETURN_IF_ERROR(stop.Check());
-    Skip(kBetweenChecks);
-  }
-  Skip(count);
-  return absl::OkStatus();
 }
 
 template class Twister<uint32_t>;

@@ -9,7 +9,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kernels/base/stop_token.h"
 
 namespace tensorand::frameworks {
 
@@ -38,14 +37,17 @@ class Twister {
   uint32_t next() const { return next_; }
 
   void Fill(Word* out, size_t count);
+  Word Next();
+
+  // Takes about a millisecond at most.
   void Skip(uint64_t count);
-  absl::Status Skip(uint64_t count, const StopToken& stop);
 
   bool operator==(const Twister&) const = default;
 
  private:
   Twister(const StateWords& words, uint32_t next) : words_(words), next_(next) {}
   void Renew();
+  void Jump(uint64_t words);
 
   StateWords words_;
   uint32_t next_ = kStateWords;

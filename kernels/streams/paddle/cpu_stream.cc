@@ -34,6 +34,11 @@ class PlanarSequence final : public Sequence {
     return absl::OkStatus();
   }
 
+  void Jump(uint64_t elements) override {
+    real_.Jump(elements);
+    imaginary_.Jump(elements);
+  }
+
   absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) override {
     return imaginary_.RunToEnd(elements, stop);
   }
@@ -49,34 +54,38 @@ PaddleCall CallFor(const TensorSpec& tensor) {
   });
 }
 
-absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& stop) {
+absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
   const TensorSpec& tensor = recipe.tensor;
-  TENSORAND_ASSIGN_OR_RETURN(const Twister64 engine, PaddleTwisterStream::EngineOf(recipe, stop));
+  TENSORAND_ASSIGN_OR_RETURN(const Twister64 engine, PaddleTwisterStream::EngineOf(recipe));
   PaddleCall call = CallFor(tensor);
   if (!IsComplex(tensor.dtype) || !std::holds_alternative<Uniform>(tensor.distribution)) {
     return std::make_unique<CallSequence<Twister64>>(engine, std::move(call));
   }
   Twister64 imaginary = engine;
-  TENSORAND_RETURN_IF_ERROR(imaginary.Skip(ElementCount(tensor.shape), stop));
+  imaginary.Skip(ElementCount(tensor.shape));
   if (tensor.dtype == DType::kComplex64) {
     return std::make_unique<PlanarSequence<float>>(engine, imaginary, call);
   }
   return std::make_unique<PlanarSequence<double>>(engine, imaginary, call);
 }
 
+Cost CostOfDraw(const Recipe& recipe) {
+  const Distribution& distribution = recipe.tensor.distribution;
+  const auto scalars = static_cast<double>(PartsOf(recipe.tensor.dtype));
+  if (std::holds_alternative<Uniform>(distribution)) return SeekingCost(recipe, scalars);
+  const bool polar = std::holds_alternative<Normal>(distribution);
+  return SequentialCost(recipe, polar ? scalars * 4 / std::numbers::pi : scalars);
+}
+
 class PaddleCpuStream final : public PaddleTwisterStream {
  public:
   PaddleCpuStream() : PaddleTwisterStream(kName) {}
 
-  Cost CostOf(const Recipe& recipe) const override {
-    const bool polar = std::holds_alternative<Normal>(recipe.tensor.distribution);
-    const auto scalars = static_cast<double>(PartsOf(recipe.tensor.dtype));
-    return SequentialCost(recipe, polar ? scalars * 4 / std::numbers::pi : scalars);
-  }
+  Cost CostOf(const Recipe& recipe) const override { return CostOfDraw(recipe); }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& stop) const override {
-    return AdvanceInOrder(state, recipe, Open, stop);
+    return AdvanceInOrder(state, recipe, Open, CostOfDraw(recipe), stop);
   }
 };
 
@@ -84,7 +93,7 @@ class PaddleCpuStream final : public PaddleTwisterStream {
 
 void RegisterPaddleCpu(Registry& registry) {
   registry.AddStream(std::make_unique<PaddleCpuStream>());
-  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open); };
+  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe)); };
   const auto add = [&](std::string_view distribution, const auto&... dtypes) {
     registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
   };

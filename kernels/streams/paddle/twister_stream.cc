@@ -8,15 +8,14 @@ namespace tensorand::frameworks {
 PaddleTwisterStream::PaddleTwisterStream(std::string_view name)
     : Stream({.name = name, .release = kPaddleRelease, .takes_op_seed = true}) {}
 
-absl::StatusOr<Twister64> PaddleTwisterStream::EngineOf(const Recipe& recipe,
-                                                        const StopToken& stop) {
+absl::StatusOr<Twister64> PaddleTwisterStream::EngineOf(const Recipe& recipe) {
   const auto& [stream, seed, position] = recipe.start;
   if (recipe.op_seeded) return Twister64(seed);
   TENSORAND_ASSIGN_OR_RETURN(Twister64 engine,
                              position.engine.empty()
                                  ? Twister64::FromSeedSequence(static_cast<uint32_t>(seed))
                                  : Twister64::Load(position.engine));
-  TENSORAND_RETURN_IF_ERROR(engine.Skip(position.offset, stop));
+  engine.Skip(position.offset);
   return engine;
 }
 

@@ -11,8 +11,8 @@ class PaddleTwisterStream : public Stream {
  public:
   explicit PaddleTwisterStream(std::string_view name);
 
-  // The engine at the start of a valid recipe. Takes time in proportion to its offset.
-  static absl::StatusOr<Twister64> EngineOf(const Recipe& recipe, const StopToken& stop);
+  // The engine at the start of a valid recipe.
+  static absl::StatusOr<Twister64> EngineOf(const Recipe& recipe);
 
   absl::Status ValidatePosition(const Position& position) const override;
   absl::Status Resolve(const PlanOptions& options, Recipe& recipe) const override;

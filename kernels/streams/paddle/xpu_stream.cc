@@ -10,6 +10,7 @@
 #include "kernels/streams/native/cpu_kernel.h"
 #include "kernels/streams/native/stream.h"
 #include "kernels/streams/paddle/twister_stream.h"
+#include "kernels/streams/engines/sequence.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -32,12 +33,12 @@ class PaddleXpuStream final : public PaddleTwisterStream {
     return native::CheckSampler(recipe.tensor);
   }
 
-  Cost CostOf(const Recipe& recipe) const override { return {recipe.start.position.offset + 1}; }
+  Cost CostOf(const Recipe& recipe) const override { return SequentialCost(recipe, 0); }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
-                                   const StopToken& stop) const override {
+                                   const StopToken& /*stop*/) const override {
     if (recipe.op_seeded || ElementCount(recipe.tensor.shape) == 0) return state.position;
-    TENSORAND_ASSIGN_OR_RETURN(Twister64 engine, EngineOf(recipe, stop));
+    TENSORAND_ASSIGN_OR_RETURN(Twister64 engine, EngineOf(recipe));
     engine.Skip(1);
     return Position{.engine = engine.Save()};
   }
@@ -71,7 +72,7 @@ class ComplexKernel final : public GroupKernel {
 
 uint64_t PaddleXpuKey(const Recipe& recipe) {
   uint64_t key = recipe.start.seed;
-  if (!recipe.op_seeded) PaddleTwisterStream::EngineOf(recipe, {}).value().Fill(&key, 1);
+  if (!recipe.op_seeded) PaddleTwisterStream::EngineOf(recipe).value().Fill(&key, 1);
   return key;
 }
 

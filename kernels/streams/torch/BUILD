@@ -31,7 +31,7 @@ library(
     deps = [
         ":generator",
         ":rules",
-        "//kernels/streams/engines:sequence",
+        "//kernels/streams/engines:table_sequence",
     ],
 )
 
@@ -71,7 +71,7 @@ library(
     deps = [
         ":cuda_draws",
         "//kernels/streams/engines:grid_cpu",
-        "//kernels/streams/engines:sequence",
+        "//kernels/streams/engines:table_sequence",
     ],
 )
 

@@ -22,9 +22,9 @@ auto VisitTorchCpu(const Recipe& recipe, const Visitor& visit) {
                     Dropout, Threshold, RawBits>(recipe.tensor.distribution, visit);
 }
 
-absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& stop) {
+absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
   TENSORAND_ASSIGN_OR_RETURN(const TorchGenerator generator,
-                             TorchGenerator::At(recipe.start, stop));
+                             TorchGenerator::At(recipe.start));
   const auto open = [&]<typename D>(const D& distribution) -> std::unique_ptr<Sequence> {
     if constexpr (std::is_same_v<D, TruncatedNormal>) {
       return OpenTorchTruncatedNormal(recipe.tensor, generator);
@@ -39,6 +39,26 @@ absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopT
     }
   };
   return VisitTorchCpu(recipe, open);
+}
+
+Cost CostOfDraw(const Recipe& recipe) {
+  const auto cost = [&]<typename D>(const D& distribution) {
+    if constexpr (std::is_same_v<D, TruncatedNormal>) {
+      return CostOfTorchTruncatedNormal(recipe);
+    } else if constexpr (std::is_same_v<D, Permutation>) {
+      return CostOfTorchPermutation(recipe);
+    } else if constexpr (std::is_same_v<D, RandInt>) {
+      return SeekingCost(recipe, TorchJoinsWords(distribution) ? 2 : 1);
+    } else if constexpr (std::is_same_v<D, Bernoulli> || std::is_same_v<D, Dropout> ||
+                         std::is_same_v<D, Exponential>) {
+      return SeekingCost(recipe, 2);
+    } else {
+      const DType dtype = recipe.tensor.dtype;
+      const bool in_double = std::is_same_v<D, Normal> && recipe.tensor.noncontiguous;
+      return SeekingCost(recipe, in_double ? 2 * PartsOf(dtype) : TorchWordsPerElement(dtype));
+    }
+  };
+  return VisitTorchCpu(recipe, cost);
 }
 
 class TorchCpuStream final : public Stream {
@@ -60,29 +80,11 @@ class TorchCpuStream final : public Stream {
     return truncated ? CheckTorchTruncatedNormal(tensor) : absl::OkStatus();
   }
 
-  Cost CostOf(const Recipe& recipe) const override {
-    const auto cost = [&]<typename D>(const D& distribution) {
-      if constexpr (std::is_same_v<D, TruncatedNormal>) {
-        return CostOfTorchTruncatedNormal(recipe);
-      } else if constexpr (std::is_same_v<D, Permutation>) {
-        return CostOfTorchPermutation(recipe);
-      } else if constexpr (std::is_same_v<D, RandInt>) {
-        return SequentialCost(recipe, TorchJoinsWords(distribution) ? 2 : 1);
-      } else if constexpr (std::is_same_v<D, Bernoulli> || std::is_same_v<D, Dropout> ||
-                           std::is_same_v<D, Exponential>) {
-        return SequentialCost(recipe, 2);
-      } else {
-        const DType dtype = recipe.tensor.dtype;
-        const bool in_double = std::is_same_v<D, Normal> && recipe.tensor.noncontiguous;
-        return SequentialCost(recipe, in_double ? 2 * PartsOf(dtype) : TorchWordsPerElement(dtype));
-      }
-    };
-    return VisitTorchCpu(recipe, cost);
-  }
+  Cost CostOf(const Recipe& recipe) const override { return CostOfDraw(recipe); }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& stop) const override {
-    return AdvanceInOrder(state, recipe, Open, stop);
+    return AdvanceInOrder(state, recipe, Open, CostOfDraw(recipe), stop);
   }
 
   absl::StatusOr<State> Fork(const State& /*parent*/, std::string_view /*label*/) const override {
@@ -107,7 +109,7 @@ class TorchCpuStream final : public Stream {
 
 void RegisterTorchCpu(Registry& registry) {
   registry.AddStream(std::make_unique<TorchCpuStream>());
-  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open); };
+  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe)); };
   const auto add = [&](std::string_view distribution, const auto&... dtypes) {
     registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
   };
@@ -121,7 +123,7 @@ void RegisterTorchCpu(Registry& registry) {
   add(Exponential::kName, kFloatDTypes);
   add(Dropout::kName, Dropout::kNativeDTypes);
   add(Threshold::kName, Threshold::kNativeDTypes);
-  add(RawBits::kName, RawBits::kNativeDTypes);
+  add(RawBits::kName, std::array{DType::kInt32});
 }
 
 }  // namespace tensorand::frameworks

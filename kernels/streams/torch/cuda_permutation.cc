@@ -12,6 +12,8 @@
 
 #include "kernels/streams/engines/grid_cpu.h"
 #include "kernels/streams/torch/cuda_draws.h"
+#include "kernels/streams/engines/table_sequence.h"
+#include "kernels/streams/engines/rules.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -37,43 +39,28 @@ struct Item {
   uint64_t index;
 };
 
-class SortedShuffle final : public Sequence {
+class SortedShuffle final : public TableSequence<uint32_t> {
  public:
   explicit SortedShuffle(const Recipe& recipe)
-      : recipe_(recipe), size_(ElementCount(recipe.tensor.shape)), keys_(KeysOf(recipe)) {}
-
-  absl::Status Next(size_t count, std::byte* out, const StopToken& stop) override {
-    if (memory_ == nullptr) TENSORAND_RETURN_IF_ERROR(MakeTable(stop));
-    const std::span<const Item> tile = items_.subspan(std::exchange(done_, done_ + count), count);
-    if (out == nullptr) return absl::OkStatus();
-    const auto convert = [&]<typename T>(T) {
-      std::ranges::transform(tile, reinterpret_cast<T*>(out),
-                             [](const Item& item) { return RoundTo<T>(item.index); });
-    };
-    const DType dtype = recipe_.tensor.dtype;
-    IsFloat(dtype) ? VisitFloatDType(dtype, convert) : VisitWidth(dtype, convert);
-    return absl::OkStatus();
-  }
+      : TableSequence(recipe.tensor), recipe_(recipe), size_(ElementCount(recipe.tensor.shape)), keys_(KeysOf(recipe)) {}
 
   absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
     return Position{OffsetAfterTorchCudaPermutation(recipe_)};
   }
 
  private:
-  absl::Status MakeTable(const StopToken& stop) {
-    memory_.reset(new (std::nothrow) Item[2 * size_]);
-    if (memory_ == nullptr) {
-      return FieldError(absl::StatusCode::kResourceExhausted, "shape", "no memory to shuffle ",
-                        size_, " elements");
-    }
-    items_ = {memory_.get(), size_};
-    std::span<Item> spare(memory_.get() + size_, size_);
+  absl::Status Shuffle(std::span<uint32_t> table, const StopToken& stop) override {
+    TENSORAND_ASSIGN_OR_RETURN(const Memory<Item> first, Allocate<Item>());
+    TENSORAND_ASSIGN_OR_RETURN(const Memory<Item> second, Allocate<Item>());
+    items_ = {first.get(), size_};
+    std::span<Item> spare(second.get(), size_);
     TENSORAND_RETURN_IF_ERROR(DrawKeys(stop));
     for (int shift = 0; shift < KeyBits(size_); shift += kDigitBits) {
       TENSORAND_RETURN_IF_ERROR(SortByDigit(shift, spare, stop));
       std::swap(items_, spare);
     }
     ShuffleTies();
+    std::ranges::transform(items_, table.begin(), &Item::index);
     return absl::OkStatus();
   }
 
@@ -126,9 +113,7 @@ class SortedShuffle final : public Sequence {
   Recipe recipe_;
   uint64_t size_;
   TorchCudaDraw keys_;
-  std::unique_ptr<Item[]> memory_;  // NOLINT(modernize-avoid-c-arrays): allocation may fail
-  std::span<Item> items_;
-  uint64_t done_ = 0;
+  std::span<Item> items_;  // during Shuffle
 };
 
 absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
@@ -138,14 +123,12 @@ absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopT
 }  // namespace
 
 absl::Status CheckTorchCudaPermutation(const Recipe& recipe) {
-  if (ElementCount(recipe.tensor.shape) <= kLongest) return absl::OkStatus();
-  return InvalidField("shape", "a torch-cuda permutation has at most ", kLongest,
-                      " elements; the native stream has no limit");
+  return CheckPermutationSize(recipe, kLongest);
 }
 
 Cost CostOfTorchCudaPermutation(const Recipe& recipe) {
   const uint64_t size = ElementCount(recipe.tensor.shape);
-  return {.sequential_words = 2 * size, .scratch_bytes = 2 * size * sizeof(Item)};
+  return {.sequential_words = 2 * size, .scratch_bytes = size * (2 * sizeof(Item) + sizeof(uint32_t))};
 }
 
 uint64_t OffsetAfterTorchCudaPermutation(const Recipe& recipe) {

@@ -34,7 +34,7 @@ struct TorchBytes {
 
 class TorchCudaStream final : public GridStream {
  public:
-  TorchCudaStream() : GridStream({.name = kTorchCuda, .release = "2.11", .needs_geometry = true}) {}
+  TorchCudaStream() : GridStream({.name = kTorchCuda, .release = "2.11", .needs_geometry = true, .counter_based = true}) {}
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset % 4 != 0) {
@@ -91,13 +91,13 @@ void RegisterTorchCuda(Registry& registry) {
   add(Uniform::kName, kFloatDTypes, kComplexDTypes);
   add(RandInt::kName, std::array{DType::kBool}, kIntegerDTypes, kFloatDTypes);
   add(Normal::kName, kFloatDTypes, kComplexDTypes);
-  add(Bernoulli::kName, Bernoulli::kNativeDTypes);
+  add(Bernoulli::kName, std::array{DType::kBool}, kIntegerDTypes, kFloatDTypes);
   add(Permutation::kName, kIntegerDTypes,
       std::array{DType::kFloat16, DType::kFloat32, DType::kFloat64});
   add(Exponential::kName, kFloatDTypes);
   add(Dropout::kName, Dropout::kNativeDTypes);
   add(Threshold::kName, Threshold::kNativeDTypes);
-  add(RawBits::kName, RawBits::kNativeDTypes);
+  add(RawBits::kName, std::array{DType::kInt32});
 }
 
 }  // namespace tensorand::frameworks

@@ -81,11 +81,11 @@ absl::StatusOr<TorchGenerator> Read(const TorchBytes& torch, bool older) {
 
 }  // namespace
 
-absl::StatusOr<TorchGenerator> TorchGenerator::At(const State& state, const StopToken& stop) {
+absl::StatusOr<TorchGenerator> TorchGenerator::At(const State& state) {
   const auto& [offset, engine] = state.position;
   TENSORAND_ASSIGN_OR_RETURN(TorchGenerator generator,
                              engine.empty() ? Seeded(state.seed) : Load(engine));
-  TENSORAND_RETURN_IF_ERROR(generator.twister.Skip(offset, stop));
+  generator.Skip(offset);
   return generator;
 }
 
@@ -108,13 +108,7 @@ std::string TorchGenerator::Save() const {
 }
 
 absl::StatusOr<std::string> EncodeTorchCpuState(const State& state) {
-  // This call cannot be cancelled, so it steps only as far as takes some milliseconds.
-  constexpr uint64_t kLongestOffset = uint64_t{1} << 26;
-  if (state.position.offset > kLongestOffset) {
-    return InvalidField("offset", "a state with more than ", kLongestOffset,
-                        " words to pass over can be converted only after a draw from it");
-  }
-  TENSORAND_ASSIGN_OR_RETURN(const TorchGenerator generator, TorchGenerator::At(state, {}));
+  TENSORAND_ASSIGN_OR_RETURN(const TorchGenerator generator, TorchGenerator::At(state));
   const uint32_t next = generator.twister.next();
   TorchBytes torch{
       .seed = state.seed,

@@ -16,8 +16,8 @@ namespace tensorand::frameworks {
 struct TorchGenerator {
   using Word = uint32_t;
 
-  // Where a valid state is. Takes time in proportion to its offset.
-  static absl::StatusOr<TorchGenerator> At(const State& state, const StopToken& stop);
+  // Where a valid state is.
+  static absl::StatusOr<TorchGenerator> At(const State& state);
 
   // As Position::engine: the twister, then the spare normals as a double and a float, then a byte
   // for each that says whether it is there.

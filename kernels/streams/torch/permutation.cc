@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kernels/streams/torch/rules.h"
+#include "kernels/streams/engines/table_sequence.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -18,56 +19,34 @@ constexpr uint64_t kLeastLong = std::numeric_limits<uint32_t>::max() / 20;
 bool IndicesFit32Bits(uint64_t size) { return size <= std::numeric_limits<uint32_t>::max(); }
 
 template <typename Index>
-class Shuffle final : public Sequence {
+class Shuffled final : public TableSequence<Index> {
  public:
-  Shuffle(const TensorSpec& tensor, const TorchGenerator& generator)
-      : size_(ElementCount(tensor.shape)), dtype_(tensor.dtype), generator_(generator) {}
+  Shuffled(const TensorSpec& tensor, const TorchGenerator& generator)
+      : TableSequence<Index>(tensor), generator_(generator) {}
 
-  absl::Status Next(size_t count, std::byte* out, const StopToken& stop) override {
-    if (table_ == nullptr) TENSORAND_RETURN_IF_ERROR(MakeTable(stop));
-    const Index* indices = &table_[std::exchange(done_, done_ + count)];
-    if (out == nullptr) return absl::OkStatus();
-    const auto convert = [&]<typename T>(T) {
-      std::transform(indices, indices + count, reinterpret_cast<T*>(out),
-                     [](Index index) { return RoundTo<T>(index); });
-    };
-    IsFloat(dtype_) ? VisitFloatDType(dtype_, convert) : VisitWidth(dtype_, convert);
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) override {
-    const uint64_t words = elements < kLeastLong ? elements - 1 : 2 * elements;
-    TENSORAND_RETURN_IF_ERROR(generator_.twister.Skip(words, stop));
+  absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& /*stop*/) override {
+    generator_.Skip(elements < kLeastLong ? elements - 1 : 2 * elements);
     return Position{.engine = generator_.Save()};
   }
 
  private:
-  absl::Status MakeTable(const StopToken& stop) {
-    table_.reset(new (std::nothrow) Index[size_]);
-    if (table_ == nullptr) {
-      return FieldError(absl::StatusCode::kResourceExhausted, "shape", "no memory to shuffle ",
-                        size_, " elements");
-    }
-    std::iota(table_.get(), table_.get() + size_, Index{0});
-    const bool is_long = size_ >= kLeastLong;
+  absl::Status Shuffle(std::span<Index> table, const StopToken& stop) override {
+    const uint64_t size = table.size();
+    const bool is_long = size >= kLeastLong;
     uint64_t i = 0;
-    return ForEachTile(is_long ? size_ : size_ - 1, stop, [&](size_t count) {
+    return ForEachTile(is_long ? size : size - 1, stop, [&](size_t count) {
       std::array<uint32_t, 2 * kLongestTile> words;
       generator_.Fill(words.data(), is_long ? 2 * count : count);
       for (size_t k = 0; k < count; ++k, ++i) {
         const uint64_t other = is_long ? Joined(&words[2 * k]) % (i + 1)
-                                       : i + words[k] % static_cast<uint32_t>(size_ - i);
-        std::swap(table_[i], table_[other]);
+                                       : i + words[k] % static_cast<uint32_t>(size - i);
+        std::swap(table[i], table[other]);
       }
       return absl::OkStatus();
     });
   }
 
-  uint64_t size_;
-  DType dtype_;
   TorchGenerator generator_;
-  std::unique_ptr<Index[]> table_;  // NOLINT(modernize-avoid-c-arrays): allocation may fail
-  uint64_t done_ = 0;
 };
 
 }  // namespace
@@ -81,9 +60,9 @@ Cost CostOfTorchPermutation(const Recipe& recipe) {
 std::unique_ptr<Sequence> OpenTorchPermutation(const TensorSpec& tensor,
                                                const TorchGenerator& generator) {
   if (IndicesFit32Bits(ElementCount(tensor.shape))) {
-    return std::make_unique<Shuffle<uint32_t>>(tensor, generator);
+    return std::make_unique<Shuffled<uint32_t>>(tensor, generator);
   }
-  return std::make_unique<Shuffle<uint64_t>>(tensor, generator);
+  return std::make_unique<Shuffled<uint64_t>>(tensor, generator);
 }
 
 }  // namespace tensorand::frameworks

@@ -1,0 +1,25 @@
+load("//bazel:cc.bzl", "VECTORISE", "library")
+
+library(
+    name = "samplers",
+    visibility = ["//kernels/backends/cuda:__pkg__"],
+    deps = ["//kernels/streams/engines:samplers"],
+)
+
+library(
+    name = "draws",
+    visibility = ["//kernels/backends/cuda:__pkg__"],
+    deps = [":samplers", "//kernels/streams/engines:rules"],
+)
+
+library(
+    name = "cpu_kernel",
+    copts = VECTORISE,
+    deps = [":draws", "//kernels/backends/cpu:group_kernel", "//kernels/backends/cpu:vector_loop", "//kernels/streams/engines:table_sequence", "@env//:highway_sort"],
+)
+
+library(
+    name = "stream",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [":cpu_kernel", "//kernels/base:entropy", "//kernels/dispatch:registry"],
+)

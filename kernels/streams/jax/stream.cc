@@ -1,0 +1,101 @@
+#include "kernels/streams/jax/stream.h"
+
+#include <cstring>
+#include <memory>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "kernels/base/entropy.h"
+#include "kernels/base/errors.h"
+#include "kernels/streams/engines/rules.h"
+#include "kernels/streams/jax/cpu_kernel.h"
+#include "kernels/streams/jax/draws.h"
+
+namespace tensorand::frameworks {
+namespace {
+
+constexpr uint64_t kOffsets = uint64_t{1} << 48;
+constexpr int64_t kLongestPermutation = INT32_MAX;
+
+absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
+  if (position.offset + draws < kOffsets) return Position{position.offset + draws};
+  return FieldError(absl::StatusCode::kOutOfRange, "offset", "the state has used up its ", kOffsets, " draws; seed or fork it");
+}
+
+class JaxStream final : public Stream {
+ public:
+  JaxStream() : Stream({.name = jax::kName, .release = "0.10", .counter_based = true}) {}
+
+  absl::Status ValidatePosition(const Position& position) const override {
+    if (position.offset >= kOffsets) return InvalidField("offset", "must be below ", kOffsets);
+    return position.engine.empty() ? absl::OkStatus() : InvalidField("engine", "a jax state has none");
+  }
+
+  absl::Status Validate(const Recipe& recipe) const override {
+    TENSORAND_RETURN_IF_ERROR(CheckPortable(recipe));
+    const auto& [distribution, dtype] = std::tie(recipe.tensor.distribution, recipe.tensor.dtype);
+    if (const auto* uniform = std::get_if<Uniform>(&distribution)) {
+      const double width = NearestValue(dtype, uniform->high) - NearestValue(dtype, uniform->low);
+      if (width > LargestFinite(dtype)) return TooWide(*uniform, dtype);
+    }
+    if (const auto* exponential = std::get_if<Exponential>(&distribution)) {
+      TENSORAND_RETURN_IF_ERROR(CheckFinite("rate", exponential->rate, dtype));
+      return CheckReach("rate", native::ExponentialReach(dtype) / exponential->rate, dtype);
+    }
+    if (!std::holds_alternative<Permutation>(distribution)) return absl::OkStatus();
+    return CheckPermutationSize(recipe, kLongestPermutation);
+  }
+
+  Cost CostOf(const Recipe& recipe) const override {
+    if (!std::holds_alternative<Permutation>(recipe.tensor.distribution)) return {};
+    const uint64_t size = ElementCount(recipe.tensor.shape);
+    return {.sequential_words = 3 * size, .scratch_bytes = jax::kShuffleScratchBytes * size};
+  }
+
+  absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe, const StopToken& /*stop*/) const override {
+    return Moved(state.position, ElementCount(recipe.tensor.shape) > 0 ? 1 : 0);
+  }
+
+  // A label that is a 32-bit number in plain decimal is jax.random.fold_in.
+  absl::StatusOr<State> Fork(const State& parent, std::string_view label) const override {
+    uint32_t data = 0;
+    if (!absl::SimpleAtoi(label, &data) || absl::StrCat(data) != label) return Stream::Fork(parent, label);
+    return State{parent.stream, jax::FoldIn(jax::Key::Of(parent.seed), data).Joined()};
+  }
+
+  absl::StatusOr<Position> SkipAhead(const Position& position) const override {
+    constexpr uint64_t kLeastSkip = uint64_t{1} << 40;
+    return Moved(position, kLeastSkip + SystemEntropy() % kLeastSkip);
+  }
+
+  // The bytes of jax.random.key_data, for the key of the next draw.
+  absl::StatusOr<std::string> EncodeFrameworkState(const State& state) const override {
+    const jax::Key key = jax::NextKey(state);
+    return std::string(reinterpret_cast<const char*>(&key), sizeof key);
+  }
+
+  absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream, std::string_view bytes) const override {
+    jax::Key key{};
+    if (bytes.size() != sizeof key) {
+      return InvalidField("data", "has ", bytes.size(), " bytes, but a threefry key has ", sizeof key);
+    }
+    std::memcpy(&key, bytes.data(), sizeof key);
+    return State{stream, key.Joined()};
+  }
+};
+
+}  // namespace
+
+void RegisterJax(Registry& registry) {
+  registry.AddStream(std::make_unique<JaxStream>());
+  const auto add = [&](std::string_view distribution, const auto&... dtypes) {
+    registry.AddKernels(jax::kName, distribution, JoinDTypes(dtypes...), kCpuBackend, jax::MakeCpuKernel);
+  };
+  for (const std::string_view real : {Uniform::kName, Normal::kName, Exponential::kName}) add(real, kFloatDTypes);
+  add(RandInt::kName, kEveryIntegerDType);
+  add(Permutation::kName, kEveryIntegerDType);
+  add(Bernoulli::kName, std::array{DType::kBool});
+  add(RawBits::kName, std::array{DType::kUInt8}, kUnsignedDTypes);
+}
+
+}  // namespace tensorand::frameworks

@@ -1,0 +1,30 @@
+load("//bazel:cc.bzl", "VECTORISE", "library")
+
+library(
+    name = "ziggurat",
+    srcs = ["ziggurat.cc", "ziggurat_tables.h"],
+    copts = VECTORISE,
+    deps = ["//kernels/math", "//kernels/streams/engines:pcg"],
+)
+
+library(
+    name = "legacy_engine",
+    deps = ["//kernels/streams/engines:twister"],
+)
+
+library(
+    name = "integers",
+    deps = ["//kernels/streams/engines:rules", "//kernels/streams/engines:table_sequence"],
+)
+
+library(
+    name = "calls",
+    copts = VECTORISE,
+    deps = [":integers", ":legacy_engine", ":ziggurat", "//kernels/streams/engines:sampler_call"],
+)
+
+library(
+    name = "streams",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [":calls", "//kernels/dispatch:registry"],
+)

@@ -32,9 +32,17 @@ class Fields {
     if (value != 0) Integer(number, value);
   }
 
-  void Real(int number, double value) {
+  void Fixed(int number, uint64_t value) {
     Varint(number << 3 | 1);
     bytes_.append(std::bit_cast<std::array<char, 8>>(value).data(), 8);
+  }
+
+  void Real(int number, double value) { Fixed(number, std::bit_cast<uint64_t>(value)); }
+
+  void Sizes(int number, const Shape& shape) {
+    Fields sizes;
+    for (const int64_t size : shape) sizes.Varint(size);
+    if (!shape.empty()) Bytes(number, sizes.Take());
   }
 
   void Bytes(int number, std::string_view bytes) {
@@ -69,9 +77,17 @@ std::string CanonicalBytes(const Diagonal& diagonal) {
   return fields.Take();
 }
 
-std::string CanonicalBytes(const Distribution& distribution) {
+std::string CanonicalBytes(const Operand& operand) {
   Fields fields;
-  ForEachWireValue(distribution, [&](const auto& field, WireValue value) {
+  fields.Bytes(v1::Operand::kParameterFieldNumber, operand.parameter);
+  fields.Sizes(v1::Operand::kShapeFieldNumber, operand.shape);
+  fields.Fixed(v1::Operand::kDigestFieldNumber, operand.digest);
+  return fields.Take();
+}
+
+std::string DistributionBytes(const TensorSpec& tensor) {
+  Fields fields;
+  ForEachWireValue(tensor, [&](const auto& field, WireValue value) {
     const double* real = std::get_if<double>(&value);
     real != nullptr ? fields.Real(field.number(), *real)
                     : fields.Integer(field.number(), std::get<int64_t>(value));
@@ -82,17 +98,14 @@ std::string CanonicalBytes(const Distribution& distribution) {
 }  // namespace
 
 std::string CanonicalBytes(const TensorSpec& tensor) {
-  const auto& [distribution, shape, dtype, diagonal, noncontiguous] = tensor;
+  const auto& [distribution, shape, dtype, diagonal, noncontiguous, operands] = tensor;
   Fields fields;
-  if (!shape.empty()) {
-    Fields sizes;
-    for (const int64_t size : shape) sizes.Varint(size);
-    fields.Bytes(v1::TensorSpec::kShapeFieldNumber, sizes.Take());
-  }
+  fields.Sizes(v1::TensorSpec::kShapeFieldNumber, shape);
   fields.Integer(v1::TensorSpec::kDtypeFieldNumber, static_cast<uint64_t>(dtype));
   if (diagonal) fields.Bytes(v1::TensorSpec::kDiagonalFieldNumber, CanonicalBytes(*diagonal));
   fields.IntegerUnlessZero(v1::TensorSpec::kNoncontiguousFieldNumber, noncontiguous);
-  fields.Bytes(FieldOf(distribution).number(), CanonicalBytes(distribution));
+  for (const Operand& operand : operands) fields.Bytes(v1::TensorSpec::kOperandsFieldNumber, CanonicalBytes(operand));
+  fields.Bytes(FieldOf(distribution).number(), DistributionBytes(tensor));
   return fields.Take();
 }
 

@@ -21,6 +21,7 @@ struct ReservationRequest {
   std::optional<int64_t> index;
   std::optional<State> own_state;  // takes the generator's place
   PlanOptions options;
+  uint64_t block = 0;  // if not 0, so many offsets are reserved in place of the tensor
 };
 
 absl::StatusOr<State> ReadOwnSeed(const v1::OwnSeed& own, const Registry& registry);

@@ -4,6 +4,7 @@
 
 #include "proto/checksum.h"
 #include "proto/translate_distribution.h"
+#include "proto/translate_operands.h"
 
 namespace tensorand {
 namespace {
@@ -46,7 +47,7 @@ absl::Status CheckFormatVersion(uint32_t version) {
                       "which reads version ", kFormatVersion);
 }
 
-void ToProto(const TensorSpec& tensor, v1::TensorSpec& out) {
+void ToProtoWithoutValues(const TensorSpec& tensor, v1::TensorSpec& out) {
   out.mutable_shape()->Assign(tensor.shape.begin(), tensor.shape.end());
   out.set_dtype(static_cast<v1::DType>(tensor.dtype));
   if (tensor.diagonal) {
@@ -55,7 +56,14 @@ void ToProto(const TensorSpec& tensor, v1::TensorSpec& out) {
     out.mutable_diagonal()->set_value(tensor.diagonal->value);
   }
   out.set_noncontiguous(tensor.noncontiguous);
-  WriteDistribution(tensor.distribution, out);
+  WriteDistribution(tensor, out);
+  out.clear_operands();
+  for (const Operand& operand : tensor.operands) WriteDigest(operand, *out.add_operands());
+}
+
+void ToProto(const TensorSpec& tensor, v1::TensorSpec& out) {
+  ToProtoWithoutValues(tensor, out);
+  for (int i = 0; i < out.operands_size(); ++i) WriteValues(tensor.operands[i], *out.mutable_operands(i));
 }
 
 void ToProto(const State& state, v1::State& out) {
@@ -65,7 +73,7 @@ void ToProto(const State& state, v1::State& out) {
 
 void ToProto(const Recipe& recipe, v1::Recipe& out) {
   WriteStart(recipe.start, out);
-  ToProto(recipe.tensor, *out.mutable_tensor());
+  ToProtoWithoutValues(recipe.tensor, *out.mutable_tensor());
   out.set_arithmetic(ToProto(recipe.arithmetic));
   out.set_op_seeded(recipe.op_seeded);
   out.set_checksum(ChecksumOf(recipe));
@@ -80,6 +88,7 @@ absl::StatusOr<TensorSpec> FromProto(const v1::TensorSpec& tensor) {
   TENSORAND_ASSIGN_OR_RETURN(const Distribution distribution, ReadDistribution(tensor));
   TensorSpec read{distribution, {tensor.shape().begin(), tensor.shape().end()}};
   read.noncontiguous = tensor.noncontiguous();
+  TENSORAND_ASSIGN_OR_RETURN(read.operands, ReadOperands(tensor, distribution));
   if (tensor.dtype() < 0 || tensor.dtype() > kDTypeCount)
     return UnknownValue("dtype", tensor.dtype());
   if (tensor.dtype() != v1::DTYPE_UNSPECIFIED) read.dtype = static_cast<DType>(tensor.dtype());

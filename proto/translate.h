@@ -38,6 +38,7 @@ inline absl::Status UnknownValue(std::string_view field, int value) {
 
 // `tensor` must pass CheckEncodable.
 void ToProto(const TensorSpec& tensor, v1::TensorSpec& out);
+void ToProtoWithoutValues(const TensorSpec& tensor, v1::TensorSpec& out);  // of its operands
 void ToProto(const Selection& selection, v1::Selection& out);
 void ToProto(const State& state, v1::State& out);
 void ToProto(const Recipe& recipe, v1::Recipe& out);

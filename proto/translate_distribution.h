@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "kernels/distributions/distribution.h"
 #include "tensorand/v1/tensor.pb.h"
+#include "kernels/tensor/tensor_spec.h"
 
 namespace tensorand {
 
@@ -16,7 +17,7 @@ namespace tensorand {
 // abort unless TensorSpec passes.
 absl::Status CheckDistributionsMatch(const google::protobuf::Descriptor& spec);
 
-void WriteDistribution(const Distribution& distribution, v1::TensorSpec& out);
+void WriteDistribution(const TensorSpec& tensor, v1::TensorSpec& out);
 absl::StatusOr<Distribution> ReadDistribution(const v1::TensorSpec& tensor);
 
 const google::protobuf::FieldDescriptor& FieldOf(const Distribution& distribution);
@@ -24,7 +25,7 @@ const google::protobuf::FieldDescriptor& FieldOf(const Distribution& distributio
 // Visits what WriteDistribution sets in the distribution's message, in order of field number.
 using WireValue = std::variant<double, int64_t>;
 void ForEachWireValue(
-    const Distribution& distribution,
+    const TensorSpec& tensor,
     absl::FunctionRef<void(const google::protobuf::FieldDescriptor&, WireValue)> visit);
 
 }  // namespace tensorand

@@ -66,8 +66,8 @@ TEST(Wire, HasEachDTypeUnderItsNumber) {
 // Every member differs from its default, and from the others.
 Recipe Unusual(Distribution distribution) {
   int number = 0;
-  const auto change = [&](const auto& /*parameter*/, auto& value) {
-    value = -7 * ++number;
+  const auto change = [&]<typename T>(const auto& /*parameter*/, T& value) {
+    value = static_cast<T>(std::is_same_v<T, bool> ? 0 : -7 * ++number);
     return absl::OkStatus();
   };
   EXPECT_THAT(ForEachParameter(distribution, change), IsOk());

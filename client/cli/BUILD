@@ -13,6 +13,7 @@ library(
         "//kernels/base:files",
         "//proto:json",
         "//proto:service_messages",
+        "//proto:translate",
     ],
 )
 

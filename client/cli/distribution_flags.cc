@@ -7,6 +7,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/numbers.h"
+#include "client/cli/operand_flags.h"
 
 namespace tensorand::cli {
 namespace {
@@ -19,6 +21,9 @@ template <typename T>
 absl::StatusOr<T> ParseParameter(std::string_view field, std::string_view text) {
   if constexpr (std::is_same_v<T, double>) {
     return ParseReal(field, text);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    if (bool value = false; absl::SimpleAtob(text, &value)) return value;
+    return InvalidField(field, Quoted(text), " is neither true nor false");
   } else if constexpr (std::is_same_v<T, int64_t>) {
     return ParseInteger(field, text);
   } else {
@@ -28,6 +33,7 @@ absl::StatusOr<T> ParseParameter(std::string_view field, std::string_view text) 
 
 std::string DefaultOf(double value) { return std::isinf(value) ? "none" : Shortest(value); }
 std::string DefaultOf(absl::int128 value) { return absl::StrCat(value); }
+std::string DefaultOf(bool value) { return value ? "true" : "false"; }
 std::string DefaultOf(int64_t value) { return absl::StrCat(value); }
 
 }  // namespace
@@ -53,15 +59,17 @@ std::string DistributionHelp() {
   return absl::StrJoin(EveryDistribution(), ", ", append);
 }
 
-absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags) {
+absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags, std::vector<Operand>& operands) {
   TENSORAND_ASSIGN_OR_RETURN(Distribution distribution, DistributionNamed(flags.name));
   std::map<std::string, Flag> unused = flags.parameters;
-  const auto read = [&]<typename T>(const auto& parameter, T& value) {
+  const auto read = [&]<typename T>(const auto& parameter, T& value) -> absl::Status {
     const std::string name = FlagName(parameter.name);
     const Flag flag = std::exchange(unused[name], std::nullopt);
     if (!flag && parameter.required)
       return InvalidField(name, "is required for ", Name(distribution));
-    return Read(name, flag, ParseParameter<T>, value);
+    if (!flag || !NamesTensor(*flag)) return Read(name, flag, ParseParameter<T>, value);
+    TENSORAND_ASSIGN_OR_RETURN(operands.emplace_back(), ParseOperand(distribution, name, *flag));
+    return absl::OkStatus();
   };
   TENSORAND_RETURN_IF_ERROR(ForEachParameter(distribution, read));
   for (const auto& [name, flag] : unused) {

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/parse.h"
+#include "kernels/tensor/operand.h"
 
 namespace tensorand::cli {
 
@@ -24,6 +25,7 @@ struct ParameterFlag {
 std::vector<ParameterFlag> ParameterFlags();
 std::string DistributionHelp();
 
-absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags);
+// The parameters that are tensors go to `operands`.
+absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags, std::vector<Operand>& operands);
 
 }  // namespace tensorand::cli

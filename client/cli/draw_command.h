@@ -32,6 +32,7 @@ struct DrawFlags {
 
 struct ExpandFlags {
   std::string recipe;
+  std::vector<std::string> operands;
   SelectionFlags selection;
   std::string device;
   bool no_fallback = false;

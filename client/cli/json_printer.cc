@@ -24,7 +24,7 @@ std::string Text(T value) {
   if constexpr (std::is_same_v<T, bool>) {
     return value ? "true" : "false";
   } else if constexpr (std::is_integral_v<T>) {
-    return absl::StrCat(static_cast<int64_t>(value));
+    return absl::StrCat(+value);
   } else if constexpr (kIsFloat<T>) {
     return Real(static_cast<Wide<T>>(value));
   } else {

@@ -25,7 +25,7 @@ std::vector<int64_t> Ends(int64_t size) {
 
 template <typename T>
 std::complex<double> Widened(T value) {
-  if constexpr (kIsHalf<T>) {
+  if constexpr (kIsNarrow<T>) {
     return static_cast<float>(value);
   } else if constexpr (std::is_arithmetic_v<T>) {
     return static_cast<double>(value);
@@ -37,7 +37,7 @@ std::complex<double> Widened(T value) {
 template <typename T>
 std::string Text(T value) {
   if constexpr (std::is_integral_v<T>) {
-    return absl::StrCat(static_cast<int64_t>(value));
+    return absl::StrCat(+value);
   } else if constexpr (kIsFloat<T>) {
     return absl::StrFormat("%.6g", Widened(value).real());
   } else {

@@ -11,17 +11,6 @@
 namespace tensorand::cli {
 namespace {
 
-// In the order of DType. Empty where the format lacks the type.
-using TypeCodes = std::array<std::string_view, kDTypeCount>;
-constexpr TypeCodes kNumpyCodes = {"|b1", "|i1", "|u1", "<i2", "<i4", "<i8",
-                                   "<f2", "",    "<f4", "<f8", "<c8", "<c16"};
-constexpr TypeCodes kSafetensorsCodes = {"BOOL", "I8",   "U8",  "I16", "I32", "I64",
-                                         "F16",  "BF16", "F32", "F64", "C64", ""};
-
-std::string_view Code(const TypeCodes& codes, DType dtype) {
-  return codes[static_cast<size_t>(dtype) - 1];
-}
-
 // Both formats are a little-endian length and then text, padded so that the data is aligned.
 std::string Framed(std::string header, size_t length_bytes, std::string text) {
   constexpr size_t kAlignment = 64;
@@ -32,10 +21,10 @@ std::string Framed(std::string header, size_t length_bytes, std::string text) {
 }
 
 absl::StatusOr<std::string> NumpyHeader(const client::TensorInfo& info) {
-  const std::string_view code = Code(kNumpyCodes, info.dtype);
+  const std::string_view code = TraitsOf(info.dtype).numpy_code;
   if (code.empty() || info.layout == Layout::kChannelsLast) {
     return InvalidField("out", ".npy cannot hold ",
-                        code.empty() ? "bfloat16; use .safetensors or" : "channels-last; use",
+                        code.empty() ? absl::StrCat(Name(info.dtype), "; use .safetensors or") : "channels-last; use",
                         " .bin");
   }
   return Framed(
@@ -46,7 +35,7 @@ absl::StatusOr<std::string> NumpyHeader(const client::TensorInfo& info) {
 }
 
 absl::StatusOr<std::string> SafetensorsHeader(const client::TensorInfo& info) {
-  const std::string_view code = Code(kSafetensorsCodes, info.dtype);
+  const std::string_view code = TraitsOf(info.dtype).safetensors_code;
   if (code.empty() || info.layout != Layout::kRowMajor) {
     return InvalidField("out", ".safetensors cannot hold ",
                         code.empty() ? Name(info.dtype) : Name(info.layout), "; use .npy or .bin");

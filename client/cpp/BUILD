@@ -1,6 +1,7 @@
 load("//bazel:cc.bzl", "binary", "library")
 
 _PUBLIC_HEADERS = [
+    "block_generator.h",
     "client.h",
     "held_tensor.h",
     "local.h",

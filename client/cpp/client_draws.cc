@@ -7,6 +7,7 @@
 #include "client/cpp/transfer.h"
 #include "client/local/local.h"
 #include "kernels/dispatch/device_name.h"
+#include "proto/translate_operands.h"
 
 namespace tensorand::client {
 namespace {
@@ -33,7 +34,11 @@ absl::StatusOr<TensorInfo> Send(Call call, const std::string& name_space, Measur
 absl::StatusOr<v1::Recipe> SendReserve(Call call, const std::string& name_space,
                                        const v1::DrawRequest& draw) {
   v1::ReserveRequest reserve;
-  *reserve.mutable_tensor() = draw.tensor();
+  if (draw.tensor().operands().empty()) {
+    *reserve.mutable_tensor() = draw.tensor();
+  } else {
+    TENSORAND_RETURN_IF_ERROR(local::Measure(draw.tensor(), draw.delivery(), reserve.mutable_tensor()).status());
+  }
   *reserve.mutable_source() = draw.source();
   const std::string& run_on = draw.delivery().run_on();
   if (!run_on.empty() && draw.source().arithmetic() == v1::ARITHMETIC_UNSPECIFIED) {
@@ -98,7 +103,7 @@ absl::StatusOr<std::vector<Tensor>> Client::DrawBatch(std::span<const DrawReques
     const auto fill = [&](std::span<std::byte> out) -> absl::StatusOr<TensorInfo> {
       const Sink sink = SinkInto(out);
       return Transfer(sent, sink)
-          .Complete(tensor, batch.draws(static_cast<int>(tensors.size())).delivery());
+          .Complete(tensor, batch.draws(static_cast<int>(tensors.size())));
     };
     TENSORAND_ASSIGN_OR_RETURN(Tensor filled, Filled(tensor.info().size_bytes(), fill));
     tensors.push_back(std::move(filled));
@@ -123,9 +128,11 @@ absl::StatusOr<TensorInfo> Client::DrawLocally(const DrawRequest& request, const
   *expand.mutable_delivery() = draw.delivery();
   TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),
                              SendReserve({*connection_, call}, name_space_, draw));
+  const v1::Recipe reserved = expand.recipe();
+  RestoreValues(draw.tensor(), *expand.mutable_recipe());
   absl::StatusOr<v1::TensorInfo> info =
       local::Expand(expand, {out.bytes, out.device, out.cuda_stream});
-  if (!info.ok()) return WithRecipe(info.status(), expand.recipe());
+  if (!info.ok()) return WithRecipe(info.status(), reserved);
   return Decode(*std::move(info));
 }
 
@@ -160,6 +167,17 @@ absl::StatusOr<Recipe> Client::Reserve(const DrawRequest& request, const CallOpt
   return Recipe(std::move(recipe));
 }
 
+absl::StatusOr<Block> Client::ReserveBlock(uint64_t size, std::string_view device, std::optional<int64_t> index, const CallOptions& call) const {
+  v1::ReserveBlockRequest request;
+  request.set_size(size);
+  request.set_device(device);
+  if (index) request.set_index(*index);
+  Call sent(*connection_, call);
+  sent.Address(name_space_, request);
+  TENSORAND_ASSIGN_OR_RETURN(const v1::Block block, sent.Unary(&Stub::ReserveBlock, request));
+  return Block{State(block.start()), block.end_offset()};
+}
+
 absl::StatusOr<Tensor> Client::Expand(const Recipe& recipe, const Delivery& delivery,
                                       const CallOptions& call) const {
   TENSORAND_ASSIGN_OR_RETURN(const TensorInfo info, Measure(recipe, delivery));
@@ -176,8 +194,10 @@ absl::StatusOr<TensorInfo> Client::ExpandInto(const Recipe& recipe, const Delive
 absl::StatusOr<TensorInfo> Client::ExpandTo(const Recipe& recipe, const Delivery& delivery,
                                             const Sink& sink, const CallOptions& call) const {
   TENSORAND_ASSIGN_OR_RETURN(const TensorInfo info, Measure(recipe, delivery));
+  v1::ExpandRequest request = Encode(recipe, delivery);
+  TENSORAND_RETURN_IF_ERROR(CutOperands(request.delivery(), *request.mutable_recipe()->mutable_tensor()));
   Call sent(*connection_, call);
-  return Transfer(sent, sink).Expand(Encode(recipe, delivery), info.size_bytes);
+  return Transfer(sent, sink).Expand(request, info.size_bytes);
 }
 
 }  // namespace tensorand::client

@@ -9,6 +9,7 @@
 #include "kernels/base/errors.h"
 #include "kernels/base/float_environment.h"
 #include "proto/translate.h"
+#include "proto/translate_operands.h"
 
 namespace tensorand::client {
 namespace {
@@ -75,6 +76,7 @@ absl::StatusOr<TensorInfo> DrawLocally(const DrawRequest& request, const Buffer&
   v1::ExpandRequest expand;
   TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),
                              local::Plan(draw.tensor(), draw.source(), draw.delivery().run_on()));
+  RestoreValues(draw.tensor(), *expand.mutable_recipe());
   expand.mutable_delivery()->Swap(draw.mutable_delivery());
   return Expand(expand, out);
 }
@@ -83,6 +85,20 @@ absl::StatusOr<Tensor> DrawLocally(const DrawRequest& request) {
   TENSORAND_ASSIGN_OR_RETURN(const TensorInfo info, Measure(request));
   return Filled(info.size_bytes,
                 [&](std::span<std::byte> out) { return DrawLocally(request, {out}); });
+}
+
+absl::StatusOr<Recipe> WithOperands(const Recipe& recipe, std::span<const Operand> operands) {
+  v1::Recipe filled = recipe.message();
+  auto& pinned = *filled.mutable_tensor()->mutable_operands();
+  for (const Operand& operand : operands) {
+    const auto found = std::ranges::find(pinned, operand.parameter, &v1::Operand::parameter);
+    if (found == pinned.end()) return InvalidField(operand.parameter, "is not a tensor in this recipe");
+    if (!std::ranges::equal(operand.shape, found->shape())) {
+      return InvalidField(operand.parameter, "has another shape than the one that the recipe was drawn with");
+    }
+    WriteValues(operand, *found);
+  }
+  return Recipe(std::move(filled));
 }
 
 absl::StatusOr<State> SeededState(const OwnSeed& seed) {

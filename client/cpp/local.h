@@ -28,9 +28,12 @@ absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request);
 absl::StatusOr<TensorInfo> DrawLocally(const DrawRequest& request, const Buffer& out);
 absl::StatusOr<Tensor> DrawLocally(const DrawRequest& request);
 
+// A recipe pins its operands, and does not hold them. With them again, it can be expanded.
+absl::StatusOr<Recipe> WithOperands(const Recipe& recipe, std::span<const Operand> operands);
+
 absl::StatusOr<State> SeededState(const OwnSeed& seed);
 
-// Between a state and what torch.get_rng_state() or torch.cuda.get_rng_state() returns.
+// Between a state and what torch.get_rng_state() or torch.cuda.get_rng_state() returns, the bytes of a JAX key's data, or NumPy's engine as docs/framework-streams.md lays it out.
 absl::StatusOr<State> DecodeFrameworkState(std::string_view stream, std::string_view bytes);
 absl::StatusOr<std::string> EncodeFrameworkState(const State& state);
 

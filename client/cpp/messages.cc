@@ -66,8 +66,14 @@ google::protobuf::Duration Encode(absl::Duration duration) {
   return TimeUtil::NanosecondsToDuration(absl::ToInt64Nanoseconds(duration));
 }
 
+absl::Status CutOperands(const v1::Delivery& delivery, v1::TensorSpec& tensor) {
+  if (tensor.operands().empty() || !delivery.has_selection()) return absl::OkStatus();
+  TENSORAND_ASSIGN_OR_RETURN(tensor, local::CutOperands(tensor, delivery.selection()));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<v1::DrawRequest> EncodeWithExamples(const DrawRequest& request) {
-  const TensorSpec tensor{request.distribution, request.shape, DType::kFloat32, request.diagonal};
+  const TensorSpec tensor{request.distribution, request.shape, DType::kFloat32, request.diagonal, false, request.operands};
   TENSORAND_RETURN_IF_ERROR(CheckEncodable(tensor));
   if (request.index && request.own_seed) {
     return InvalidField("index", "cannot be given together with a seed");
@@ -90,6 +96,7 @@ absl::StatusOr<v1::DrawRequest> Encode(const DrawRequest& request) {
   TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest out, EncodeWithExamples(request));
   TENSORAND_RETURN_IF_ERROR(ApplyExamples(out).status());
   out.clear_like();
+  TENSORAND_RETURN_IF_ERROR(CutOperands(out.delivery(), *out.mutable_tensor()));
   return out;
 }
 

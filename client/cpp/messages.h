@@ -20,6 +20,9 @@ v1::Delivery Encode(const Delivery& delivery);
 v1::OwnSeed Encode(const OwnSeed& seed);
 v1::ExpandRequest Encode(const Recipe& recipe, const Delivery& delivery);
 google::protobuf::Duration Encode(absl::Duration duration);
+// Leaves out the values that the selection does not need.
+absl::Status CutOperands(const v1::Delivery& delivery, v1::TensorSpec& tensor);
+
 absl::StatusOr<v1::DrawRequest> EncodeWithExamples(const DrawRequest& request);
 // With the examples applied, so that the SDK knows what will come.
 absl::StatusOr<v1::DrawRequest> Encode(const DrawRequest& request);

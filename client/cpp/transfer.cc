@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "client/cpp/messages.h"
+#include "proto/translate_operands.h"
 
 namespace tensorand::client {
 namespace {
@@ -56,6 +57,7 @@ absl::Status Transfer::Receive(grpc::ClientReader<v1::TensorChunk>& reader,
 v1::ExpandRequest Transfer::Rest(const v1::Delivery& delivery) const {
   v1::ExpandRequest rest;
   *rest.mutable_recipe() = info_->recipe->message();
+  RestoreValues(*asked_, *rest.mutable_recipe());
   *rest.mutable_delivery() = delivery;
   if (delivery.no_fallback() || rest.recipe().arithmetic() == v1::ARITHMETIC_HARDWARE) {
     rest.mutable_delivery()->set_run_on(info_->device);
@@ -84,10 +86,12 @@ absl::StatusOr<TensorInfo> Transfer::Fetch(const Request& request, int64_t size_
 }
 
 absl::StatusOr<TensorInfo> Transfer::Draw(const v1::DrawRequest& request, int64_t size_bytes) {
+  asked_ = &request.tensor();
   return Fetch(request, size_bytes, &Stub::Draw, &Stub::StreamDraw);
 }
 
 absl::StatusOr<TensorInfo> Transfer::Expand(const v1::ExpandRequest& request, int64_t size_bytes) {
+  asked_ = &request.recipe().tensor();
   return Fetch(request, size_bytes, &Stub::Expand, &Stub::StreamExpand);
 }
 
@@ -98,12 +102,13 @@ absl::StatusOr<TensorInfo> Transfer::ReadHeld(v1::ReadHeldRequest request) {
   }));
 }
 
-absl::StatusOr<TensorInfo> Transfer::Complete(v1::Tensor& tensor, const v1::Delivery& delivery) {
+absl::StatusOr<TensorInfo> Transfer::Complete(v1::Tensor& tensor, const v1::DrawBatchRequest::Item& draw) {
+  asked_ = &draw.tensor();
   TENSORAND_RETURN_IF_ERROR(sink_.begin(info_.emplace(Decode(std::move(*tensor.mutable_info())))));
   if (!info_->recipe) return Damaged("it has no recipe");
   if (Accept(tensor, 0).ok() && received_ == info_->size_bytes) return Result(absl::OkStatus());
   return Result(call_.Retry([&](Stub& stub, grpc::ClientContext& context) {
-    return Receive(*stub.StreamExpand(&context, Rest(delivery)), context);
+    return Receive(*stub.StreamExpand(&context, Rest(draw.delivery())), context);
   }));
 }
 

@@ -20,7 +20,7 @@ class Transfer {
   absl::StatusOr<TensorInfo> ReadHeld(v1::ReadHeldRequest request);
 
   // Takes a tensor that came in a batch. If it failed or is damaged, its recipe is expanded again.
-  absl::StatusOr<TensorInfo> Complete(v1::Tensor& tensor, const v1::Delivery& delivery);
+  absl::StatusOr<TensorInfo> Complete(v1::Tensor& tensor, const v1::DrawBatchRequest::Item& draw);
 
  private:
   template <typename Request, typename Unary, typename Streamed>
@@ -36,6 +36,7 @@ class Transfer {
   const Sink& sink_;
   std::optional<TensorInfo> info_;
   int64_t received_ = 0;
+  const v1::TensorSpec* asked_ = nullptr;  // has the operands' values, which resuming needs
 };
 
 }  // namespace tensorand::client

@@ -105,6 +105,12 @@ struct Sink {
   std::function<absl::Status(std::span<const std::byte>)> write;
 };
 
+// The positions from `start` up to an offset.
+struct Block {
+  State start;
+  uint64_t end_offset;
+};
+
 struct RegisteredState {
   std::string device;
   int64_t index;

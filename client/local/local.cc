@@ -1,6 +1,6 @@
 #include "client/local/local.h"
 
-#include <unistd.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <cstdint>
@@ -15,24 +15,12 @@
 #include "kernels/resident/expand_onto.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
+#include "kernels/selection/operand_checks.h"
+#include "kernels/selection/operand_part.h"
+#include "proto/translate_operands.h"
 
 namespace tensorand::local {
 namespace {
-
-// Never destroyed: CUDA may be gone by the time of exit, and a forked child lacks the threads.
-Devices& ThisProcess() {
-  struct Owned {
-    pid_t process = getpid();
-    Devices devices;
-  };
-  static std::atomic<Owned*> current = nullptr;
-  Owned* owned = current;
-  if (owned != nullptr && owned->process == getpid()) return owned->devices;
-  const DefaultFloatEnvironment inherited_by_the_threads;
-  auto fresh = std::make_unique<Owned>();
-  return current.compare_exchange_strong(owned, fresh.get()) ? fresh.release()->devices
-                                                             : owned->devices;
-}
 
 absl::StatusOr<Device*> FindDevice(std::string_view text, std::string_view field) {
   TENSORAND_ASSIGN_OR_RETURN(const DeviceName name, DeviceName::Parse(text, field));
@@ -53,10 +41,31 @@ absl::Status CheckSize(int64_t needed, const Buffer& out) {
 
 }  // namespace
 
-absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery) {
+// Never destroyed: CUDA may be gone by the time of exit, and a forked child lacks the threads.
+Devices& ThisProcess() {
+  static std::atomic<Devices*> current = nullptr;
+  [[maybe_unused]] static const int kHandler = pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
+  Devices* devices = current;
+  if (devices != nullptr) return *devices;
+  const DefaultFloatEnvironment inherited_by_the_threads;
+  auto fresh = std::make_unique<Devices>();
+  return current.compare_exchange_strong(devices, fresh.get()) ? *fresh.release() : *devices;
+}
+
+absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor, const v1::Selection& selection) {
+  TENSORAND_ASSIGN_OR_RETURN(TensorSpec spec, FromProto(tensor));
+  TENSORAND_ASSIGN_OR_RETURN(const Selection chosen, FromProto(selection));
+  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(spec));
+  TENSORAND_ASSIGN_OR_RETURN(spec, WithOperandsCut(std::move(spec), chosen));
+  return Written<v1::TensorSpec>(spec);
+}
+
+absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery, v1::TensorSpec* pinned) {
   TENSORAND_ASSIGN_OR_RETURN(const TensorSpec spec, FromProto(tensor));
   TENSORAND_ASSIGN_OR_RETURN(const Region region, ReadRegion(delivery, spec.shape));
   TENSORAND_RETURN_IF_ERROR(SelectedBytes(region, spec.dtype).status());
+  TENSORAND_RETURN_IF_ERROR(CheckOperands(spec, region));
+  if (pinned != nullptr) ToProtoWithoutValues(spec, *pinned);
   v1::TensorInfo info;
   Describe(region, spec.dtype, info);
   return info;
@@ -90,6 +99,7 @@ absl::Status Rehearse(const v1::DrawRequest& draw, std::string_view stream) {
   *expand.mutable_delivery() = draw.delivery();
   TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),
                              Plan(draw.tensor(), source, draw.delivery().run_on()));
+  RestoreValues(draw.tensor(), *expand.mutable_recipe());
   v1::TensorInfo unused;
   return Prepare(expand, "", unused).status();
 }

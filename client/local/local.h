@@ -9,8 +9,11 @@
 #include "absl/status/statusor.h"
 #include "kernels/dispatch/expansion.h"
 #include "tensorand/v1/service.pb.h"
+#include "kernels/dispatch/devices.h"
 
 namespace tensorand::local {
+
+Devices& ThisProcess();
 
 // The caller's memory.
 struct Buffer {
@@ -20,7 +23,11 @@ struct Buffer {
 };
 
 // Checks a tensor and a delivery as far as no state is needed, and describes the result.
-absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery);
+// `pinned` gets the tensor with only the digests of its operands, which is enough to reserve it.
+absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery, v1::TensorSpec* pinned = nullptr);
+
+// The tensor with only those values of its operands that the selection needs.
+absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor, const v1::Selection& selection);
 
 // Refuses, before anything is reserved, a buffer or a device that Expand would refuse.
 absl::Status CheckBuffer(const v1::TensorInfo& measured, const v1::Delivery& delivery,

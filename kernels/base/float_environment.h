@@ -9,14 +9,23 @@ namespace tensorand {
 class DefaultFloatEnvironment {
  public:
   DefaultFloatEnvironment() {
+    if (!differs_) return;
     std::fegetenv(&callers_);
     std::fesetenv(FE_DFL_ENV);
   }
   DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
   DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
-  ~DefaultFloatEnvironment() { std::fesetenv(&callers_); }
+  ~DefaultFloatEnvironment() {
+    if (differs_) std::fesetenv(&callers_);
+  }
 
  private:
+#ifdef __x86_64__
+  // Saving the environment would take as long as a small draw. The low bits are only flags.
+  bool differs_ = (__builtin_ia32_stmxcsr() & ~0x3FU) != 0x1F80U;
+#else
+  bool differs_ = true;
+#endif
   std::fenv_t callers_{};
 };
 

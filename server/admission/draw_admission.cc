@@ -10,6 +10,7 @@
 #include "proto/requests.h"
 #include "proto/wire.h"
 #include "server/generators/draw_plan.h"
+#include "kernels/selection/operand_checks.h"
 
 namespace tensorand::server {
 namespace {
@@ -17,6 +18,7 @@ namespace {
 // What a part costs beyond its data, generously: in the reply, and in the server's memory.
 constexpr int64_t kInfoBytes = 256;
 constexpr int64_t kInfoBytesPerDimension = 20;
+constexpr int64_t kInfoBytesPerOperand = 48;
 constexpr int64_t kPartBytes = 4096;
 
 absl::Status TooLargeForOneMessage(int64_t bytes, int64_t limit, DrawAdmission::Reply reply) {
@@ -45,6 +47,7 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
   TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(tensor.shape));
   TENSORAND_ASSIGN_OR_RETURN(Region region, ReadRegion(delivery, tensor.shape));
   TENSORAND_ASSIGN_OR_RETURN(const int64_t selected, SelectedBytes(region, tensor.dtype));
+  TENSORAND_RETURN_IF_ERROR(CheckOperands(tensor, region));
   TENSORAND_RETURN_IF_ERROR(CheckStartByte(start_byte, selected, tensor.dtype));
   const int64_t bytes = selected - start_byte;
   if (bytes > resources_.limits.max_call_bytes - data_bytes_) {
@@ -98,7 +101,7 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   TENSORAND_ASSIGN_OR_RETURN(const Dispatch dispatch,
                              ChooseKernel(resources_.registry, recipe, part.target));
   reply_bytes_ += part.bytes + kInfoBytes +
-                  kInfoBytesPerDimension * std::ssize(recipe.tensor.shape) +
+                  kInfoBytesPerDimension * std::ssize(recipe.tensor.shape) * (1 + std::ssize(recipe.tensor.operands)) + kInfoBytesPerOperand * std::ssize(recipe.tensor.operands) +
                   std::ssize(recipe.start.position.engine) + std::ssize(dispatch.fallback_reason);
   if (in_one_message() && reply_bytes_ > largest_reply_) {
     return TooLargeForOneMessage(reply_bytes_, largest_reply_, reply_);
@@ -109,8 +112,7 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   const Cost cost = stream->CostOf(recipe);
   // Out of order, a sequential stream may start again for each of a chunk's three sets of runs.
   const bool restarts = !in_one_message() && !part.region.ascending();
-  words_ +=
-      absl::uint128{cost.sequential_words} * (restarts ? 1 + part.bytes / kChunkBytes * 3 : 1);
+  words_ += cost.WordsToExpand(part.region, restarts ? 1 + part.bytes / kChunkBytes * 3 : 1);
   const absl::uint128 most = std::numeric_limits<uint64_t>::max();
   TENSORAND_RETURN_IF_ERROR(
       CheckSequentialWords(absl::Uint128Low64(std::min(words_, most)), resources_.rules));

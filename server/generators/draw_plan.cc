@@ -51,6 +51,7 @@ std::string DrawPlan::Arguments() const {
                           : draw.generator.ToString());
     append(text(draw.index));
     append(text(draw.options.op_seed));
+    if (draw.block != 0) absl::StrAppend(&arguments, "block", draw.block);
   }
   return arguments;
 }
@@ -98,6 +99,12 @@ absl::StatusOr<bool> DrawPlan::AdvanceOne(size_t position, bool lightly, const S
   const ReservationRequest& draw = draws_[position];
   State* const stored = StateOf(position);
   const State& state = draw.own_state ? *draw.own_state : *stored;
+  if (draw.block != 0) {
+    recipes_.push_back({.start = state});
+    TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry_.FindStream(state.stream));
+    TENSORAND_ASSIGN_OR_RETURN(stored->position, stream->PassBlock(state.position, draw.block));
+    return true;
+  }
   TENSORAND_ASSIGN_OR_RETURN(Recipe planned, registry_.Plan(state, draw.tensor, draw.options));
   const Recipe& recipe = recipes_.emplace_back(std::move(planned));
   if (recipe.op_seeded &&
@@ -105,7 +112,7 @@ absl::StatusOr<bool> DrawPlan::AdvanceOne(size_t position, bool lightly, const S
     entropy_seeds_.emplace_back(position, recipe.start.seed);
   }
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry_.FindStream(state.stream));
-  const uint64_t words = stream->CostOf(recipe).sequential_words;
+  const uint64_t words = stream->CostOf(recipe).WordsToAdvance();
   TENSORAND_RETURN_IF_ERROR(CheckSequentialWords(words, rules_));
   TENSORAND_RETURN_IF_ERROR(CheckSequentialWords(words_ += words, rules_));
   TENSORAND_RETURN_IF_ERROR(admit_(position, recipe));
@@ -159,6 +166,10 @@ absl::Status DrawPlan::Repeat(const ReservationRecord& first, const StopToken& s
     const PlanOptions options{draws_[i].options.op_seed,
                               runs_ended % 2 == 0 ? Arithmetic::kPortable : Arithmetic::kHardware};
     State* const stored = StateOf(i);
+    if (draws_[i].block != 0) {
+      recipes_.push_back({.start = *stored});
+      continue;
+    }
     const std::optional<State>& own = draws_[i].own_state;
     TENSORAND_ASSIGN_OR_RETURN(Recipe recipe,
                                registry_.Plan(own ? *own : *stored, draws_[i].tensor, options));

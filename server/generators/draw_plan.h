@@ -31,7 +31,7 @@ absl::Status AtDraw(size_t position, size_t draws, const absl::Status& status);
 inline constexpr uint64_t kLightWords = uint64_t{1} << 16;
 inline constexpr size_t kLightDraws = 32;
 
-// One call's draws. Its arguments must outlive it.
+// One call's draws, or one block, whose recipe has only its start. Its arguments must outlive it.
 class DrawPlan {
  public:
   // How a draw names a state: a device, and an index unless it is the current one.

@@ -10,6 +10,12 @@
 
 namespace tensorand::server {
 
+namespace {
+
+absl::Status AdmitAny(size_t /*position*/, const Recipe& /*recipe*/) { return absl::OkStatus(); }
+
+}  // namespace
+
 // Draws that bring their own seeds need no namespace, and so no right to one.
 template <typename Request>
 absl::Status DrawCalls::ReserveAll(CallContext& call, const Request& request,
@@ -119,9 +125,25 @@ absl::Status DrawCalls::Reserve(CallContext& call, const v1::ReserveRequest& req
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
                              ReadReservationRequest(tensor, source, "", resources_.registry));
   TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(draw.tensor.shape));
-  const auto admit = [](size_t /*position*/, const Recipe& /*recipe*/) { return absl::OkStatus(); };
-  TENSORAND_RETURN_IF_ERROR(ReserveAll(call, request, {&draw, 1}, admit));
+  TENSORAND_RETURN_IF_ERROR(ReserveAll(call, request, {&draw, 1}, AdmitAny));
   ToProto(call.reserved().recipes.front(), reply);
+  return absl::OkStatus();
+}
+
+absl::Status DrawCalls::ReserveBlock(CallContext& call, const v1::ReserveBlockRequest& request, v1::Block& reply) {
+  constexpr uint64_t kLargestBlock = uint64_t{1} << 32;
+  TENSORAND_RETURN_IF_ERROR(CheckAllKnown("request", request));
+  if (request.size() == 0 || request.size() > kLargestBlock) {
+    return InvalidField("size", "must be from 1 to ", kLargestBlock, ", not ", request.size());
+  }
+  ReservationRequest block{.block = request.size()};
+  TENSORAND_ASSIGN_OR_RETURN(block.generator, DeviceName::Parse(request.device()));
+  if (request.has_index()) block.index = request.index();
+  TENSORAND_RETURN_IF_ERROR(call.Enter(request));
+  TENSORAND_ASSIGN_OR_RETURN(const Reserved reserved, reserver_.Reserve(call.caller(), {&block, 1}, AdmitAny));
+  call.set_reserved({.stale = reserved.stale});
+  ToProto(reserved.recipes.front().start, *reply.mutable_start());
+  reply.set_end_offset(reply.start().offset() + request.size());
   return absl::OkStatus();
 }
 

@@ -46,6 +46,7 @@ class Service final : public grpc::Service {
     Add("StreamDraw", draws_, &DrawCalls::StreamDraw);
     Add("DrawBatch", draws_, &DrawCalls::DrawBatch);
     Add("Reserve", draws_, &DrawCalls::Reserve);
+    Add("ReserveBlock", draws_, &DrawCalls::ReserveBlock);
     Add("Expand", draws_, &DrawCalls::Expand);
     Add("StreamExpand", draws_, &DrawCalls::StreamExpand);
 

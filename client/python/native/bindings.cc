@@ -2,9 +2,6 @@
 // serialised. A function returns a canonical code, and leaves its result or the error's message in
 // `reply`, which the caller frees. It is called with the GIL, and releases it.
 
-#define Py_LIMITED_API 0x030A0000  // NOLINT(readability-identifier-naming)
-#include <python3.12/Python.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -25,6 +22,7 @@
 #include "kernels/resident/cuda_ipc.h"
 #include "proto/examples.h"
 #include "proto/translate.h"
+#include "client/python/native/python.h"
 
 namespace tensorand::python {
 
@@ -139,9 +137,19 @@ int TensorandPythonApplyExamples(Bytes request, Bytes* reply) {
   });
 }
 
+// The info's recipe has only a tensor, with the digests of its operands.
 int TensorandPythonMeasure(Bytes request, Bytes* reply) {
   return Answer<v1::DrawRequest>(request, reply, [&](const v1::DrawRequest& draw) {
-    return Put(local::Measure(draw.tensor(), draw.delivery()), reply);
+    v1::TensorSpec pinned;
+    absl::StatusOr<v1::TensorInfo> info = local::Measure(draw.tensor(), draw.delivery(), &pinned);
+    if (info.ok()) *info->mutable_recipe()->mutable_tensor() = std::move(pinned);
+    return Put(info, reply);
+  });
+}
+
+int TensorandPythonCutOperands(Bytes request, Bytes* reply) {
+  return Answer<v1::DrawRequest>(request, reply, [&](const v1::DrawRequest& draw) {
+    return Put(local::CutOperands(draw.tensor(), draw.delivery().selection()), reply);
   });
 }
 

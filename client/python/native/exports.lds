@@ -1,4 +1,4 @@
 {
-  global: TensorandPython*;
+  global: TensorandPython*; PyInit__kernels;
   local: *;
 };

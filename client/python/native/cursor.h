@@ -1,0 +1,10 @@
+#pragma once
+
+#include "client/python/native/python.h"
+
+namespace tensorand::python {
+
+// Adds the type Cursor and the function recipe_of. tensorand/_extension.py describes them.
+int AddCursor(PyObject* module);
+
+}  // namespace tensorand::python

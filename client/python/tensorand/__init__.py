@@ -9,8 +9,10 @@
 The generators are predictable: do not use them for secrets.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from tensorand._arrays import Array, TensorInfo
-from tensorand._client import AsyncClient, Client
 from tensorand._draws import Specs as _Specs
 from tensorand._errors import (
     AlreadyExistsError,
@@ -26,15 +28,15 @@ from tensorand._errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from tensorand._held import AsyncHeldTensor, HeldTensor, MappedTensor
-from tensorand._listings import DeviceInfo, Explanation, KernelInfo, NamespaceInfo, RegisteredState
-from tensorand._local import Generator, expand
+from tensorand._generator import Generator
+from tensorand._local import expand
 from tensorand._selections import Coo, Csr, Shard
-from tensorand._serve import Server, serve
-from tensorand._settings import ClientOptions
 from tensorand._specs import DeliveryOptions, DrawOptions, Spec
 from tensorand._values import Recipe, State
 from tensorand._warnings import HabitWarning, RepeatWarning
+
+if TYPE_CHECKING:
+    from tensorand._remote import (AsyncClient, AsyncHeldTensor, BlockGenerator, Client, ClientOptions, DeviceInfo, Explanation, HeldTensor, KernelInfo, MappedTensor, NamespaceInfo, RegisteredState, Server, serve)
 
 spec = _Specs()
 
@@ -43,6 +45,7 @@ __all__ = [
     "Array",
     "AsyncClient",
     "AsyncHeldTensor",
+    "BlockGenerator",
     "Client",
     "ClientOptions",
     "Coo",
@@ -80,3 +83,14 @@ __all__ = [
     "serve",
     "spec",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module("tensorand._remote"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -36,6 +36,11 @@ _DTYPE_NAMES = {
     tensor_pb2.DTYPE_FLOAT64: ("float64", "f64", "fp64", "double"),
     tensor_pb2.DTYPE_COMPLEX64: ("complex64", "c64", "cfloat"),
     tensor_pb2.DTYPE_COMPLEX128: ("complex128", "c128", "cdouble"),
+    tensor_pb2.DTYPE_UINT16: ("uint16",),
+    tensor_pb2.DTYPE_UINT32: ("uint32",),
+    tensor_pb2.DTYPE_UINT64: ("uint64",),
+    tensor_pb2.DTYPE_FLOAT8_E4M3FN: ("float8_e4m3fn",),
+    tensor_pb2.DTYPE_FLOAT8_E5M2: ("float8_e5m2",),
 }
 _DTYPES = {name: dtype for dtype, names in _DTYPE_NAMES.items() for name in names}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
@@ -9,7 +10,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorand import _arguments, _dlpack, _layouts
+from tensorand import _arguments, _dlpack, _layouts, _native
 from tensorand._errors import ResourceExhaustedError
 from tensorand._values import Recipe
 from tensorand.v1 import tensor_pb2
@@ -46,7 +47,13 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     Arithmetic on it gives plain arrays. Pickling keeps `info`; views and copies have none.
     """
 
-    info: TensorInfo
+    @functools.cached_property
+    def info(self) -> TensorInfo:
+        """A Generator's plainest draws leave their recipe unwritten until it is asked for."""
+        if "_drawn" not in vars(self):
+            raise AttributeError("info: only the array that a draw returned has it")
+        recipe = tensor_pb2.Recipe.FromString(_native.extension().recipe_of(vars(self)["_drawn"]))
+        return TensorInfo(Recipe.from_proto(recipe), "cpu", "", ())
 
     def __dlpack__(self, /, **options: Any) -> Any:
         return _dlpack.export(self, **options)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Coroutine, Iterable, Sequence
+import functools
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tensorand import _arguments, _destination, _local, _native, _settings, _specs, _strided
+from tensorand import _arguments, _destination, _local, _native, _operands, _settings, _specs, _strided
 from tensorand._arrays import Array, Form
+from tensorand._blocks import BlockGenerator
 from tensorand._call import Call
 from tensorand._connection import Connection
 from tensorand._draws import Draws
@@ -82,6 +84,7 @@ class _Calls(StateCalls):
             item = request.draws.add(
                 tensor=draw.tensor, source=draw.source, delivery=draw.delivery, like=draw.like
             )
+            _operands.cut(item.tensor, spec.selection)
             self._default_index(item.source)
         call = Call(self._connection)
         call.identify(request)
@@ -95,19 +98,22 @@ class _Calls(StateCalls):
         _specs.checked(spec).require_plain("reserve")
         spec = await self._fitted(spec, {})
         request = _local.reservation(spec.request, spec.request.delivery.run_on)
+        _operands.pin(request.tensor)
         call = Call(self._connection)
         self._address(request, call)
         return Recipe.from_proto(await call.ask("Reserve", request))
 
     @operation
-    async def expand(self, recipe: Recipe, **options: Unpack[DeliveryOptions]) -> Array:
+    async def expand(self, recipe: Recipe, *, operands: Mapping[str, Any] | None = None, **options: Unpack[DeliveryOptions]) -> Array:
         """Has the server turn a recipe into values. `tensorand.expand` needs no server."""
-        spec = _strided.for_recipe(recipe, options)
+        spec = _strided.for_recipe(recipe, operands, options)
         if spec.local:
             raise InvalidArgumentError("out: is on a GPU, which only tensorand.expand can fill")
         request = service_pb2.ExpandRequest(
             recipe=recipe.to_proto(), delivery=spec.request.delivery
         )
+        _operands.restore(spec.request.tensor, request.recipe)
+        _operands.cut(request.recipe.tensor, spec.selection)
         result: Array = await Transfer(Call(self._connection), spec).fetch("Expand", request)
         return result
 
@@ -158,6 +164,7 @@ class _Calls(StateCalls):
         if spec.local:
             return await self._make_locally(spec, call)
         request = spec.copy_request()
+        _operands.cut(request.tensor, spec.selection)
         self._address(request, call)
         if spec.out is not None and not request.source.HasField("own_seed"):
             # An unfit `out` must be refused before the state moves.
@@ -189,6 +196,7 @@ class _Calls(StateCalls):
             raise InvalidArgumentError("like: on this stream a held tensor must be row-major")
         duration = None if lease is None else _arguments.duration("lease", lease)
         request = service_pb2.HoldRequest(draw=spec.request, lease=duration)
+        _operands.cut(request.draw.tensor, spec.selection)
         call = Call(self._connection)
         self._address(request.draw, call)
         call.identify(request.draw)  # Even with its own seed, a retry must not hold a second copy.
@@ -211,6 +219,23 @@ class Client(_Calls, Draws[Array], Blocking):
         """Makes a draw that stays in the server's memory for `lease` seconds; a minute if None."""
         held: HeldTensor = self._transport.run(self._hold(HeldTensor, spec, lease))
         return held
+
+    def generator(self, *, device: Any = None, index: int | None = None, block_size: int = 2**20) -> BlockGenerator:
+        """Draws in this process from a state of the server's, with one call for many draws.
+
+        Args:
+            device: Whose generator; the CPU's if None. Its stream must be native, jax or torch-cuda.
+            index: Which of its states; the current one if None.
+            block_size: How many offsets each call reserves.
+        """
+        size = _arguments.integer("block_size", block_size, range(1, 2**32 + 1))
+        place = _arguments.device("device", device), self._index(index)
+        return BlockGenerator(functools.partial(self._reserve_block, *place), size)
+
+    def _reserve_block(self, device: str, index: int | None, size: int) -> service_pb2.Block:
+        work = self._change("ReserveBlock", None, device=device, index=index, size=size)
+        block: service_pb2.Block = self._transport.run(work)
+        return block
 
     def __enter__(self) -> Self:
         return self

@@ -1,4 +1,4 @@
-"""DLPack for what NumPy cannot export by itself: bfloat16, and memory on a GPU.
+"""DLPack for what NumPy cannot export by itself: bfloat16, float8, and memory on a GPU.
 
 NumPy makes the capsule, and so looks after its lifetime. Only the labels in it are changed.
 """
@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 
 CPU = 1
 CUDA = 2
-_BFLOAT = 4
+_TYPE_CODES = {
+    np.dtype(ml_dtypes.bfloat16): 4,
+    np.dtype(ml_dtypes.float8_e4m3fn): 10,
+    np.dtype(ml_dtypes.float8_e5m2): 12,
+}
 
 
 class _Tensor(ctypes.Structure):
@@ -40,12 +44,13 @@ _OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 16 + 2 * ctypes.sizeof(ctypes
 
 def export(array: NDArray[Any], gpu: int | None = None, **options: Any) -> Any:
     """A capsule for `array`. With `gpu`, the array's address is one on that GPU."""
-    bfloat = array.dtype == ml_dtypes.bfloat16
-    capsule = array.view(np.uint16 if bfloat else array.dtype, np.ndarray).__dlpack__(**options)
+    code = _TYPE_CODES.get(array.dtype)
+    plain = array.view(array.dtype if code is None else f"u{array.itemsize}", np.ndarray)
+    capsule = plain.__dlpack__(**options)
     name = _name_of(capsule)
     tensor = _Tensor.from_address(_pointer_of(capsule, name) + _OFFSETS[name])
-    if bfloat:
-        tensor.type_code = _BFLOAT
+    if code is not None:
+        tensor.type_code = code
     if gpu is not None:
         tensor.device_type, tensor.device_id = CUDA, gpu
     return capsule

@@ -40,12 +40,14 @@ def like(method: Callable[Concatenate[Any, Any, _P], Any]) -> _LikeMethod[_P]:
     return cast("_LikeMethod[_P]", draw_like)
 
 
-def _reads_as_numpys(name: str, first: Any = None, second: Any = None, third: Any = None) -> bool:
+def reads_as_numpys(name: str, first: Any = None, second: Any = None, third: Any = None) -> bool:
     if not (isinstance(first, Integral) and isinstance(second, Real)):
         return False
     if first == 0:
         return True
-    least = 0 if name == "normal" else int(first)
+    if name in ("exponential", "poisson"):
+        return isinstance(second, Integral) and int(second) > int(first)
+    least = int(first) if name in ("uniform", "randint") else 0
     return isinstance(third, Integral) and int(third) > int(first) and float(second) > least
 
 
@@ -55,7 +57,7 @@ def numpy_order_checked(method: _Method) -> _Method:
 
     @functools.wraps(method)
     def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if len(args) > 1 and _reads_as_numpys(name, *args[:3]):
+        if len(args) > 1 and reads_as_numpys(name, *args[:3]):
             warn(
                 HabitWarning,
                 f"shape: {name}{args} draws {args[0]} values: {SHAPE_COMES_FIRST}; if that is "

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import importlib.machinery
+import importlib.util
 import weakref
+from typing import Any
 
-import grpc
 from google.protobuf.message import Message
 
 from tensorand import _errors, _programs
 from tensorand.v1 import service_pb2, tensor_pb2
 
-_CODE_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
+_CODE_NAMES = (
+    *("OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND"),
+    *("ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION"),
+    *("ABORTED", "OUT_OF_RANGE", "UNIMPLEMENTED", "INTERNAL", "UNAVAILABLE", "DATA_LOSS"),
+    "UNAUTHENTICATED",
+)
 
 
 class _Input(ctypes.Structure):
@@ -46,8 +53,17 @@ def _library() -> ctypes.PyDLL:
     return ctypes.PyDLL(str(_programs.find("libtensorand_python.so", needed_by="local")))
 
 
+@functools.cache
+def extension() -> Any:
+    """The same library as a module, for what cannot afford messages."""
+    loader = importlib.machinery.ExtensionFileLoader("tensorand._kernels", _library()._name)
+    return importlib.util.module_from_spec(
+        importlib.machinery.ModuleSpec(loader.name, loader, origin=loader.path)
+    )
+
+
 def code_name(number: int) -> str:
-    return _CODE_NAMES.get(number, "UNKNOWN")
+    return _CODE_NAMES[number] if 0 <= number < len(_CODE_NAMES) else "UNKNOWN"
 
 
 def _serialised(message: Message) -> _Input:
@@ -70,6 +86,10 @@ def apply_examples(request: service_pb2.DrawRequest) -> service_pb2.DrawRequest:
 
 def measure(request: service_pb2.DrawRequest) -> tensor_pb2.TensorInfo:
     return tensor_pb2.TensorInfo.FromString(_call("Measure", request))
+
+
+def cut_operands(request: service_pb2.DrawRequest) -> tensor_pb2.TensorSpec:
+    return tensor_pb2.TensorSpec.FromString(_call("CutOperands", request))
 
 
 def check_buffer(measured: tensor_pb2.TensorInfo, run_on: str, out: Buffer) -> None:

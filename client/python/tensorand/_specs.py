@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from tensorand import _arguments, _foreign, _layouts, _selections
+from tensorand import _arguments, _foreign, _layouts, _operands, _selections
 from tensorand._errors import FailedPreconditionError, InvalidArgumentError
 from tensorand._foreign import Foreign
 from tensorand._selections import Block
@@ -116,9 +116,10 @@ def for_draw(tensor: tensor_pb2.TensorSpec, shape: Any, like: Any, options: Draw
     return _deliver(request, sizes, out, template, options, bool(options.get("local")))
 
 
-def for_recipe(recipe: Recipe, options: DeliveryOptions) -> Spec:
+def for_recipe(recipe: Recipe, operands: Mapping[str, Any] | None, options: DeliveryOptions) -> Spec:
     _arguments.check_keywords(options, DeliveryOptions.__optional_keys__)
-    request = service_pb2.DrawRequest(tensor=Recipe._unwrap("recipe", recipe).tensor)
+    whole = _operands.supplied(Recipe._unwrap("recipe", recipe), operands)
+    request = service_pb2.DrawRequest(tensor=whole.tensor)
     return _deliver(request, list(request.tensor.shape), _out(options), None, options, False)
 
 

@@ -7,7 +7,7 @@ of its memory, so on its streams the values depend on the strides. The stream mu
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tensorand import _layouts, _specs
@@ -21,13 +21,13 @@ from tensorand.v1 import tensor_pb2
 _ROW_MAJOR = tensor_pb2.LAYOUT_ROW_MAJOR
 
 
-def _name(stream: str) -> str:
+def name_of(stream: str) -> str:
     return stream.strip().lower().partition(":")[0].partition("@")[0] or "native"
 
 
 def for_stream(spec: Spec, stream: str) -> Spec:
     """The same draw as one that the kernels can make, and a step that finishes it."""
-    tensor, name = spec.strided, _name(stream)
+    tensor, name = spec.strided, name_of(stream)
     if tensor is None:
         return spec
     fills_a_part = spec.out is not None and bool(spec.selection.WhichOneof("part"))
@@ -45,7 +45,7 @@ def for_stream(spec: Spec, stream: str) -> Spec:
 
 
 def check_stream(spec: Spec, recipe: tensor_pb2.Recipe) -> None:
-    if spec.assumed_stream and spec.assumed_stream != _name(recipe.stream):
+    if spec.assumed_stream and spec.assumed_stream != name_of(recipe.stream):
         error = FailedPreconditionError(
             f"stream: was changed from {spec.assumed_stream} to {recipe.stream} during the draw"
         )
@@ -53,10 +53,10 @@ def check_stream(spec: Spec, recipe: tensor_pb2.Recipe) -> None:
         raise error
 
 
-def for_recipe(recipe: Recipe, options: DeliveryOptions) -> Spec:
+def for_recipe(recipe: Recipe, operands: Mapping[str, Any] | None, options: DeliveryOptions) -> Spec:
     """A recipe has settled which value has which index."""
-    spec = _specs.for_recipe(recipe, options)
-    return _by_index(spec, in_place=_name(recipe.stream) == "native")
+    spec = _specs.for_recipe(recipe, operands, options)
+    return _by_index(spec, in_place=name_of(recipe.stream) == "native")
 
 
 def _by_index(spec: Spec, in_place: bool) -> Spec:

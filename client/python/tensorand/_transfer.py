@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorand import _arguments, _selections
+from tensorand import _arguments, _operands, _selections
 from tensorand._call import Call, DamagedError
 from tensorand._chunks import Chunk
 from tensorand._destination import Destination
@@ -101,6 +101,8 @@ class Transfer:
         rest = service_pb2.ExpandRequest(
             recipe=info.recipe, delivery=delivery, start_byte=self._received
         )
+        _operands.restore(self._spec.request.tensor, rest.recipe)
+        _operands.cut(rest.recipe.tensor, self._spec.selection)
         await self._call.stream("StreamExpand", rest, self._accept_chunk)
 
     def _begin(self, info: tensor_pb2.TensorInfo) -> Destination:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 from google.protobuf import json_format
 
-from tensorand import _arguments, _native
+from tensorand import _arguments, _native, _numpy_states
 from tensorand._errors import InvalidArgumentError
 from tensorand.v1 import service_pb2, tensor_pb2
 
@@ -118,6 +118,47 @@ class State(_Value[tensor_pb2.State]):
         import torch
 
         return torch.tensor(list(self.to_framework()), dtype=torch.uint8, device="cpu")
+
+    @staticmethod
+    def from_numpy(source: Any) -> State:
+        """From a `default_rng()`, a `RandomState`, `np.random` itself, or the state of one."""
+        return State.from_framework(*_numpy_states.encode(source))
+
+    def to_numpy(self) -> np.random.Generator | np.random.RandomState:
+        """NumPy's own generator at this position: a RandomState on numpy-legacy."""
+        if self._require_stream("numpy", "numpy-legacy") == "numpy":
+            return _numpy_states.pcg_generator(self.to_framework())
+        return _numpy_states.legacy_generator(self.to_framework())
+
+    @staticmethod
+    def from_jax(key: Any) -> State:
+        """From one threefry key, typed or raw."""
+        import jax
+
+        try:
+            is_threefry = "threefry" in str(jax.random.key_impl(key))
+            words = np.asarray(jax.random.key_data(key), "<u4")
+        except (TypeError, ValueError):
+            is_threefry = False
+        if not is_threefry or words.shape != (2,):
+            raise _arguments.refusal("key", key, "one threefry key")
+        if not jax.config.jax_threefry_partitionable:
+            raise InvalidArgumentError("key: the jax stream needs jax_threefry_partitionable on")
+        return State.from_framework(words.tobytes(), "jax")
+
+    def to_jax(self) -> Any:
+        """The key with which JAX gives this state's next draw."""
+        import jax
+
+        self._require_stream("jax")
+        words = np.frombuffer(self.to_framework(), "<u4")
+        return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+    def _require_stream(self, *names: str) -> str:
+        name = _native.check_state(self.to_proto()).stream.partition("@")[0]
+        if name not in names:
+            raise InvalidArgumentError(f"stream: is {name}, not {' or '.join(names)}")
+        return name
 
     def __repr__(self) -> str:
         return f"<State {self.stream} seed={self.seed} offset={self.offset}>"

@@ -13,6 +13,7 @@ from tensorand._foreign.base import Foreign, Memory
 from tensorand._foreign.dtensor_block import block_of
 from tensorand._selections import Coo, Csr
 
+SHARD_MARKS = frozenset({"_is_flat_param", "_fsdp_flattened", "ds_shape"})
 _flat_parameters: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 

@@ -18,7 +18,7 @@ from tensorand.v1 import service_pb2, tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
 
-_DTYPES = {
+DTYPES = {
     getattr(torch, name.removeprefix("DTYPE_").lower()): number
     for name, number in tensor_pb2.DType.items()
     if number != tensor_pb2.DTYPE_UNSPECIFIED
@@ -84,14 +84,14 @@ def reserve(
     call: Call, tensor: torch.Tensor, distribution: Distribution, order: Sequence[int]
 ) -> tensor_pb2.Recipe:
     """The recipe's dimensions are the tensor's, in `order`."""
-    if tensor.dtype not in _DTYPES:
+    if tensor.dtype not in DTYPES:
         raise CannotServeError(f"there are no kernels for {tensor.dtype}")
     if tensor.numel():
         _check_memory(call, tensor)
     whole = whole_of(tensor)
     fields: dict[str, Any] = distribution
     spec = tensor_pb2.TensorSpec(
-        shape=[whole.shape[i] for i in order], dtype=_DTYPES[tensor.dtype], **fields
+        shape=[whole.shape[i] for i in order], dtype=DTYPES[tensor.dtype], **fields
     )
     if call.source.name == "torch-cpu" and "normal" in distribution:
         spec.noncontiguous = _layouts.recognise(whole.shape, whole.strides) != _ROW_MAJOR
@@ -123,7 +123,11 @@ def fill(
 ) -> torch.Tensor:
     whole = whole_of(tensor)
     order = order_of(call, whole) if order is None else order
+    ((name, parameters),) = distribution.items()
+    in_order = tensor if list(order) == list(range(tensor.ndim)) else tensor.permute(tuple(order))
+    if not is_shard() and call.draw_quickly(name, parameters, in_order):
+        return tensor
     recipe = reserve(call, tensor, distribution, order)
     block = whole.block and [whole.block[i] for i in order]
-    expand(recipe, tensor.permute(tuple(order)), block)
+    expand(recipe, in_order, block)
     return tensor

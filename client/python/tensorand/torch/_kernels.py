@@ -31,7 +31,8 @@ def _call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]
     device = next(one.device for one in tensors if one.device.type == kind)
     for session in sessions[-1:]:
         if (source := session.source_for(device)) is not None:
-            return Call(session, source, name, device, kwargs.get("generator"))
+            last = args[-1] if args and isinstance(args[-1], torch.Generator) else None
+            return Call(session, source, name, device, kwargs.get("generator", last))
     return None
 
 
@@ -41,6 +42,7 @@ def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any
     if call.device.type == "cuda" and torch.cuda.is_current_stream_capturing():
         raise CannotServeError("each replay of a CUDA graph would give the same values")
     kwargs.pop("generator", None)
+    args = args[:-1] if isinstance(args[-1], torch.Generator) else args
     if not (is_only_close(call, args[0]) and call.source.is_own(call.device)):
         return SERVED[call.operator](call, *args, **kwargs)
     if call.session.trace is not None:

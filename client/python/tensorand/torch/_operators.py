@@ -19,6 +19,7 @@ from tensorand import _layouts
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import Whole, fill, is_shard, order_of, whole_of
 from tensorand.torch._multinomial import multinomial
+from tensorand.torch._native_only import NATIVE_ONLY
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 from tensorand.torch._session import Call
 from tensorand.v1 import tensor_pb2
@@ -139,6 +140,7 @@ SERVED: dict[str, Callable[..., Any]] = {
         for operands in ("Tensor_float", "float_Tensor", "Tensor_Tensor")
         for form in ("", "_out")
     },
+    **NATIVE_ONLY,
     "bernoulli_.Tensor": _bernoulli,
     "bernoulli.out": _bernoulli_out,
     "randperm.generator_out": _randperm,

@@ -7,6 +7,7 @@ import sys
 import threading
 from dataclasses import dataclass, field
 from types import FrameType
+from typing import Any
 
 import torch
 
@@ -63,14 +64,23 @@ class Call:
     device: torch.device
     generator: torch.Generator | None
 
-    def reserve(self, tensor: tensor_pb2.TensorSpec) -> tensor_pb2.Recipe:
+    def _position(self) -> tuple[torch.Generator, bool]:
+        """The generator, and whether the other kind of device shares its position."""
         names = [source.name for source in self.session.sources.values()]
-        default = self.source.default_generator(self.device)
-        generator = self.generator or default
-        shared = generator._cdata == default._cdata and names.count(self.source.name) > 1
+        default: Any = self.source.default_generator(self.device)
+        generator: Any = self.generator or default
+        return generator, generator._cdata == default._cdata and names.count(self.source.name) > 1
+
+    def draw_quickly(self, distribution: str, parameters: dict[str, Any], out: torch.Tensor) -> bool:
+        if self.session.trace is not None:
+            return False
+        with _lock:
+            return self.source.draw_quickly(distribution, parameters, out, *self._position())
+
+    def reserve(self, tensor: tensor_pb2.TensorSpec) -> tensor_pb2.Recipe:
         try:
             with _lock:
-                recipe = self.source.reserve(tensor, generator, shared)
+                recipe = self.source.reserve(tensor, *self._position())
         except InvalidArgumentError as error:
             raise CannotServeError(str(error)) from None
         if self.session.trace is not None:

@@ -17,7 +17,7 @@ from tensorand.torch._fill import Whole, as_shard_of
 from tensorand.torch._session import sessions
 
 _ELEMENTWISE = (
-    *("uniform_", "normal_", "exponential_", "bernoulli_", "random_"),
+    *("uniform_", "normal_", "exponential_", "bernoulli_", "random_", "log_normal_"),
     *("normal", "bernoulli", "native_dropout", "rand_like", "randn_like", "randint_like"),
 )
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import secrets
 from abc import ABC, abstractmethod
+from typing import Any
 
 import torch
 
-from tensorand import _arguments, _native, _specs
+from tensorand import _arguments, _native, _quick, _specs
 from tensorand._client import Client
 from tensorand._errors import FailedPreconditionError, InvalidArgumentError
 from tensorand.torch import _positions
@@ -42,6 +44,10 @@ class Source(ABC):
     ) -> tensor_pb2.Recipe:
         """Moves `generator`. If `shared`, the other kind of device has this stream too."""
 
+    def draw_quickly(self, distribution: str, parameters: dict[str, Any], out: torch.Tensor, generator: torch.Generator, shared: bool) -> bool:
+        """Reserves and fills a row-major tensor in one step, or does nothing and returns False."""
+        return False
+
 
 def _request(tensor: tensor_pb2.TensorSpec) -> service_pb2.ReserveRequest:
     source = service_pb2.Source(arithmetic=tensor_pb2.ARITHMETIC_HARDWARE)
@@ -68,7 +74,31 @@ class _Twister(Source):
         return recipe
 
 
+@functools.cache
+def _cursor_on(first: bytes) -> Any:
+    """Used only under the sessions' lock."""
+    cursor = _quick.cursor(always_hardware=True)
+    cursor.resume(first, 2**64 - 1)
+    return cursor
+
+
 class _Counter(Source):
+    def __init__(self, stream: str) -> None:
+        super().__init__(stream)
+        self._step = 4 if self.name == "torch-cuda" else 1
+        self._first_bytes = self.first.SerializeToString()
+
+    def draw_quickly(self, distribution: str, parameters: dict[str, Any], out: torch.Tensor, generator: torch.Generator, shared: bool) -> bool:
+        cursor = _cursor_on(self._first_bytes)
+        target, count = _quick.torch_target(out), _count(generator, shared)
+        if target is None or count >= 2**31:  # The general way knows where a generator ends.
+            return False
+        cursor.seek(generator.initial_seed(), self._step * count)
+        if not cursor.draw(_quick.NUMBERS[distribution], (), parameters, target):
+            return False
+        _positions.write_count(generator, cursor.offset() // self._step)
+        return True
+
     def is_own(self, device: torch.device) -> bool:
         if self.name != "torch-cuda" or device.type != "cuda":
             return False
@@ -79,11 +109,10 @@ class _Counter(Source):
     def reserve(
         self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
     ) -> tensor_pb2.Recipe:
-        step = 4 if self.name == "torch-cuda" else 1
-        offset = step * _count(generator, shared)
+        offset = self._step * _count(generator, shared)
         state = _positions.state_at(self.first, generator.initial_seed(), offset)
         recipe, after = _native.reserve(_request(tensor), state)
-        _positions.write_count(generator, after.offset // step)
+        _positions.write_count(generator, after.offset // self._step)
         return recipe
 
 

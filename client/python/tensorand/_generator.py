@@ -1,0 +1,185 @@
+"""Generators whose state is in this process."""
+
+from __future__ import annotations
+
+import multiprocessing.context
+import multiprocessing.reduction
+import os
+import threading
+import weakref
+from abc import abstractmethod
+from typing import Any
+
+from tensorand import _arguments, _native, _quick, _specs, _strided
+from tensorand._arrays import Array
+from tensorand._draws import Draws
+from tensorand._errors import InvalidArgumentError
+from tensorand._local import LocalDraw, reservation
+from tensorand._specs import Spec
+from tensorand._values import Recipe, State
+from tensorand._warnings import RepeatWarning, warn
+from tensorand.v1 import service_pb2, tensor_pb2
+
+_INHERITED = (
+    "this Generator came from another process, by fork or spawn, so every worker that has it draws "
+    "the same numbers; in the worker, use generator.fork(label) with a label for that worker and "
+    "epoch, or a Client"
+)
+_NO_END = 2**64 - 1
+_living: weakref.WeakSet[LocalDraws] = weakref.WeakSet()
+
+
+class LocalDraws(Draws[Array]):
+    """The state is in `_cursor`, which whoever holds `_lock` pauses before changing it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cursor = _quick.cursor()
+        _living.add(self)
+
+    def draw(self, spec: Spec) -> Any:
+        """Makes a draw from `tensorand.spec`."""
+        _specs.checked(spec).check_not_captured()
+        draw = LocalDraw(self._fitted(spec))
+        if draw.needs_rehearsal and not draw.reservation.source.HasField("own_seed"):
+            draw.rehearse(self._stream())
+        return draw.result(draw.fill(self._reserve(draw.reservation)))
+
+    def reserve(self, spec: Spec) -> Recipe:
+        """Moves the state as the draw would, and returns only its recipe."""
+        _specs.checked(spec).require_plain("reserve")
+        request = _native.apply_examples(self._fitted(spec).request)
+        return Recipe.from_proto(self._reserve(reservation(request, request.delivery.run_on)))
+
+    def _draw(self, spec: Spec) -> Any:
+        return self.draw(spec)
+
+    def _saved(self) -> tensor_pb2.State:
+        return tensor_pb2.State.FromString(self._cursor.saved())
+
+    def _stream(self) -> str:
+        return self._saved().stream
+
+    def _fitted(self, spec: Spec) -> Spec:
+        if spec.strided is None:
+            return spec
+        source = spec.request.source
+        has_own = source.HasField("own_seed")
+        return _strided.for_stream(spec, source.own_seed.stream if has_own else self._stream())
+
+    def _reserve(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
+        if request.source.HasField("index"):
+            raise InvalidArgumentError("index: a Generator has only one state")
+        if request.request_id:
+            raise InvalidArgumentError("request_id: a Generator remembers no requests")
+        if request.source.HasField("own_seed"):
+            return _native.plan(request)
+        with self._lock:
+            self._cursor.pause()  # If this draw fails, the next one comes here too, and resumes it.
+            return self._advance(request)
+
+    @abstractmethod
+    def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe: ...
+
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()  # The thread that held the old one is not here.
+        self._cursor.pause()
+
+
+for _field in tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields:
+    setattr(LocalDraws, _field.name, _quick.first(getattr(Draws, _field.name)))
+
+
+class Generator(LocalDraws):
+    """One state in this process: the draws of a server's generator, with no server.
+
+    Thread-safe. A pickled or copied generator goes on from the same position, on its own. So does
+    one that a worker process inherits, which is seldom meant, so its first draw there warns.
+
+    Args:
+        seed: From 0 to 2**64 - 1, or a State to go on from. The system's entropy if None.
+        stream: The algorithm, as in "torch-cuda:a100"; "native" if None.
+    """
+
+    def __init__(self, seed: int | State | None = None, stream: str | None = None) -> None:
+        if isinstance(seed, State):
+            if stream is not None:
+                raise InvalidArgumentError("stream: cannot be given with a state, which has one")
+            first = seed
+        else:
+            size = 4 if _strided.name_of(_arguments.text("stream", stream)) == "numpy-legacy" else 8
+            chosen = int.from_bytes(os.urandom(size), "little") if seed is None else seed
+            first = State.from_proto(_native.seeded(_specs.own_seed(chosen, stream, None, None)))
+        super().__init__()
+        self._sent: State | None = None  # the position last sent to another process
+        self.state = first
+
+    @property
+    def state(self) -> State:
+        return State.from_proto(self._saved())
+
+    @state.setter
+    def state(self, state: State) -> None:
+        checked = _native.check_state(State._unwrap("state", state))
+        with self._lock:
+            self._cursor.resume(checked.SerializeToString(), _NO_END)
+            self._inherited = False
+
+    def fork(self, label: str | int) -> Generator:
+        """A generator fixed by this one's seed and the label alone."""
+        state = self._saved()
+        own = _specs.own_seed(state.seed, state.stream, None, _arguments.label(label))
+        return Generator(State.from_proto(_native.seeded(own)))
+
+    def fold_in(self, data: int) -> Generator:
+        """On the jax stream, the generator of `jax.random.fold_in(key, data)`."""
+        if _strided.name_of(self._stream()) != "jax":
+            raise InvalidArgumentError("stream: only jax has keys; fork(label) makes a child")
+        return self.fork(_arguments.integer("data", data, range(2**32)))
+
+    def split(self, num: int = 2) -> list[Generator]:
+        """On the jax stream, those of `jax.random.split(key, num)`."""
+        return [self.fold_in(i) for i in range(_arguments.integer("num", num, range(2**20 + 1)))]
+
+    def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
+        if self._inherited:
+            warn(RepeatWarning, _INHERITED)
+            self._inherited = False
+        recipe, after = _native.reserve(request, self._saved())
+        self._cursor.resume(after.SerializeToString(), _NO_END)
+        return recipe
+
+    def _after_fork(self) -> None:
+        super()._after_fork()
+        self._inherited = True
+
+    def __reduce__(self) -> tuple[type[Generator], tuple[State]]:
+        return type(self), (self.state,)
+
+    def __repr__(self) -> str:
+        return f"<Generator at {self.state!r}>"
+
+
+def _after_fork() -> None:
+    for generator in _living:
+        generator._after_fork()
+
+
+def _received(state: State, inherited: bool) -> Generator:
+    generator = Generator(state)
+    if inherited:
+        generator._after_fork()
+    return generator
+
+
+def _send(generator: Generator) -> tuple[Any, ...]:
+    """A task's own generator, sent once, repeats nothing."""
+    state = generator.state
+    again, generator._sent = generator._sent == state, state
+    starts_a_process = multiprocessing.context.get_spawning_popen() is not None
+    return _received, (state, again or starts_a_process)
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(after_in_child=_after_fork)
+multiprocessing.reduction.register(Generator, _send)

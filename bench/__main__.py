@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 import re
 import statistics
@@ -42,6 +43,7 @@ def main() -> int:
     parser.add_argument("--json", type=Path, help="where to save the results")
     args = parser.parse_args()
 
+    os.environ["TENSORAND_BIN"] = str(args.bin.resolve())
     run = Run(peers.describe_machine(), [])
     print(run.machine, TABLE_HEADER, sep="\n\n", flush=True)
     chosen = failed = 0

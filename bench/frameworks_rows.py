@@ -41,9 +41,14 @@ def rows(programs: Programs) -> Iterator[Row]:
 
     for work in [*shared, *torch_only]:
         ours = rate("torch-cuda:h100-sxm", *work, "--device=gpu", "--hardware")
-        target = 1.3 if work == ("uniform", "float32") else 1
         name = f"GPU, torch-cuda {work[1]} {work[0]}"
-        yield Row(name, "PyTorch", ours, partial(peers.torch_gpu_rate, *work), target)
+        yield Row(name, "PyTorch", ours, partial(peers.torch_gpu_rate, *work), 1)
+        if work == ("uniform", "float32"):
+            yield Row(name, "cudaMemset", ours, rate("native", *work, "--device=gpu", "--memset"), 0.95)
+    for dtype in ("float32", "float64"):
+        normals = partial(rate, "torch-cuda:a100", "normal", dtype, f"--bytes={_BYTES}")
+        name = f"One core, torch-cuda {dtype} normal, hardware arithmetic"
+        yield Row(name, "portable arithmetic", normals("--hardware"), normals(), 0.5, rounds=3)
 
 
 def _paddle_rate(distribution: str, dtype: str) -> float:

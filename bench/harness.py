@@ -88,3 +88,22 @@ def host_rate(
         fill()
         seconds.append(clock() - start)
     return size / statistics.median(seconds) / 1e9
+
+
+def microseconds(call: Callable[[], object], finish: Callable[[], object] = tuple, clock: Callable[[], float] = time.perf_counter) -> float:
+    """The median time of a call, in five batches of a tenth of a second. `finish` ends each."""
+
+    def batch(calls: int) -> float:
+        start = clock()
+        for _ in range(calls):
+            call()
+        finish()
+        return (clock() - start) / calls
+
+    batch(1)
+    calls = 1
+    while (seconds := batch(calls)) * calls < 0.02:
+        calls *= 8
+    if seconds > 1:
+        return seconds * 1e6
+    return statistics.median(batch(max(1, round(0.1 / seconds))) for _ in range(5)) * 1e6

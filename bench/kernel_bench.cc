@@ -19,6 +19,7 @@
 #include "kernels/builtin.h"
 #include "kernels/dispatch/devices.h"
 #include "kernels/dispatch/expansion.h"
+#include "kernels/selection/layout.h"
 
 namespace tensorand {
 namespace {
@@ -33,6 +34,7 @@ struct Options {
   int64_t columns = 0;
   int64_t rows = 0;
   int64_t first_column = 0;
+  std::string layout = "row-major";
   std::string device = "cpu";
   bool to_host = false;
   int threads = 1;
@@ -68,6 +70,7 @@ void Describe(CLI::App& app, Options& options) {
   app.add_option("--rows", options.rows, "Select random rows of this width from 10^10")
       ->check(CLI::Range(1, 1 << 20))
       ->excludes(columns);
+  app.add_option("--layout", options.layout, "Others fill N x 4096, or N x 64 x 64 x 64");
   app.add_option("--device", options.device);
   app.add_flag("--to-host", options.to_host, "Deliver a GPU's output to pinned host memory");
   app.add_option("--threads", options.threads, "One is timed by its CPU time; 0 is all cores")
@@ -91,12 +94,15 @@ absl::StatusOr<Expansion> Prepare(const Options& options, TensorSpec tensor, con
     for (int64_t& id : rows.ids) id = static_cast<int64_t>(engine() % tensor.shape.front());
     selection = std::move(rows);
   }
+  TENSORAND_ASSIGN_OR_RETURN(const Layout layout, ParseLayout(options.layout));
+  if (layout == Layout::kColumnMajor) tensor.shape = {elements >> 12, 4096};
+  if (layout == Layout::kChannelsLast) tensor.shape = {elements >> 18, 64, 64, 64};
   const Registry& registry = BuiltinRegistry();
   TENSORAND_ASSIGN_OR_RETURN(const StreamId stream, registry.ParseStream(options.stream));
   const Arithmetic arithmetic = options.hardware ? Arithmetic::kHardware : Arithmetic::kPortable;
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
                              registry.Plan({stream, 1}, tensor, {.arithmetic = arithmetic}));
-  TENSORAND_ASSIGN_OR_RETURN(Region region, Region::Resolve(tensor.shape, selection));
+  TENSORAND_ASSIGN_OR_RETURN(Region region, Region::Resolve(tensor.shape, selection, layout));
   return Expansion::Create(registry, recipe, std::move(region), target);
 }
 

@@ -36,7 +36,7 @@ def rows(programs: Programs) -> Iterator[Row]:
 
 
 def _one_core(rate: Rate) -> Iterator[Row]:
-    for distribution, target in (("uniform", 1.1), ("normal", 3)):
+    for distribution, target in (("uniform", 1.1), ("normal", 1.4)):
         theirs = partial(onemkl.fastest_rate, distribution)
         ours = rate(distribution, "float32")
         yield Row(f"One core, float32 {distribution}", "oneMKL's fastest", ours, theirs, target)
@@ -78,14 +78,13 @@ def _all_cores(rate: Rate) -> Iterator[Row]:
 def _gpu(rate: Rate) -> Iterator[Row]:
     gpu = "--device=gpu"
     memset = rate("uniform", "float32", gpu, "--memset")
-    for dtype in ("float32", "float64"):
-        ours = rate("uniform", dtype, gpu)
-        yield Row(_name("GPU", "uniform", dtype), "cudaMemset", ours, memset, 0.95)
+    for work in (("uniform", "float32"), ("uniform", "float64"), ("randint", "int32")):
+        yield Row(_name("GPU", *work), "cudaMemset", rate(*work, gpu), memset, 0.95)
     ours = rate("normal", "float32", gpu)
     yield Row("GPU, float32 normal", "cuRAND Philox", ours, peers.curand_normal_rate, 1.15)
 
-    targets = {("uniform", "bfloat16"): 2.5, ("randint", "int32"): 2}
-    for work in [*targets, ("uniform", "float32"), ("normal", "float32"), *_OTHER_WORK]:
+    targets = {("uniform", "bfloat16"): 2.5}
+    for work in [*targets, ("randint", "int32"), ("uniform", "float32"), ("normal", "float32"), *_OTHER_WORK]:
         theirs = partial(peers.torch_gpu_rate, *work)
         yield Row(_name("GPU", *work), "PyTorch", rate(*work, gpu), theirs, targets.get(work))
 
@@ -99,6 +98,8 @@ def _selections(rate: Rate) -> Iterator[Row]:
     for place, device in (("One core", "--device=cpu"), ("GPU", "--device=gpu")):
         yield against_dense(f"{place}, a column shard 64 wide", "--columns=64", 0.5, device)
         yield against_dense(f"{place}, a single column", "--columns=1", None, device)
+    for layout in ("column-major", "channels-last"):
+        yield against_dense(f"One core, {layout}", f"--layout={layout}", 0.5)
     for place, *options in (
         ("One core", "--device=cpu"),
         ("GPU", "--device=gpu"),

@@ -36,11 +36,15 @@ def describe_machine() -> str:
     return "; ".join([*parts, f"PyTorch {torch.__version__}", f"NumPy {np.__version__}"])
 
 
+def need_gpu() -> None:
+    if not torch.cuda.is_available():
+        raise UnavailableError("PyTorch finds no GPU")
+
+
 def _empty(size: int, dtype: str, device: str) -> torch.Tensor:
     if device == "cpu":
         return torch.frombuffer(host_buffer(size), dtype=getattr(torch, dtype))
-    if not torch.cuda.is_available():
-        raise UnavailableError("PyTorch finds no GPU")
+    need_gpu()
     return torch.empty(size, dtype=torch.uint8, device=device).view(getattr(torch, dtype))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from bench.results import TABLE_HEADER, Result, Run, load, rounded, save
+from bench.results import SWEEP, TABLE_HEADER, Result, Run, load, rounded, save
 
 DOCS = Path(__file__).parents[1] / "docs"
 _MET, _MISSED = "#2a7f62", "#c0492f"
@@ -23,7 +23,7 @@ def merged(runs: list[Run]) -> list[Run]:
 
 
 def table_of(run: Run) -> str:
-    lines = "\n".join(result.table_line() for result in run.results)
+    lines = "\n".join(result.table_line() for result in run.results if not result.work.startswith(SWEEP))
     return f"Measured on: {run.machine}.\n\n{TABLE_HEADER}\n{lines}\n"
 
 
@@ -59,6 +59,27 @@ def draw_chart(results: list[Result], path: Path) -> None:
     figure.savefig(path, metadata={"Date": None})
 
 
+def draw_sweep(run: Run, path: Path) -> None:
+    """Time against size, on logarithmic axes."""
+    seconds: dict[str, dict[int, float]] = {"Tensorand": {}}
+    for result in run.results:
+        if result.work.startswith(SWEEP):
+            size = int(result.work.removeprefix(SWEEP))
+            seconds["Tensorand"][size] = result.ours / 1e6
+            seconds.setdefault(result.peer, {})[size] = result.theirs / 1e6
+    if not seconds["Tensorand"]:
+        return
+    figure = Figure(figsize=(7, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for name, times in seconds.items():
+        axes.loglog(list(times), list(times.values()), "o-", label=name)
+    axes.set(xlabel="float32 uniforms in a new array", ylabel="seconds for one call from Python")
+    axes.set_title(run.machine.partition(";")[0])
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(path, metadata={"Date": None})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.publish", description=__doc__)
     parser.add_argument("runs", type=Path, nargs="+", help="files saved by --json")
@@ -67,6 +88,8 @@ def main() -> None:
     save(runs, DOCS / "performance.json")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tensorand", "font.size": 9}):
         draw_chart([result for run in runs for result in run.results], DOCS / "performance.svg")
+        for run in runs:
+            draw_sweep(run, DOCS / "time-by-size.svg")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """1 GiB of float32 uniforms from Python: local expansion, and the wire."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,29 +10,28 @@ import tensorand
 import torch
 from tensorand.v1 import service_pb2, service_pb2_grpc
 
-from bench.harness import Programs, Row, UnavailableError, host_buffer, host_rate
-from bench.peers import cores, gpu_rate
+from bench.harness import Programs, Row, host_buffer, host_rate
+from bench.peers import cores, gpu_rate, need_gpu
 from bench.python_bare import bare_stream
 
 SIZE = 1 << 30
 COUNT = SIZE // 4
 
-Drawer = tensorand.Client | tensorand.Generator
+Drawer = tensorand.BlockGenerator | tensorand.Generator
 
 
 def _wall_rate(fill: Callable[[], object]) -> float:
     return host_rate(fill, SIZE, clock=time.perf_counter)
 
 
-def _into_host(client: tensorand.Client, local: bool) -> float:
+def _into_host(drawer: Drawer | tensorand.Client) -> float:
     out = np.frombuffer(host_buffer(SIZE), np.float32)
-    return _wall_rate(lambda: client.uniform(out=out, local=local))
+    return _wall_rate(lambda: drawer.uniform(out=out))
 
 
 def _into_gpu(drawer: Drawer) -> float:
     """Draws follow each other as a program's do: the host does not wait for each."""
-    if not torch.cuda.is_available():
-        raise UnavailableError("PyTorch finds no GPU")
+    need_gpu()
     out, draws = torch.empty(COUNT, device="cuda"), 20
     return gpu_rate(lambda: [drawer.uniform(out=out) for _ in range(draws)], draws * SIZE)
 
@@ -51,28 +49,27 @@ def _stock_stub_rate(address: str) -> float:
 
 
 def rows(programs: Programs) -> Iterator[Row]:
-    os.environ["TENSORAND_BIN"] = str(programs.folder)
     kernel_rate = partial(programs.kernel_rate, f"--bytes={SIZE}")
     with tensorand.serve(listen="127.0.0.1:0") as server, server.client() as client:
         yield Row(
-            f"Python, 1 GiB reserved and expanded locally, {cores()} threads",
+            f"Python, 1 GiB from a block, {cores()} threads",
             "the kernel alone",
-            partial(_into_host, client, local=True),
+            partial(_into_host, client.generator()),
             partial(kernel_rate, "--threads=0"),
             at_least=0.9,
             rounds=3,
         )
-        drawers: dict[str, Drawer] = {"reserved": client, "from a Generator": tensorand.Generator()}
+        drawers: dict[str, Drawer] = {"from a block": client.generator(), "from a Generator": tensorand.Generator()}
         for how, drawer in drawers.items():
             yield Row(
-                f"Python, 1 GiB {how} and expanded into a CUDA tensor",
+                f"Python, 1 GiB {how}, into a CUDA tensor",
                 "the kernel alone",
                 partial(_into_gpu, drawer),
                 partial(kernel_rate, "--device=gpu"),
                 at_least=0.9,
                 rounds=3,
             )
-        wire = partial(_into_host, client, local=False)
+        wire = partial(_into_host, client)
         work = "Python, 1 GiB over loopback, checked and stored"
         yield Row(
             work, "a bare Python gRPC stream", wire, _bare_stream_rate, at_least=0.7, rounds=3

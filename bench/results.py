@@ -8,6 +8,8 @@ TABLE_HEADER = (
     "| Work | Tensorand | Peer | Peer's figure | Ratio | Target | Met |\n"
     "|---|--:|---|--:|--:|--:|---|"
 )
+# Rows whose work begins so are drawn as a chart, and not listed.
+SWEEP = "Python, a new array of float32 uniforms, size "
 
 
 def rounded(figure: float) -> str:

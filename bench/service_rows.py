@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
-import torch
 from tensorand.v1 import service_pb2, service_pb2_grpc
 
 from bench import peers
-from bench.harness import Programs, Row, UnavailableError
+from bench.harness import Programs, Row
+from bench.raw_tcp import raw_tcp_rate
 
 MIB, GIB = 1 << 20, 1 << 30
 Figures = dict[str, float]
@@ -92,14 +92,11 @@ def wire_rows(ours: Running, bare: Running) -> Iterator[Row]:
     constant = bare.trial(size, "--bare")
     drawn, sent = Pair(ours.trial(size), constant).sides(RATE, GIB / 1e9)
     yield Row(work, "bare gRPC stream", drawn, sent, at_least=0.75)
+    yield Row(work, "raw TCP", drawn, functools.partial(raw_tcp_rate, GIB), 0.6, rounds=3)
     in_process = functools.partial(peers.torch_cpu_rate, "uniform", "float32", GIB)
     yield Row(work, "torch.rand in the client", drawn, in_process, at_least=1)
 
-    def need_gpu() -> None:
-        if not torch.cuda.is_available():
-            raise UnavailableError("there is no GPU")
-
-    from_gpu = Pair(ours.trial(size, "--device=gpu"), constant, need_gpu).sides(RATE, GIB / 1e9)
+    from_gpu = Pair(ours.trial(size, "--device=gpu"), constant, peers.need_gpu).sides(RATE, GIB / 1e9)
     yield Row(f"{work}, from the GPU", "bare gRPC stream", *from_gpu, at_least=0.75)
 
     unary = Pair(ours.trial(), bare.trial("--bare"))

@@ -12,6 +12,7 @@ import random
 import threading
 import time
 import uuid
+import zlib
 
 import grpc
 from tensorand.v1 import service_pb2 as api
@@ -21,6 +22,7 @@ from tensorand.v1 import tensor_pb2 as values
 SEED = 11
 # A counter, a sequential stream within a transaction, and one that has to run outside it.
 GENERATORS = {"cpu": ("native", 4), "short:0": ("torch-cpu", 4), "long:0": ("torch-cpu", 70_000)}
+BLOCKS = "blocks:0"  # a counter from which blocks of several sizes are taken, between draws
 TRANSIENT = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.CANCELLED,
@@ -35,7 +37,7 @@ CHANNEL = [
 
 def draw_from(device):
     return {
-        "tensor": {"shape": [GENERATORS[device][1]], "uniform": {}},
+        "tensor": {"shape": [GENERATORS.get(device, GENERATORS["cpu"])[1]], "uniform": {}},
         "source": {"device": device},
         "delivery": {
             "run_on": "cpu",
@@ -48,8 +50,20 @@ def result_of(tensor):
     return tensor.info.recipe.SerializeToString(), tensor.data
 
 
+def ask(stub, namespace, device, request_id):
+    names = {"namespace": namespace, "request_id": request_id}
+    size = zlib.crc32(request_id.encode()) % 4
+    if device == BLOCKS and size:
+        request = api.ReserveBlockRequest(device=device, size=size**5, **names)
+        block = stub.ReserveBlock(request, timeout=30)
+        return range(block.start.offset, block.end_offset)
+    tensor = stub.Draw(api.DrawRequest(**names, **draw_from(device)), timeout=30)
+    offset = tensor.info.recipe.offset
+    return range(offset, offset + 1) if device == BLOCKS else result_of(tensor)
+
+
 def seed_generators(stub, namespace):
-    for device, (stream, _) in GENERATORS.items():
+    for device, (stream, _) in {**GENERATORS, BLOCKS: GENERATORS["cpu"]}.items():
         request = api.SeedRequest(namespace=namespace, device=device, seed=SEED, stream=stream)
         stub.Seed(request, wait_for_ready=True, timeout=60)
 
@@ -94,7 +108,7 @@ class Clients:
         sent = []
         try:
             while not self._stopping.is_set():
-                (device,) = chance.choices(list(GENERATORS), weights=(6, 3, 1))
+                (device,) = chance.choices([*GENERATORS, BLOCKS], weights=(6, 3, 1, 3))
                 sent.append((device, f"{number}-{len(sent)}"))
                 self._send(stubs, chance, *sent[-1])
                 if chance.random() < 0.2:
@@ -105,20 +119,17 @@ class Clients:
             channel.close()
 
     def _send(self, stubs, chance, device, request_id):
-        request = api.DrawRequest(
-            namespace=self.namespace, request_id=request_id, **draw_from(device)
-        )
         deadline = time.monotonic() + 120
         while True:
             try:
-                tensor = chance.choice(stubs).Draw(request, timeout=30)
+                result = ask(chance.choice(stubs), self.namespace, device, request_id)
             except grpc.RpcError as error:
                 if error.code() not in TRANSIENT or time.monotonic() > deadline:
                     raise
                 self.retries += 1
                 time.sleep(chance.uniform(0.01, 0.05))
             else:
-                self.results[device, request_id].append(result_of(tensor))
+                self.results[device, request_id].append(result)
                 return
 
     def violations(self, stub):
@@ -145,4 +156,12 @@ class Clients:
             ]
             if ends[0] != ends[1]:
                 found.append(f"wrong end: {device} is not where {len(given)} draws leave it")
-        return found
+        return found + self._block_violations(stub)
+
+    def _block_violations(self, stub):
+        given = [i for key, results in self.results.items() if key[0] == BLOCKS for i in results[0]]
+        request = api.GetStateRequest(namespace=self.namespace, device=BLOCKS)
+        end = stub.GetState(request).states[0].state.offset
+        if len(set(given)) < len(given):
+            return [f"given twice: {len(given) - len(set(given))} positions of {BLOCKS}"]
+        return [] if sorted(given) == list(range(end)) else [f"lost: positions of {BLOCKS}"]

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <string>
 #include <vector>
+#include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "client/cpp/client.h"
@@ -14,6 +15,8 @@
 #include "gtest/gtest.h"
 #include "kernels/testing/matchers.h"
 #include "tests/server_process.h"
+#include "client/cpp/block_generator.h"
+#include "client/cpp/local.h"
 
 namespace tensorand::client {
 namespace {
@@ -180,6 +183,31 @@ TEST_F(Sdk, AReplayAcrossAReseedIsWarnedOf) {
 TEST_F(Sdk, ABatchOfASequentialStreamMayHaveTenThousandDraws) {
   ASSERT_THAT(client_.Seed(1, "torch-cpu"), IsOk());
   EXPECT_EQ(client_.DrawBatch(std::vector(10'000, small_)).value().size(), 10'000);
+}
+
+TEST_F(Sdk, ParametersMayBeTensors) {
+  const std::vector<double> rates = {0, 1e6};
+  const DrawRequest request{.distribution = Poisson{}, .shape = {2}, .operands = {Operand::Of("rate", {2}, rates).value()}};
+  const Tensor counts = client_.Draw(request).value();
+  EXPECT_THAT(counts.View<int64_t>().value(), ElementsAre(0, ::testing::Gt(990'000)));
+  EXPECT_EQ(BytesOf(DrawLocally(Seeded(request))), BytesOf(counts));
+
+  const Recipe recipe = counts.info().recipe.value();
+  EXPECT_THAT(ExpandLocally(recipe), Refuses("rate"));
+  EXPECT_EQ(BytesOf(client_.Expand(WithOperands(recipe, request.operands).value())), BytesOf(counts));
+}
+
+TEST_F(Sdk, BlocksGiveEachPositionOnce) {
+  BlockGenerator first(client_, {.size = 3});
+  BlockGenerator second(client_, {.size = 5});
+  std::set<Bytes> seen;
+  for (int i = 0; i < 40; ++i) {
+    Bytes values(48);
+    const TensorInfo info = (i % 3 == 0 ? first : second).Draw(small_, {values}).value();
+    EXPECT_EQ(BytesOf(client_.Expand(info.recipe.value())), values);
+    seen.insert({values, BytesOf(client_.Draw(small_))});
+  }
+  EXPECT_EQ(seen.size(), 80);
 }
 
 TEST_F(Sdk, AForkedChildIsRefusedAtOnce) {

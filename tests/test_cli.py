@@ -329,3 +329,20 @@ def test_a_fork_can_be_restarted(cli):
     first = cli.raw(*draw)
     cli("state", "fork", "w", "--restart")
     assert cli.raw(*draw) == first != cli.raw(*draw)
+
+
+def test_a_parameter_may_be_a_list_or_a_file(cli, tmp_path):
+    rates = np.array([[0, 3, 40], [5, 1e4, 0.5]])
+    words = ["poisson", "--shape=4,2,3"]
+    expected = seeded(cli, *words, f"--rate={rates.tolist()}")
+    assert np.frombuffer(expected, "i8").reshape(4, 6)[:, 0].tolist() == [0] * 4
+    for number, saved in enumerate([rates, rates.astype("f4"), np.asfortranarray(rates), rates.astype(">f8")]):
+        np.save(path := tmp_path / f"{number}.npy", saved)
+        assert seeded(cli, *words, f"--rate={path}") == expected
+
+    recipe = tmp_path / "recipe.json"
+    seeded(cli, *words, f"--rate={path}", f"--recipe-out={recipe}")
+    assert cli.raw("expand", recipe, f"--operand=rate={path}", "--out=-") == expected
+    assert "rate" in cli.error("expand", recipe)
+    for bad in ("[[1, 2], [3]]", "[1, x, 3]", "[1, 2]", tmp_path / "missing.npy"):
+        assert "rate" in cli.error("draw", *words, f"--rate={bad}")

@@ -6,23 +6,27 @@ import pytest
 import tensorand
 from tensorand.v1 import tensor_pb2
 
-from tests.harness import ROOT
+from tests.harness import BIN, ROOT
 
 FIELDS = tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields[:]
+REQUIRED = {"randint": {"high": 9}, "gamma": {"concentration": 2}, "beta": {"a": 2, "b": 3}, "poisson": {"rate": 4}, "binomial": {"n": 9}, "dirichlet": {"concentration": 2}, "categorical": {"weights": [1, 2, 3]}}
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)
-def test_python_has_its_parameters_and_defaults(field, cli):
+def test_python_has_its_parameters_and_defaults(field, cli, monkeypatch):
+    monkeypatch.setenv("TENSORAND_BIN", str(BIN))
     method = getattr(tensorand.spec, field.name)
     _, *parameters, _ = inspect.signature(method).parameters
-    assert parameters == [one.name.removesuffix("_inclusive") for one in field.message_type.fields]
+    names = [one.name for one in field.message_type.fields if not one.name.endswith("_unsigned")]
+    assert parameters == [name.removesuffix("_inclusive") for name in names]
     assert hasattr(tensorand.spec, f"{field.name}_like")
 
-    required = {"high": 9} if field.name == "randint" else {}
+    required = REQUIRED.get(field.name, {})
     flags = [f"--{name}={value}" for name, value in required.items()]
     expected = cli.raw("draw", field.name, "--shape=3,4", "--seed=1", "--out=-", *flags)
     with tensorand.Client(cli.environment["TENSORAND_SERVER"]) as client:
         assert client.draw(method((3, 4), seed=1, **required)).tobytes() == expected
+    assert getattr(tensorand.Generator(1), field.name)((3, 4), **required).tobytes() == expected
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)

@@ -43,3 +43,9 @@ def test_go(server):
     with tensorand.Client(server.address) as client:
         expected = client.normal(2048 * 1024, std=0.02, seed=7)
     assert (int(count), np.float32(first), np.float32(last)) == (expected.size, *expected[[0, -1]])
+
+
+def test_surviving_simulation():
+    killed, result = run(sys.executable, ROOT / "examples/surviving_simulation.py").splitlines()
+    assert killed == "killed a worker in task 24"
+    assert 0.005 < float(result.split()[5]) < 0.05

@@ -2,5 +2,5 @@
 # ./dev differential
 
 enter_peers
-build
+build "${product[@]}" "${libraries[@]}"
 exec python -m tests.differential --bin "$bin" "$@"

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Lays out the programs and the C++ SDK, from what is in $bin.
 
-sdk_headers=(client/cpp/{client,held_tensor,local,options,requests,values}.h)
+sdk_headers=(client/cpp/{block_generator,client,held_tensor,local,options,requests,values}.h)
 # The release had these directly in tensorand/kernels/, and programs may include them from there.
 moved_headers=(kernels/tensor/{dtype,recipe,tensor_spec}.h kernels/selection/selection.h)
 

@@ -74,6 +74,26 @@ TYPED_TEST(Elementary, LogarithmIsWithinItsStatedError) {
   EXPECT_GT(MinusLog(std::nextafter(Real{1}, Real{0})), 0);
 }
 
+TYPED_TEST(Elementary, ExponentialIsWithinItsStatedError) {
+  using Real = TypeParam;
+  const Real far = sizeof(Real) == 4 ? 87 : 708;
+  for (const int sign : {-1, 1}) {
+    const auto ours = [=](Real x) { return Exp(sign * x); };
+    const auto truth = [=](Exact x) { return std::exp(sign * x); };
+    EXPECT_LT(WorstUlps(Real{0x1p-53}, far, ours, truth), 1.5);
+  }
+  EXPECT_EQ(Exp(Real{0}), 1);
+  EXPECT_EQ(Exp(-2 * far), 0);
+  EXPECT_EQ(Exp(2 * far), INFINITY);
+}
+
+TYPED_TEST(Elementary, LogarithmOfTheComplementIsWithinItsStatedError) {
+  using Real = TypeParam;
+  const auto ours = [](Real x) { return MinusLogOfComplement(x); };
+  const auto truth = [](Exact x) { return -std::log1p(-x); };
+  EXPECT_LT(WorstUlps(Real{0x1p-100}, std::nextafter(Real{1}, Real{0}), ours, truth), 3);
+}
+
 TYPED_TEST(Elementary, SineAndCosineAreWithinTheirStatedError) {
   using Real = TypeParam;
   for (const int sign : {-1, 1}) {

@@ -18,6 +18,7 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
   if (key.distribution == RandInt::kName) {
     if (key.dtype == DType::kBool) return {RandInt{0, 2}};
     if (ExactIntegers(key.dtype).greatest < 1 << 30) return {RandInt{3, 100}};
+    if (ExactIntegers(key.dtype).least == 0) return {RandInt{3, 100}, RandInt{5, 4'000'000'000}};
     return {RandInt{3, 100}, RandInt{-2'000'000'000, 2'000'000'000}};
   }
   if (key.distribution == Normal::kName) return {Normal{0.5, 3}};
@@ -51,7 +52,8 @@ void ForEachRecipe(const Shape& shape, Arithmetic arithmetic,
   for (const KernelKey& key : registry.Kernels()) {
     if (key.stream == "native" || key.backend != kCpuBackend) continue;
     const bool grid = key.stream == "torch-cuda" || key.stream == "paddle-gpu";
-    State state = Seeded(0x123456789ABCDEF, absl::StrCat(key.stream, grid ? ":3x256" : ""));
+    const uint64_t seed = key.stream == "numpy-legacy" ? 0x89ABCDEF : 0x123456789ABCDEF;
+    State state = Seeded(seed, absl::StrCat(key.stream, grid ? ":3x256" : ""));
     state.position.offset = key.stream == "cinn" ? 0 : 700;
     for (const Distribution& distribution : DistributionsFor(key)) {
       for (const std::optional<int64_t> op_seed : {std::optional<int64_t>(), {-7}}) {

@@ -35,9 +35,9 @@ const Value& Field(const Struct& object, std::string_view name) {
 
 // Infinities and long integers come as strings.
 template <typename Number>
-Number Get(const Struct& object, std::string_view name, Number absent) {
-  const Value& value = Field(object, name);
+Number NumberIn(const Value& value, Number absent = {}) {
   if (value.has_number_value()) return static_cast<Number>(value.number_value());
+  if (value.has_bool_value()) return static_cast<Number>(value.bool_value());
   if (!value.has_string_value()) return absent;
   if constexpr (std::is_floating_point_v<Number>) {
     return std::stod(value.string_value());
@@ -46,14 +46,32 @@ Number Get(const Struct& object, std::string_view name, Number absent) {
   }
 }
 
-Distribution DistributionOf(const Struct& draw) {
-  Distribution distribution = DistributionNamed(Field(draw, "op").string_value()).value();
-  const auto read = [&](const auto& parameter, auto& value) {
-    value = Get(draw, parameter.name, value);
+template <typename Number>
+Number Get(const Struct& object, std::string_view name, Number absent) {
+  return NumberIn(Field(object, name), absent);
+}
+
+template <typename T>
+Operand OperandOf(std::string_view name, const google::protobuf::ListValue& list) {
+  using Number = std::conditional_t<std::is_same_v<T, double>, double, int64_t>;
+  std::vector<Number> numbers;
+  for (const Value& value : list.values()) {
+    numbers.push_back(NumberIn<Number>(value) - (kIsRangeEnd<T> ? 1 : 0));
+  }
+  return Operand::Of(absl::StrCat(name, kIsRangeEnd<T> ? "_inclusive" : ""), {std::ssize(numbers)}, std::span<const Number>(numbers)).value();
+}
+
+// A parameter that is a list runs along the last dimension.
+TensorSpec TensorOf(const Struct& draw) {
+  TensorSpec tensor{DistributionNamed(Field(draw, "op").string_value()).value(), {}, ParseDType(Field(draw, "dtype").string_value()).value()};
+  const auto read = [&]<typename T>(const auto& parameter, T& value) {
+    const Value& given = Field(draw, parameter.name);
+    if (given.has_list_value()) tensor.operands.push_back(OperandOf<T>(parameter.name, given.list_value()));
+    value = NumberIn(given, value);
     return absl::OkStatus();
   };
-  ForEachParameter(distribution, read).IgnoreError();
-  return distribution;
+  ForEachParameter(tensor.distribution, read).IgnoreError();
+  return tensor;
 }
 
 Selection SelectionOf(std::string_view slice) {
@@ -68,9 +86,7 @@ Selection SelectionOf(std::string_view slice) {
 
 VectorDraw DrawOf(const Struct& object) {
   VectorDraw draw{
-      .tensor = {DistributionOf(object),
-                 {},
-                 ParseDType(Field(object, "dtype").string_value()).value()},
+      .tensor = TensorOf(object),
       .selection = SelectionOf(Field(object, "slice").string_value()),
       .sha256 = Field(object, "sha256").string_value(),
       .hash_binds = Field(object, "hash_binds").string_value(),

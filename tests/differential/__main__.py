@@ -1,14 +1,16 @@
-"""Compares the framework streams with real Paddle and PyTorch, and with PyTorch on a GPU."""
+"""Compares the framework streams with the real libraries, on a GPU too."""
 
 import argparse
 import importlib.metadata
 import json
+import os
 import random
 import sys
 from pathlib import Path
 
 from tests.differential import calls, values
 from tests.differential.comparison import Comparison
+from tests.differential.numpy_peer import LegacyNumpy, Numpy
 from tests.differential.service import serving
 
 VECTORS = Path(__file__).parent.parent / "vectors"
@@ -29,6 +31,12 @@ def _make_peer(stream, geometry):
         from tests.differential.paddle_peer import Paddle
 
         return Paddle()
+    if stream == "jax":
+        from tests.differential.jax_peer import Jax
+
+        return Jax()
+    if stream.startswith("numpy"):
+        return Numpy() if stream == "numpy" else LegacyNumpy()
     from tests.differential.cuda_libraries import CudaLibraries
     from tests.differential.torch_peer import Torch
 
@@ -45,17 +53,17 @@ def _record(peer, folder):
         for op, dtypes in peer.dtypes.items():
             for dtype in dtypes:
                 rng = random.Random(f"{peer.stream} {op} {dtype}")
-                seed = calls.make_seed(rng)
+                seed = calls.make_seed(rng, peer.seed_bits)
                 peer.seed(seed)
                 long = [rng.randint(1100, 1200), 1000 if peer.on_gpu and op == "uniform" else 5]
                 made = [calls.make_call(rng, peer, op, dtype, s) for s in ([3], long, [0], [21])]
-                draws = [values.as_vector(call, peer.draw(call), peer.on_gpu) for call in made]
+                draws = [values.as_vector(call, peer.draw(call), peer) for call in made]
                 case = {"name": f"{op}-{dtype}", "source": peer.source, "stream": peer.stream}
                 print(json.dumps(case | {"seed": seed, "draws": draws}), file=file)
 
 
 def main():
-    streams = ["paddle-cpu", "torch-cpu", "torch-cuda", "paddle-gpu"]
+    streams = ["paddle-cpu", "torch-cpu", "torch-cuda", "paddle-gpu", "numpy", "numpy-legacy", "jax"]
     parser = argparse.ArgumentParser(prog="./dev differential", description=__doc__)
     parser.add_argument("--bin", type=Path, required=True, help="the folder of tensorand-server")
     parser.add_argument("--sequences", type=int, default=1000, help="for each stream")
@@ -65,6 +73,7 @@ def main():
     )
     arguments = parser.parse_args()
 
+    os.environ["TENSORAND_BIN"] = str(arguments.bin.resolve())
     comparisons = []
     with serving(arguments.bin.resolve()) as service:
         for stream in arguments.only:

@@ -5,11 +5,12 @@ import math
 FLOATS = ["float16", "bfloat16", "float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 INTEGERS = ["int8", "uint8", "int16", "int32", "int64"]
+UNSIGNED = ["uint16", "uint32", "uint64"]
 
 # The integers that each dtype holds exactly, as a half-open range.
 EXACT = {
     "bool": (0, 2),
-    "uint8": (0, 256),
+    **{f"uint{bits}": (0, 2**bits) for bits in (8, 16, 32, 64)},
     **{f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1)) for bits in (8, 16, 32, 64)},
     **{name: (-(2**bits), 2**bits + 1) for name, bits in zip(FLOATS, (11, 8, 24, 53), strict=True)},
 }
@@ -18,8 +19,8 @@ EXACT = {
 _EDGES = [0, 1, 2, 7, 8, 15, 16, 17, 255, 256, 257, 312, 624, 1023, 1024, 1027, 2047, 2048, 2049]
 
 
-def make_seed(rng):
-    return rng.choice([0, 1, 42, rng.getrandbits(31), rng.getrandbits(32), rng.getrandbits(63)])
+def make_seed(rng, bits):
+    return rng.choice([0, 1, 42, rng.getrandbits(31), rng.getrandbits(32), rng.getrandbits(bits)])
 
 
 def make_op_seed(rng):
@@ -76,6 +77,7 @@ _PARAMETERS = {
     "truncated-normal": _truncated_normal,
     "bernoulli": lambda rng: {"p": rng.choice([0.0, 1.0, 0.5, rng.random()])},
     "permutation": lambda _: {},
+    "bits": lambda _: {},
     "exponential": lambda rng: {"rate": rng.choice([1.0, 0.5, round(rng.uniform(0.1, 9), 3)])},
     "dropout": lambda rng: {"p": rng.choice([0.1, 0.5, round(rng.uniform(0.01, 0.99), 3)])},
 }
@@ -83,7 +85,7 @@ _PARAMETERS = {
 
 def make_call(rng, peer, op, dtype, shape=None):
     if shape is None:
-        shape = make_shape(rng, peer.most_elements)
+        shape = rng.choice(peer.shapes) if peer.shapes else make_shape(rng, peer.most_elements)
     if op == "permutation":
         shape = [min(math.prod(shape), EXACT[dtype][1] - 1)]
     call = {"op": op, "dtype": dtype, "shape": shape}

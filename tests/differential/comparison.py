@@ -5,9 +5,6 @@ import random
 
 from tests.differential import calls, values
 
-# Where PyTorch's CPU state keeps its spare double normal, which is only as exact as the C library.
-_SPARE_NORMAL = slice(5024, 5032)
-
 
 class Comparison:
     def __init__(self, service, peer):
@@ -38,7 +35,7 @@ class Comparison:
         peer = self.peer
         rng = random.Random(f"{peer.stream} {number}")
         offset = rng.choice([0, rng.getrandbits(40)]) if peer.starts_at_any_offset else 0
-        self._begin(f"sequence {number}", calls.make_seed(rng), offset)
+        self._begin(f"sequence {number}", calls.make_seed(rng, peer.seed_bits), offset)
         self.counts["sequences"] += 1
         for _ in range(rng.randint(1, 8)):
             op = rng.choice(list(peer.dtypes))
@@ -70,7 +67,7 @@ class Comparison:
         if ours == theirs:
             return True
         exact = self.peer.on_gpu and not portable
-        allowed = None if exact else values.tolerance(call, self.peer.on_gpu)
+        allowed = None if exact else self.peer.tolerance(call)
         if allowed is not None and len(ours) == len(theirs):
             deviation = values.deviation(call, ours, theirs)
             self.worst[allowed] = max(self.worst[allowed], deviation)
@@ -82,9 +79,8 @@ class Comparison:
     def _compare_states(self):
         if not self.peer.has_state_bytes:
             return
-        ours, theirs = bytearray(self.service.framework_state()), bytearray(self.peer.state())
-        del ours[_SPARE_NORMAL], theirs[_SPARE_NORMAL]
-        if ours != theirs:
+        ours, theirs = self.service.framework_state(), self.peer.state()
+        if self.peer.comparable(ours) != self.peer.comparable(theirs):
             self._report("the state bytes differ afterwards")
 
     def _report(self, problem):

@@ -2,6 +2,7 @@
 
 import abc
 
+from tests.differential import values
 from tests.differential.calls import COMPLEX, FLOATS
 
 
@@ -11,6 +12,8 @@ class Peer(abc.ABC):
     dtypes: dict[str, list[str]]  # for each op
     vector_file: str
     most_elements = 100_000
+    shapes = ()  # the only ones to try, if there are any
+    seed_bits = 63
     widest_bounds = "int64"  # the type in which randint's bounds are passed
     on_gpu = False
     has_state_bytes = False
@@ -18,6 +21,16 @@ class Peer(abc.ABC):
 
     def takes_op_seed(self, op, dtype):
         return False
+
+    def tolerance(self, call):
+        """As docs/framework-streams.md states it, in standard deviations; None is bit-exact."""
+        if call["op"] == "exponential" and call["dtype"] == "float64" and not self.on_gpu:
+            return 1e-14
+        if call["op"] not in ("normal", "truncated-normal"):
+            return None
+        if values.scalar_dtype(call["dtype"]) == "float64":
+            return 1e-14
+        return 1e-5 if self.on_gpu else None
 
     @abc.abstractmethod
     def seed(self, seed, offset=0): ...

@@ -10,7 +10,8 @@ from tests.differential.values import index_of
 
 
 def _tensor(call):
-    names = ("low", "high", "mean", "std", "p", "rate")
+    message = tensor_pb2.TensorSpec.DESCRIPTOR.fields_by_name[call["op"].replace("-", "_")]
+    names = [field.name.removesuffix("_inclusive") for field in message.message_type.fields]
     parameters = {key: call[key] for key in names if key in call}
     if call["op"] == "randint":
         parameters["high_inclusive"] = parameters.pop("high") - 1

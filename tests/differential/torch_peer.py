@@ -59,6 +59,10 @@ class Torch(Peer):
     def set_state(self, data):
         self.generator.set_state(torch.frombuffer(bytearray(data), dtype=torch.uint8))
 
+    def comparable(self, state):
+        """Without the CPU's spare double normal, which is only as exact as the C library."""
+        return state[:5024] + state[5032:]
+
     def draw(self, call):
         out = torch.empty(call["shape"], dtype=getattr(torch, call["dtype"]), device=self.device)
         match call["op"]:

@@ -24,17 +24,6 @@ def decode(data, dtype):
     return np.frombuffer(data, "uint8" if dtype == "bool" else scalar_dtype(dtype))
 
 
-def tolerance(call, portable_gpu_normal):
-    """As docs/framework-streams.md states it, in standard deviations; None is bit-exact."""
-    if call["op"] == "exponential" and call["dtype"] == "float64" and not portable_gpu_normal:
-        return 1e-14
-    if call["op"] not in ("normal", "truncated-normal"):
-        return None
-    if scalar_dtype(call["dtype"]) == "float64":
-        return 1e-14
-    return 1e-5 if portable_gpu_normal else None
-
-
 def _std(call):
     return call["std"] if "std" in call else 1 / call["rate"]
 
@@ -55,12 +44,12 @@ def first_difference(call, ours, theirs):
     return f"{len(places)} scalars differ; {places[0]} is {a[places[0]]}, not {b[places[0]]}"
 
 
-def as_vector(call, data, on_gpu):
+def as_vector(call, data, peer):
     """The call with what it gave, as a draw in tests/vectors."""
     draw = {key: str(v) if type(v) is int and abs(v) > 2**53 else v for key, v in call.items()}
     draw["sha256"] = hashlib.sha256(data).hexdigest()
     draw["head"] = decode(data, call["dtype"])[:4].tolist()
-    if (allowed := tolerance(call, on_gpu)) is not None:
+    if (allowed := peer.tolerance(call)) is not None:
         step = _EPSILON[scalar_dtype(call["dtype"])] * max(map(abs, draw["head"]), default=0)
-        draw |= {"atol": allowed * _std(call) + step, "hash_binds": "gpu" if on_gpu else "libm"}
+        draw |= {"atol": allowed * _std(call) + step, "hash_binds": "gpu" if peer.on_gpu else "libm"}
     return draw

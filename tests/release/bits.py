@@ -24,6 +24,10 @@ _PARAMETERS = {
     ],
     "bernoulli": [{"p": 0.5}, {"p": 0.137}],
     "permutation": [{}],
+    "exponential": [{"rate": 1.0}, {"rate": 0.37}],
+    "dropout": [{"p": 0.5}, {"p": 0.137}],
+    "threshold": [{}],
+    "bits": [{}],
     "randint": [
         {"low": low, "high": high}
         for low, high in [(0, 2), (1, 11), (-100, 101), (0, 2**31 - 1), (-(2**62), 2**62 + 12345)]
@@ -32,7 +36,7 @@ _PARAMETERS = {
 
 
 def digest(service, draw):
-    return hashlib.sha256(service.draw(draw)).hexdigest()
+    return hashlib.sha256(service.draw(draw, portable=True)).hexdigest()
 
 
 def _candidates(stream, op):
@@ -47,13 +51,16 @@ def _candidates(stream, op):
     yield {"shape": _SHAPES[0], **parameters[0]}
 
 
-def cases(stub, service):
-    """One for each kernel that the server lists, of those draws that it does not refuse."""
+def cases(stub, service, source="release 1", pinned=()):
+    """One for each kernel that is not yet pinned, of those draws that the server does not refuse."""
     kernels = stub.ListKernels(service_pb2.ListKernelsRequest()).kernels
     on_the_cpu = (kernel for kernel in kernels if kernel.backend == "cpu")
     for seed, kernel in zip(itertools.count(2**40 + 1, 2**33 + 7), on_the_cpu):
         op, stream = kernel.distribution, kernel.stream + _GEOMETRY.get(kernel.stream, "")
         dtype = tensor_pb2.DType.Name(kernel.dtype).removeprefix("DTYPE_").lower()
+        if (kernel.stream, op, dtype) in pinned:
+            continue
+        seed %= 2**32 if stream == "numpy-legacy" else 2**64
         service.seed(stream, seed)
         draws = []
         for number, candidate in enumerate(_candidates(stream, op), start=1):
@@ -67,4 +74,4 @@ def cases(stub, service):
                     raise
         assert draws, kernel
         name = f"{kernel.stream}-{op}-{dtype}"
-        yield {"name": name, "source": "release 1", "stream": stream, "seed": seed, "draws": draws}
+        yield {"name": name, "source": source, "stream": stream, "seed": seed, "draws": draws}

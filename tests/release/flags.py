@@ -9,6 +9,7 @@ from tests.release.facts import REQUIRES
 _VALUE = re.compile(r"(TEXT|U?INT|FLOAT|BYTES|TIME|ENUM)\b")
 # The help of these is prose. results.py pins their defaults by what they draw.
 _PARAMETERS = {"--low", "--high", "--mean", "--std", "--p", "--diag-val"}
+_IN_PYTHON = {"run", "diff"}  # Their help has another form, and they came after the release.
 
 
 def _entries(text):
@@ -42,7 +43,8 @@ def _command(program, *words):
     found, positionals = {command: set()}, 0
     for heading, entry in _entries(text):
         if heading == "SUBCOMMANDS":
-            found |= _command(program, *words, entry.split()[0])
+            if entry.split()[0] not in _IN_PYTHON:
+                found |= _command(program, *words, entry.split()[0])
             continue
         if heading == "POSITIONALS":
             positionals += 1

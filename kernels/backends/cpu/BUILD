@@ -27,6 +27,22 @@ library(
     deps = [
         ":highway",
         ":thread_pool",
+        ":transposed_fill",
+        "//kernels/dispatch:interfaces",
+    ],
+)
+
+library(
+    name = "transpose",
+    textual_hdrs = ["transpose.cc"],
+    deps = [":highway"],
+)
+
+library(
+    name = "transposed_fill",
+    deps = [
+        ":tile_writer",
+        ":transpose",
         "//kernels/dispatch:interfaces",
     ],
 )

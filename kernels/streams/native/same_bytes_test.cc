@@ -13,6 +13,20 @@
 namespace tensorand::test {
 namespace {
 
+// Repeats each parameter that is a tensor along the last dimension.
+void Fit(TensorSpec& tensor) {
+  for (Operand& operand : tensor.operands) {
+    std::vector<uint64_t> numbers(tensor.shape.back() * (operand.parameter == "weights" ? 2 : 1));
+    if (operand.parameter == "weights" && SizeOf(tensor.dtype) == 1) {
+      tensor.shape.back() = 60;
+      numbers.resize(120);
+    }
+    const std::span<const uint64_t> given = operand.values->numbers;
+    for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = given[i % given.size()];
+    operand = Operand::From(operand.parameter, {std::ssize(numbers)}, operand.integers, OwnedValues(numbers)).value();
+  }
+}
+
 // The pinned draws reach every sampler and its rare paths. This gives each another shape.
 void ForEachKindOfDraw(const Shape& shape, absl::FunctionRef<void(const Recipe&)> body) {
   std::set<std::pair<std::string_view, DType>> tried;
@@ -22,6 +36,7 @@ void ForEachKindOfDraw(const Shape& shape, absl::FunctionRef<void(const Recipe&)
       SCOPED_TRACE(testing::Message() << vector.name << ", offset " << state.position.offset);
       TensorSpec tensor = draw.tensor;
       tensor.shape = shape;
+      Fit(tensor);
       if (!Validate(tensor).ok()) tensor.shape = {4, 4, 8};  // a permutation in a narrow dtype
       body(Reserve(state, tensor));
       tried.emplace(Name(tensor.distribution), tensor.dtype);
@@ -121,6 +136,31 @@ TEST(SameBytes, OnEveryInstructionSet) {
 }
 
 TEST(SameBytes, InAnySelectionAndChunks) { ExpectPartsOfTheWhole(TestDevices().cpu()); }
+
+TEST(SameBytes, InEveryLayoutOfALargeTensor) {
+  for (const DType dtype : {DType::kFloat8E5M2, DType::kBFloat16, DType::kFloat32, DType::kComplex64, DType::kComplex128}) {
+    for (const Shape& shape : {Shape{2, 64, 9000}, {1100, 3, 71}, {33, 1030, 37}}) {
+      State state = Seeded(1);
+      const Recipe recipe = Reserve(state, {Uniform{}, shape, dtype, Diagonal{900, 77, 1}});
+      const Bytes whole = Expand(recipe);
+      const int64_t size = SizeOf(dtype);
+      for (const Layout layout : {Layout::kColumnMajor, Layout::kChannelsLast}) {
+        const Shape steps = layout == Layout::kColumnMajor ? Shape{1, shape[0], shape[0] * shape[1]} : Shape{shape[1] * shape[2], 1, shape[1]};
+        Bytes expected(whole.size());
+        for (int64_t i = 0; i < ElementCount(shape); ++i) {
+          const int64_t place = i / shape[2] / shape[1] * steps[0] + i / shape[2] % shape[1] * steps[1] + i % shape[2] * steps[2];
+          std::copy_n(&whole[i * size], size, &expected[place * size]);
+        }
+        ForEachCpuTarget([&] {
+          const HostBuffer aligned = TestDevices().cpu().AllocateHost(whole.size()).value();
+          const std::span read(aligned.get(), whole.size());
+          ASSERT_THAT(PrepareOn(TestDevices().cpu(), recipe, All{}, layout).Read(0, read), IsOk());
+          EXPECT_TRUE(std::ranges::equal(read, expected)) << Name(dtype) << " " << ToString(shape);
+        });
+      }
+    }
+  }
+}
 
 // One thread's pieces are large enough to bypass the cache, and eight threads' are not.
 TEST(SameBytes, OnOneThreadAndEight) {

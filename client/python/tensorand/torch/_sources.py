@@ -94,6 +94,8 @@ class _Counter(Source):
         if target is None or count >= 2**31:  # The general way knows where a generator ends.
             return False
         cursor.seek(generator.initial_seed(), self._step * count)
+        if distribution == "randint":
+            parameters = {"low": parameters["low"], "high": parameters["high_inclusive"] + 1}
         if not cursor.draw(_quick.NUMBERS[distribution], (), parameters, target):
             return False
         _positions.write_count(generator, cursor.offset() // self._step)

@@ -130,12 +130,15 @@ def test_blocks_nest_go_on_and_leave_no_trace():
         tables = [torch._C._dispatch_dump(f"aten::{name}") for name in ("uniform_", "dropout")]
         return tables, copy.copy(torch._inductor.config.fallback_random)
 
-    plain, before, generator = draw(), registered(), tensorand.Generator(0)
-    with pytest.raises(KeyError), use("native"):
+    def nest_and_fail():
         with use(cuda="native"):
             assert draw() == plain
         assert draw() == generator.uniform(3).tolist()
         raise KeyError
+
+    plain, before, generator = draw(), registered(), tensorand.Generator(0)
+    with pytest.raises(KeyError), use("native"):
+        nest_and_fail()
     with use("native"):
         assert torch.rand(3).tolist() == generator.uniform(3).tolist()
     assert (draw(), registered()) == (plain, before)
@@ -167,8 +170,7 @@ def test_compiled_graphs_draw_from_the_stream_or_are_refused():
 
 @pytest.mark.parametrize(
     ("arguments", "field"),
-    [({}, "stream"), ({"stream": "paddle-cpu"}, "stream"), ({"cpu": 5}, "stream")]
-    + [({"stream": "torch-cuda"}, "stream"), ({"stream": "native", "unserved": "no"}, "unserved")],
+    [({}, "stream"), ({"stream": "paddle-cpu"}, "stream"), ({"cpu": 5}, "stream"), ({"stream": "torch-cuda"}, "stream"), ({"stream": "native", "unserved": "no"}, "unserved")],
 )
 def test_bad_arguments(arguments, field):
     with pytest.raises(tensorand.InvalidArgumentError, match=f"^{field}: "), use(**arguments):

@@ -123,9 +123,8 @@ def test_no_kernel_that_draws_is_overlooked():
 
 
 UNSERVED = {
-    "poisson": lambda x: torch.poisson(x),
+    "geometric_": lambda x: x.geometric_(0.3),
     "cauchy_": lambda x: x.cauchy_(),
-    "_standard_gamma": lambda x: torch.distributions.Gamma(x, 1.0).sample(),
     "rrelu_with_noise": lambda x: functional.rrelu(-x, training=True),
     "uniform_": lambda x: x.as_strided((3, 3), (1, 1)).uniform_(),
 }
@@ -137,8 +136,8 @@ def test_an_unserved_operator_raises_or_warns_by_name(name, device):
     plain = UNSERVED[name](torch.ones(9, device=device))
     with use("native"), pytest.raises(UnservedError, match=f"^{name}: cannot be drawn from native"):
         UNSERVED[name](torch.ones(9, device=device))
+    torch.manual_seed(1)
     with use("native", unserved="warn"), pytest.warns(UnservedWarning, match=name):
-        torch.manual_seed(1)
         assert digest(UNSERVED[name](torch.ones(9, device=device))) == digest(plain)
     with use("torch-cpu" if device == "cpu" else card_stream()):
         torch.manual_seed(1)
@@ -192,6 +191,23 @@ def test_fused_dropout_is_routed_to_the_stream(device):
 @needs_gpu
 def test_a_cuda_graph_is_refused():
     x = torch.empty(9, device="cuda")
-    with use("native"), pytest.raises(UnservedError, match="CUDA graph"):
-        with torch.cuda.graph(torch.cuda.CUDAGraph()):
-            x.zero_().uniform_()
+    refusal = pytest.raises(UnservedError, match="CUDA graph")
+    with use("native"), refusal, torch.cuda.graph(torch.cuda.CUDAGraph()):
+        x.zero_().uniform_()
+
+
+def test_native_has_the_distributions_of_simulations(device):
+    given, kinds = [[0.5, 2.0, 30.0]] * 2, torch.distributions
+    x, generator = torch.tensor(given, device=device, requires_grad=True), tensorand.Generator(3)
+    with use("native"):
+        torch.manual_seed(3)
+        gamma = kinds.Gamma(x, 1.0).rsample()
+        assert gamma.tolist() == generator.gamma(concentration=given).tolist()
+        assert kinds.Dirichlet(x).rsample().tolist() == generator.dirichlet(concentration=given).tolist()
+        assert torch.poisson(x).tolist() == generator.poisson(rate=given).tolist()
+        counts = kinds.Binomial(50, x.detach() / 40).sample()
+        assert counts.tolist() == generator.binomial(n=50, p=x / 40).tolist()
+        assert x.new_empty(9).log_normal_().tolist() == generator.log_normal(9, 1.0, 2.0).tolist()
+    assert (torch.autograd.grad(gamma.sum(), x)[0] > 0).all()
+    with use("torch-cuda:t4"), pytest.raises(UnservedError, match=r"^poisson: .*only native"):
+        torch.poisson(x)

@@ -1,0 +1,75 @@
+"""Whole PyTorch programs under `tensorand.torch.use`, against the same programs without it."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from functools import cache, partial
+
+import torch
+from tensorand.torch import use
+from torch import nn
+
+from bench import peers
+from bench.harness import Programs, Row, microseconds
+
+
+def _under(stream: str | None) -> contextlib.AbstractContextManager[None]:
+    return use(stream) if stream else contextlib.nullcontext()
+
+
+def _step_time(device: str, stream: str | None) -> float:
+    """Of an encoder with dropout 0.1 and AdamW: BERT-base's sizes on a GPU, and less on a CPU."""
+    on_gpu = device == "cuda"
+    if on_gpu:
+        peers.need_gpu()
+    width, layers, batch, length = (768, 12, 32, 512) if on_gpu else (256, 4, 8, 128)
+    if stream == "torch-cuda":
+        card = torch.cuda.get_device_properties()
+        stream += f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
+    layer = partial(nn.TransformerEncoderLayer, width, width // 64, 4 * width, batch_first=True, device=device)
+    model = nn.Sequential(*(layer() for _ in range(layers)))
+    optimiser = torch.optim.AdamW(model.parameters())
+    tokens = torch.randn(batch, length, width, device=device)
+
+    def step() -> None:
+        with torch.autocast(device, torch.bfloat16, enabled=on_gpu):
+            loss = model(tokens).square().mean()
+        loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+    with _under(stream):
+        return microseconds(step, torch.cuda.synchronize if on_gpu else tuple) / 1e3
+
+
+@cache
+def _weights() -> list[torch.Tensor]:
+    """The matrices of a Llama with 1.1 billion parameters."""
+    layer = [(2048, 2048)] * 2 + [(256, 2048)] * 2 + [(5632, 2048)] * 3
+    return [torch.zeros(shape) for shape in [(32000, 2048)] * 2 + layer * 22]
+
+
+def _building_rate(stream: str | None) -> float:
+    """As Hugging Face builds it: each layer's own uniform, and then a normal over that."""
+    weights = _weights()
+    with _under(stream):
+        start = time.perf_counter()
+        for weight in weights:
+            nn.init.kaiming_uniform_(weight)
+        for weight in weights:
+            nn.init.normal_(weight, std=0.02)
+        seconds = time.perf_counter() - start
+    return 2 * sum(weight.nbytes for weight in weights) / seconds / 1e9
+
+
+def rows(_: Programs) -> Iterator[Row]:
+    for place, device, streams in (("CPU", "cpu", ("torch-cpu", "native")), ("GPU", "cuda", ("torch-cuda", "native"))):
+        for stream in streams:
+            times = partial(_step_time, device, stream), partial(_step_time, device, None)
+            work = f"{place}, a transformer's training step under {stream}"
+            yield Row(work, "plain PyTorch", *times, at_most=1.05, unit="ms", rounds=3)
+    plain = cache(partial(_building_rate, None))
+    for stream, least in (("torch-cpu", 10), ("native", 30)):
+        work = f"All cores, a billion parameters' draws under {stream}"
+        yield Row(work, "plain PyTorch", partial(_building_rate, stream), plain, least, rounds=3)
+    _weights.cache_clear()

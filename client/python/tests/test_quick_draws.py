@@ -1,0 +1,80 @@
+"""A Generator's short way gives what its general way gives, or leaves the call to it."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tensorand
+
+from client.python.tests.checks import assert_same
+
+CALLS = {
+    "uniform": [(), (-1, 2.5), (3, 1), (True,), ("0",), (2**70,)],
+    "randint": [(0, 9), (0, 2**63), (5, 5), (0, 9.0), ()],
+    "normal": [(), (np.float64(1), 0.5), (0, -1), (float("nan"),)],
+    "truncated_normal": [(), (0, 1, -1, None), (0, 1, -2, 2)],
+    "bernoulli": [(), (0.3,), (2,)],
+    "permutation": [(), (3,)],
+    "exponential": [(), (2.5,)],
+    "dropout": [(0.2,), (0.2, 3)],
+    "bits": [()],
+    "gamma": [(), (0.5,), (2, 3)],
+    "poisson": [(3.5,), (40.0,)],
+    "binomial": [(9,), (9.5,), (90, 0.3)],
+    "dirichlet": [(2,)],
+    "categorical": [(2,)],
+}
+SHAPES = [(), 5, (3, 7), (0, 2), (20_000,), (-1,), [2, 2], (2.0,)]
+DTYPES = [{}, {"dtype": "float64"}, {"dtype": np.int32}, {"dtype": "bfloat16"}, {"dtype": "i8"}]
+
+
+def outcome(call):
+    try:
+        drawn = call()
+    except (tensorand.Error, TypeError) as error:
+        return type(error), str(error).rpartition("()")[2]
+    return drawn.shape, drawn.dtype, drawn.tobytes(), drawn.info, drawn.flags.writeable
+
+
+@pytest.mark.filterwarnings("ignore::tensorand.HabitWarning")
+@pytest.mark.parametrize("stream", ["native", "torch-cpu", "torch-cuda:t4", "paddle-cpu", "numpy", "jax"])
+def test_both_ways_agree(stream):
+    quick, general = (tensorand.Generator(3, stream) for _ in range(2))
+
+    def compare(name, args, options):
+        expected = outcome(lambda: general.draw(getattr(tensorand.spec, name)(*args, **options)))
+        assert outcome(lambda: getattr(quick, name)(*args, **options)) == expected, (name, args)
+        assert quick.state == general.state
+
+    for name, calls in CALLS.items():
+        for args in [(shape, *call) for shape in SHAPES for call in calls]:
+            for options in DTYPES:
+                compare(name, args, options)
+
+
+def test_a_plain_draw_takes_the_short_way_and_keeps_its_recipe():
+    drawn = tensorand.Generator(3).normal(4)
+    assert "info" not in vars(drawn)
+    assert_same(tensorand.expand(pickle.loads(pickle.dumps(drawn)).info.recipe), drawn)
+    assert drawn.ctypes.data % 64 == 0
+
+
+def test_threads_share_no_position():
+    generator = tensorand.Generator(3)
+
+    def offsets(size):
+        return [generator.uniform(size).info.recipe.offset for _ in range(300)]
+
+    with ThreadPoolExecutor(4) as pool:
+        given = [one for some in pool.map(offsets, [1, 20_000, [3], 70_000]) for one in some]
+    assert sorted(given) == list(range(1200))
+
+
+def test_importing_loads_no_grpc(run_python):
+    run_python("""
+        import sys, tensorand
+        tensorand.Generator(1).uniform(3)
+        assert "grpc" not in sys.modules
+        assert tensorand.Client and "grpc" in sys.modules
+    """)

@@ -1,0 +1,161 @@
+"""Parameters that vary by element, and the refusal of bad ones."""
+
+import numpy as np
+import pytest
+import tensorand
+
+from client.python.tests.checks import assert_same, refused
+
+RANGES = {
+    "uniform": {"low": (-3, 0), "high": (1, 4)},
+    "normal": {"mean": (-3, 3), "std": (0, 2)},
+    "truncated_normal": {"mean": (-1, 1), "std": (0.5, 2), "low": (-3, -1), "high": (1, 3)},
+    "randint": {"low": (-9, 0), "high": (1, 999)},
+    "bernoulli": {"p": (0, 1)},
+    "dropout": {"p": (0, 1)},
+    "exponential": {"rate": (0.1, 9)},
+    "gamma": {"concentration": (0, 4), "scale": (0, 3)},
+    "beta": {"a": (0.1, 3), "b": (0.1, 3)},
+    "poisson": {"rate": (0, 30)},
+    "binomial": {"n": (0, 90), "p": (0, 1)},
+    "log_normal": {"mean": (-3, 3), "std": (0, 2)},
+    "gumbel": {"loc": (-3, 3), "scale": (0, 2)},
+    "laplace": {"loc": (-3, 3), "scale": (0, 2)},
+}
+SHAPE = (3, 5, 7)
+
+
+def made_up(rng, name, shape=SHAPE):
+    """Each parameter lacks some of the dimensions."""
+    parameters = {}
+    for key, ends in RANGES[name].items():
+        own = [size if rng.random() < 0.6 else 1 for size in shape][rng.integers(len(shape)) :]
+        parameters[key] = (rng.integers if name == "randint" or key == "n" else rng.uniform)(*ends, own)
+    return parameters
+
+
+@pytest.mark.parametrize("name", RANGES)
+def test_an_element_is_that_of_a_draw_with_its_own_numbers(name):
+    rng = np.random.default_rng(1)
+    for seed in range(4):
+        parameters = made_up(rng, name)
+        drawn = getattr(tensorand.Generator(seed), name)(SHAPE, **parameters)
+        for index in np.ndindex(SHAPE):
+            own = {key: np.broadcast_to(one, SHAPE)[index].item() for key, one in parameters.items()}
+            assert drawn[index] == getattr(tensorand.Generator(seed), name)(SHAPE, **own)[index]
+
+
+def selections(rng, shape):
+    starts = [rng.integers(size) for size in shape]
+    box = tuple(slice(start, rng.integers(start, size) + 1) for start, size in zip(starts, shape, strict=True))
+    rows, points = rng.integers(shape[0], size=4), [rng.integers(size, size=9) for size in shape]
+    return [(box, box), (rows, rows), (tensorand.Coo(points), tuple(points))]
+
+
+@pytest.mark.parametrize("name", [*RANGES, "dirichlet", "categorical", "race"])
+def test_a_selection_is_part_of_the_whole(client, local, name):
+    rng, shape = np.random.default_rng(2), (9, 40, 33)
+    for seed in range(3):
+        if name in RANGES:
+            parameters = made_up(rng, name, shape)
+        elif name == "dirichlet":
+            parameters = {"concentration": rng.uniform(0, 3, shape[seed:])}
+        else:
+            parameters = {"weights": rng.random((*shape[seed:2], 50)), "replace": name != "race"}
+        draw = getattr(client, name.replace("race", "categorical"))
+        whole = draw(shape, seed=seed, **parameters)
+        for select, index in selections(rng, shape):
+            assert_same(draw(shape, seed=seed, select=select, local=local, **parameters), whole[index])
+        assert_same(draw(shape, seed=seed, layout="column-major", local=local, **parameters), whole)
+
+
+@pytest.mark.parametrize("name", [*RANGES, "dirichlet", "categorical", "race"])
+def test_a_gpu_gives_the_same_bytes(client, gpu, name):
+    rng, shape = np.random.default_rng(3), (9, 300, 133)
+    for seed in range(3):
+        if name in RANGES:
+            parameters = made_up(rng, name, shape)
+        elif name == "dirichlet":
+            parameters = {"concentration": rng.uniform(0, 3, shape[seed:])}
+        else:
+            parameters = {"weights": rng.random((*shape[seed:2], 150)), "replace": name != "race"}
+        draw = getattr(client, name.replace("race", "categorical"))
+        for select in [None, *(pair[0] for pair in selections(rng, shape))]:
+            options = {"seed": seed, "select": select, **parameters}
+            assert_same(draw(shape, run_on=gpu, no_fallback=True, **options), draw(shape, **options))
+
+
+def test_only_the_selected_part_of_a_parameter_is_sent(client):
+    rate = np.random.default_rng(0).uniform(0, 50, (3000, 1000))  # above the limit on a request
+    with pytest.raises(tensorand.Error, match="request"):
+        client.poisson(rate=rate)
+    part = client.poisson(rate=rate, select=np.s_[10:20])
+    assert_same(part, tensorand.Generator(7).poisson(rate=rate)[10:20])
+    assert_same(client.poisson(rate=rate, local=True, seed=7)[10:20], part)
+
+
+def test_a_recipe_pins_its_parameters_and_refuses_others(client):
+    rate = np.arange(1.0, 13).reshape(3, 4)
+    drawn = client.poisson(rate=rate)
+    recipe = tensorand.Recipe.from_json(drawn.info.recipe.to_json())
+    assert "data" not in recipe.to_json()
+    for expand in (tensorand.expand, client.expand):
+        assert_same(expand(recipe, operands={"rate": rate.astype("f4")}, select=np.s_[1:]), drawn[1:])
+        for other in (None, {"rate": rate[::-1]}, {"rate": rate.reshape(4, 3)}, {"rate": 3.0}):
+            with pytest.raises(tensorand.InvalidArgumentError, match="rate"):
+                expand(recipe, operands=other)
+
+
+def test_a_request_id_belongs_to_its_parameters(client):
+    first = client.poisson(rate=[1, 20], request_id="once")
+    assert_same(client.poisson(rate=[1, 20], request_id="once"), first)
+    with pytest.raises(tensorand.AlreadyExistsError):
+        client.poisson(rate=[1, 21], request_id="once")
+
+
+def test_any_librarys_tensor_is_a_parameter(torch):
+    import jax.numpy as jnp
+
+    expected = tensorand.Generator(1).gamma(concentration=[0.5, 2.0])
+    learnt = torch.tensor([0.5, 2.0], dtype=torch.bfloat16, requires_grad=True)
+    for given in (learnt, jnp.array([0.5, 2.0]), np.array([2.0, 0.5], ">f2")[::-1]):
+        assert_same(tensorand.Generator(1).gamma(concentration=given), expected)
+
+
+BAD = [
+    ("gamma", {}, "concentration"),
+    ("gamma", {"concentration": -1}, "concentration"),
+    ("gamma", {"concentration": [1, np.nan, 2]}, "concentration"),
+    ("gamma", {"concentration": 1, "scale": 1e38}, "scale"),
+    ("gamma", {"concentration": [1, 2]}, "concentration"),
+    ("gamma", {"concentration": ["a", "b", "c"]}, "concentration"),
+    ("beta", {"a": 1, "b": 0}, "b"),
+    ("beta", {"a": [1, np.inf, 1], "b": 1}, "a"),
+    ("poisson", {"rate": 1e19}, "rate"),
+    ("poisson", {"rate": [1, 2, 200], "dtype": "int8"}, "rate"),
+    ("binomial", {"n": -1}, "n"),
+    ("binomial", {"n": [1.5, 2, 3]}, "n"),
+    ("binomial", {"n": 3, "p": [0, 1, 1.1]}, "p"),
+    ("log_normal", {"std": 30}, "std"),
+    ("gumbel", {"scale": -1}, "scale"),
+    ("laplace", {"loc": np.inf}, "loc"),
+    ("uniform", {"low": [0, 2, 0], "high": [1, 1, 3]}, "high"),
+    ("randint", {"low": [0, 5, 0], "high": 5}, "high"),
+    ("normal", {"std": [1, -1, 1]}, "std"),
+    ("normal", {"std": [1, 1e4, 1], "dtype": "float16"}, "std"),
+    ("normal", {"std": [1, 2, 3], "seed": 1, "stream": "torch-cpu"}, "std"),
+    ("dirichlet", {"concentration": [1, -1, 1]}, "concentration"),
+    ("categorical", {"weights": [0, 0]}, "weights"),
+    ("categorical", {"weights": [1, -1]}, "weights"),
+    ("categorical", {"weights": [1, 0, 1], "replace": False}, "weights"),
+    ("categorical", {"weights": np.ones(300), "dtype": "uint8"}, "dtype"),
+]
+
+
+@pytest.mark.parametrize(("name", "parameters", "field"), BAD)
+def test_a_bad_parameter_is_refused_by_name_and_moves_nothing(client, name, parameters, field):
+    generator = tensorand.Generator(7)
+    for source in (client, generator):
+        with refused(field):
+            getattr(source, name)((2, 3), **parameters)
+    assert client.get_state().offset == generator.state.offset == 0

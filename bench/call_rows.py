@@ -16,7 +16,9 @@ from bench.results import SWEEP
 Call = Callable[[], object]
 
 
-def timed(work: str, peer: str, ours: Call, theirs: Call, most: float | None, rounds: int = 3) -> Row:
+def timed(
+    work: str, peer: str, ours: Call, theirs: Call, most: float | None, rounds: int = 3
+) -> Row:
     times = partial(microseconds, ours), partial(microseconds, theirs)
     return Row(work, peer, *times, at_most=most, unit="µs", rounds=rounds)
 
@@ -28,7 +30,9 @@ def _on_gpu(fill: Callable[[torch.Tensor], object], size: int, dtype: torch.dtyp
 
 
 def _import_time(module: str) -> float:
-    script = f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    script = (
+        f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
+    )
     return 1e3 * float(subprocess.check_output([sys.executable, "-c", script]))
 
 
@@ -42,7 +46,14 @@ def _far_rows() -> Iterator[Row]:
             return lambda: generator.uniform(1000, seed=1, stream=stream, offset=distance)
         return lambda: generator.reserve(tensorand.spec.uniform(distance))
 
-    for stream, way in [("torch-cpu", "slice"), ("torch-cpu", "reservation"), ("torch-cpu", "offset"), ("paddle-cpu", "slice"), ("numpy", "slice"), ("numpy-legacy", "slice")]:
+    for stream, way in [
+        ("torch-cpu", "slice"),
+        ("torch-cpu", "reservation"),
+        ("torch-cpu", "offset"),
+        ("paddle-cpu", "slice"),
+        ("numpy", "slice"),
+        ("numpy-legacy", "slice"),
+    ]:
         calls = far(stream, way, 10**9), far(stream, way, 10**8)
         yield timed(f"Python, {stream}, {way} at 10⁹ values", "at 10⁸", *calls, 2, rounds=1)
 
@@ -53,8 +64,8 @@ def rows(_: Programs) -> Iterator[Row]:
         calls = partial(ours.uniform, size), partial(torch.rand, size)
         yield timed(f"Python Generator, {size:,} values", "PyTorch", *calls, most)
     with tensorand.serve() as server, server.client() as client:
-        calls = partial(client.generator().uniform, 1000), partial(ours.uniform, 1000)
-        yield timed("Python, 1,000 values from a server's block", "a Generator", *calls, 1.2)
+        draws = partial(client.generator().uniform, 1000), partial(ours.uniform, 1000)
+        yield timed("Python, 1,000 values from a server's block", "a Generator", *draws, 1.2)
 
     for work, name, size, dtype, most in (
         ("1,024 values", "uniform", 1024, torch.float32, 1.5),
@@ -63,7 +74,16 @@ def rows(_: Programs) -> Iterator[Row]:
         draw = getattr(ours, name)
         fills = [lambda out, draw=draw: draw(out=out), getattr(torch.Tensor, f"{name}_")]
         first, second = (partial(_on_gpu, fill, size, dtype) for fill in fills)
-        yield Row(f"Python Generator, {work} into a CUDA tensor", "PyTorch", first, second, None, most, "µs", 3)
+        yield Row(
+            f"Python Generator, {work} into a CUDA tensor",
+            "PyTorch",
+            first,
+            second,
+            None,
+            most,
+            "µs",
+            3,
+        )
 
     imports = partial(_import_time, "tensorand"), partial(_import_time, "numpy")
     yield Row("`import tensorand`", "`import numpy`", *imports, at_most=2, unit="ms", rounds=7)
@@ -71,5 +91,8 @@ def rows(_: Programs) -> Iterator[Row]:
 
     numpy = np.random.default_rng(1)
     for size in (10**power for power in range(10)):
-        for peer, theirs in (("PyTorch", partial(torch.rand, size)), ("NumPy", partial(numpy.random, size, np.float32))):
+        for peer, theirs in (
+            ("PyTorch", partial(torch.rand, size)),
+            ("NumPy", partial(numpy.random, size, np.float32)),
+        ):
             yield timed(f"{SWEEP}{size}", peer, partial(ours.uniform, size), theirs, None, rounds=1)

@@ -44,7 +44,9 @@ def rows(programs: Programs) -> Iterator[Row]:
         name = f"GPU, torch-cuda {work[1]} {work[0]}"
         yield Row(name, "PyTorch", ours, partial(peers.torch_gpu_rate, *work), 1)
         if work == ("uniform", "float32"):
-            yield Row(name, "cudaMemset", ours, rate("native", *work, "--device=gpu", "--memset"), 0.95)
+            yield Row(
+                name, "cudaMemset", ours, rate("native", *work, "--device=gpu", "--memset"), 0.95
+            )
     for dtype in ("float32", "float64"):
         normals = partial(rate, "torch-cuda:a100", "normal", dtype, f"--bytes={_BYTES}")
         name = f"One core, torch-cuda {dtype} normal, hardware arithmetic"

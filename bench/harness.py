@@ -90,7 +90,11 @@ def host_rate(
     return size / statistics.median(seconds) / 1e9
 
 
-def microseconds(call: Callable[[], object], finish: Callable[[], object] = tuple, clock: Callable[[], float] = time.perf_counter) -> float:
+def microseconds(
+    call: Callable[[], object],
+    finish: Callable[[], object] = tuple,
+    clock: Callable[[], float] = time.perf_counter,
+) -> float:
     """The median time of a call, in five batches of a tenth of a second. `finish` ends each."""
 
     def batch(calls: int) -> float:

@@ -84,7 +84,13 @@ def _gpu(rate: Rate) -> Iterator[Row]:
     yield Row("GPU, float32 normal", "cuRAND Philox", ours, peers.curand_normal_rate, 1.15)
 
     targets = {("uniform", "bfloat16"): 2.5}
-    for work in [*targets, ("randint", "int32"), ("uniform", "float32"), ("normal", "float32"), *_OTHER_WORK]:
+    for work in [
+        *targets,
+        ("randint", "int32"),
+        ("uniform", "float32"),
+        ("normal", "float32"),
+        *_OTHER_WORK,
+    ]:
         theirs = partial(peers.torch_gpu_rate, *work)
         yield Row(_name("GPU", *work), "PyTorch", rate(*work, gpu), theirs, targets.get(work))
 

@@ -23,9 +23,14 @@ SERVICE = "/tensorand.v1.Tensorand/"
 SMALL: Any = {"tensor": {"shape": [4], "uniform": {}}}
 
 
+def method_of(channel: grpc.Channel, name: str) -> Any:
+    """Takes bytes, and does not parse the reply."""
+    return (channel.unary_stream if "Stream" in name else channel.unary_unary)(SERVICE + name)
+
+
 def cli_bench(server: Running, *flags: str) -> dict[str, float]:
     """In a namespace of its own. Fails if any call does."""
-    program = [server.programs.path("tensorand"), f"--server={server.address}"]
+    program = [str(server.programs.path("tensorand")), f"--server={server.address}"]
     printed = subprocess.check_output([*program, "bench", "--clients=1", "--json", *flags])
     return dict(json.loads(printed)[0])
 
@@ -37,7 +42,7 @@ def small_draws_p99(server: Running) -> float:
 @contextlib.contextmanager
 def calling(channel: grpc.Channel, method: str, request: Any, callers: int) -> Iterator[None]:
     """Each caller sends the request again when it is answered, or soon after it is refused."""
-    call: Any = channel.unary_unary(SERVICE + method)
+    call = method_of(channel, method)
     data, stop, running = request.SerializeToString(), threading.Event(), {}
 
     def repeat(caller: int) -> None:
@@ -59,7 +64,7 @@ def calling(channel: grpc.Channel, method: str, request: Any, callers: int) -> I
 
 def seed_torch(channel: grpc.Channel) -> None:
     request = api.SeedRequest(seed=1, stream="torch-cpu")
-    channel.unary_unary(SERVICE + "Seed")(request.SerializeToString())
+    method_of(channel, "Seed")(request.SerializeToString())
 
 
 def huge_requests(channel: grpc.Channel) -> contextlib.AbstractContextManager[None]:
@@ -72,7 +77,7 @@ def finished_batches(channel: grpc.Channel) -> Iterator[None]:
     seed_torch(channel)
     for i in range(30):
         request = api.DrawBatchRequest(draws=[SMALL] * 1400, request_id=str(i))
-        channel.unary_unary(SERVICE + "DrawBatch")(request.SerializeToString())
+        method_of(channel, "DrawBatch")(request.SerializeToString())
     yield
 
 
@@ -89,7 +94,7 @@ def large_batches(channel: grpc.Channel) -> contextlib.AbstractContextManager[No
 def unread_streams(channel: grpc.Channel) -> Iterator[None]:
     tensor: Any = {"shape": [2**30], "uniform": {}}
     request = api.DrawRequest(tensor=tensor).SerializeToString()
-    streams = [channel.unary_stream(SERVICE + "StreamDraw")(request) for _ in range(800)]
+    streams = [method_of(channel, "StreamDraw")(request) for _ in range(800)]
     time.sleep(5)
     yield
     for stream in streams:

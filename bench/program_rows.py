@@ -26,7 +26,9 @@ def _step_time(device: str, stream: str | None) -> float:
     if stream == "torch-cuda":
         card = torch.cuda.get_device_properties()
         stream += f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
-    layer = partial(nn.TransformerEncoderLayer, width, width // 64, 4 * width, batch_first=True, device=device)
+    layer = partial(
+        nn.TransformerEncoderLayer, width, width // 64, 4 * width, batch_first=True, device=device
+    )
     model = nn.Sequential(*(layer() for _ in range(layers)))
     optimiser = torch.optim.AdamW(model.parameters())
     tokens = torch.randn(batch, length, width, device=device)
@@ -63,7 +65,10 @@ def _building_rate(stream: str | None) -> float:
 
 
 def rows(_: Programs) -> Iterator[Row]:
-    for place, device, streams in (("CPU", "cpu", ("torch-cpu", "native")), ("GPU", "cuda", ("torch-cuda", "native"))):
+    for place, device, streams in (
+        ("CPU", "cpu", ("torch-cpu", "native")),
+        ("GPU", "cuda", ("torch-cuda", "native")),
+    ):
         for stream in streams:
             times = partial(_step_time, device, stream), partial(_step_time, device, None)
             work = f"{place}, a transformer's training step under {stream}"

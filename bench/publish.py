@@ -23,7 +23,9 @@ def merged(runs: list[Run]) -> list[Run]:
 
 
 def table_of(run: Run) -> str:
-    lines = "\n".join(result.table_line() for result in run.results if not result.work.startswith(SWEEP))
+    lines = "\n".join(
+        result.table_line() for result in run.results if not result.work.startswith(SWEEP)
+    )
     return f"Measured on: {run.machine}.\n\n{TABLE_HEADER}\n{lines}\n"
 
 

@@ -59,7 +59,10 @@ def rows(programs: Programs) -> Iterator[Row]:
             at_least=0.9,
             rounds=3,
         )
-        drawers: dict[str, Drawer] = {"from a block": client.generator(), "from a Generator": tensorand.Generator()}
+        drawers: dict[str, Drawer] = {
+            "from a block": client.generator(),
+            "from a Generator": tensorand.Generator(),
+        }
         for how, drawer in drawers.items():
             yield Row(
                 f"Python, 1 GiB {how}, into a CUDA tensor",

@@ -96,7 +96,9 @@ def wire_rows(ours: Running, bare: Running) -> Iterator[Row]:
     in_process = functools.partial(peers.torch_cpu_rate, "uniform", "float32", GIB)
     yield Row(work, "torch.rand in the client", drawn, in_process, at_least=1)
 
-    from_gpu = Pair(ours.trial(size, "--device=gpu"), constant, peers.need_gpu).sides(RATE, GIB / 1e9)
+    from_gpu = Pair(ours.trial(size, "--device=gpu"), constant, peers.need_gpu).sides(
+        RATE, GIB / 1e9
+    )
     yield Row(f"{work}, from the GPU", "bare gRPC stream", *from_gpu, at_least=0.75)
 
     unary = Pair(ours.trial(), bare.trial("--bare"))

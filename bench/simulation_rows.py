@@ -19,19 +19,41 @@ SIZE = 1 << 16  # no more than one thread takes
 GPU_SIZE = 1 << 26
 WEIGHTS = np.arange(1, 101) / 5050
 # Ours and its parameters, and NumPy's name.
-REALS = [("gamma", (0.5,), "gamma"), ("gamma", (2.5,), "gamma"), ("beta", (2.0, 5.0), "beta"), ("log_normal", (0.0, 1.0), "lognormal"), ("gumbel", (0.0, 1.0), "gumbel"), ("laplace", (0.0, 1.0), "laplace")]
-COUNTS = [("poisson", (3.0,), "poisson"), ("poisson", (100.0,), "poisson"), ("binomial", (20, 0.3), "binomial"), ("binomial", (1000, 0.3), "binomial")]
+REALS = [
+    ("gamma", (0.5,), "gamma"),
+    ("gamma", (2.5,), "gamma"),
+    ("beta", (2.0, 5.0), "beta"),
+    ("log_normal", (0.0, 1.0), "lognormal"),
+    ("gumbel", (0.0, 1.0), "gumbel"),
+    ("laplace", (0.0, 1.0), "laplace"),
+]
+COUNTS = [
+    ("poisson", (3.0,), "poisson"),
+    ("poisson", (100.0,), "poisson"),
+    ("binomial", (20, 0.3), "binomial"),
+    ("binomial", (1000, 0.3), "binomial"),
+]
 
 Call = Callable[[], object]
 
 
-def _one_core(work: str, peer: str, ours: Call, theirs: Call, least: float | None, size: int = SIZE) -> Row:
+def _one_core(
+    work: str, peer: str, ours: Call, theirs: Call, least: float | None, size: int = SIZE
+) -> Row:
     """By the CPU time of the whole process, so that no other thread works for nothing."""
 
     def rate(call: Call) -> float:
         return size / microseconds(call, clock=time.process_time)
 
-    return Row(f"One core, {work}", peer, partial(rate, ours), partial(rate, theirs), least, unit="M/s", rounds=3)
+    return Row(
+        f"One core, {work}",
+        peer,
+        partial(rate, ours),
+        partial(rate, theirs),
+        least,
+        unit="M/s",
+        rounds=3,
+    )
 
 
 def _against_numpy() -> Iterator[Row]:
@@ -41,25 +63,44 @@ def _against_numpy() -> Iterator[Row]:
             draw = partial(getattr(ours, name), (SIZE,), *numbers, dtype=dtype)
             work = f"{dtype} {name}({', '.join(f'{number:g}' for number in numbers)})"
             least = None if dtype == "float64" else 3
-            yield _one_core(work, "NumPy", draw, partial(getattr(theirs, own), *numbers, size=SIZE), least)
+            yield _one_core(
+                work, "NumPy", draw, partial(getattr(theirs, own), *numbers, size=SIZE), least
+            )
     shares, rates = np.linspace(0.5, 4, 8), np.linspace(0, 50, SIZE)
     others: dict[str, tuple[Call, Call]] = {
-        "float32 dirichlet of 8": (lambda: ours.dirichlet((SIZE // 8, 8), shares), lambda: theirs.dirichlet(shares, SIZE // 8)),
-        "categorical of 100": (lambda: ours.categorical(SIZE, WEIGHTS), lambda: theirs.choice(100, SIZE, p=WEIGHTS)),
+        "float32 dirichlet of 8": (
+            lambda: ours.dirichlet((SIZE // 8, 8), shares),
+            lambda: theirs.dirichlet(shares, SIZE // 8),
+        ),
+        "categorical of 100": (
+            lambda: ours.categorical(SIZE, WEIGHTS),
+            lambda: theirs.choice(100, SIZE, p=WEIGHTS),
+        ),
     }
     for work, calls in others.items():
         yield _one_core(work, "NumPy", *calls, 3)
     many = (rates + 1) / (rates + 1).sum()
-    calls = lambda: ours.categorical(SIZE // 2, many, False), lambda: theirs.choice(SIZE, SIZE // 2, False, many)
-    yield _one_core("categorical, half of 65,536 without replacement", "NumPy", *calls, 3, SIZE // 2)
-    yield _one_core("poisson with a rate for each element", "NumPy", lambda: ours.poisson(rate=rates), lambda: theirs.poisson(rates), None)
+    calls = (
+        lambda: ours.categorical(SIZE // 2, many, False),
+        lambda: theirs.choice(SIZE, SIZE // 2, False, many),
+    )
+    yield _one_core(
+        "categorical, half of 65,536 without replacement", "NumPy", *calls, 3, SIZE // 2
+    )
+    yield _one_core(
+        "poisson with a rate for each element",
+        "NumPy",
+        lambda: ours.poisson(rate=rates),
+        lambda: theirs.poisson(rates),
+        None,
+    )
 
     for stream, own_generator in (("numpy", theirs), ("numpy-legacy", np.random.RandomState(1))):
         generator = tensorand.Generator(1, stream)
-        for name, least in (("uniform", 1.5), ("normal", None)):
+        for name, target in (("uniform", 1.5), ("normal", None)):
             draw = partial(getattr(generator, name), SIZE, dtype="float64")
-            own = own_generator.random if name == "uniform" else own_generator.standard_normal
-            yield _one_core(f"{stream} float64 {name}", "NumPy", draw, partial(own, SIZE), least)
+            method = getattr(own_generator, "random" if name == "uniform" else "standard_normal")
+            yield _one_core(f"{stream} float64 {name}", "NumPy", draw, partial(method, SIZE), target)
 
 
 def _jax_draw(name: str, size: int, platform: str) -> Callable[[], Any]:
@@ -81,7 +122,9 @@ def _on_gpu(prepare: Callable[[torch.Tensor], Call]) -> float:
 
 
 def _gpu_rows() -> Iterator[Row]:
-    def row(work: str, peer: str, ours: Callable[..., Any], theirs: Callable[[torch.Tensor], Call]) -> Row:
+    def row(
+        work: str, peer: str, ours: Callable[..., Any], theirs: Callable[[torch.Tensor], Call]
+    ) -> Row:
         rates = partial(_on_gpu, lambda out: partial(ours, out=out)), partial(_on_gpu, theirs)
         return Row(f"GPU, {work}", peer, *rates, 1, unit="G/s")
 
@@ -91,10 +134,17 @@ def _gpu_rows() -> Iterator[Row]:
     native, on_jax = tensorand.Generator(1), tensorand.Generator(1, "jax")
     for number in (0.5, 2.5):
         ours = partial(native.gamma, concentration=number)
-        yield row(f"float32 gamma({number})", "PyTorch", ours, partial(filled, torch._standard_gamma, number))
+        yield row(
+            f"float32 gamma({number})",
+            "PyTorch",
+            ours,
+            partial(filled, torch._standard_gamma, number),
+        )
     for number in (3, 100):
         ours = partial(native.poisson, rate=number)
-        yield row(f"float32 poisson({number})", "PyTorch", ours, partial(filled, torch.poisson, number))
+        yield row(
+            f"float32 poisson({number})", "PyTorch", ours, partial(filled, torch.poisson, number)
+        )
     for name in ("uniform", "normal"):
         theirs = partial(lambda name, _: _jax_draw(name, GPU_SIZE, "gpu"), name)
         yield row(f"jax float32 {name}", "JAX", getattr(on_jax, name), theirs)
@@ -109,6 +159,8 @@ def rows(_: Programs) -> Iterator[Row]:
     yield from _against_numpy()
     generator = tensorand.Generator(1, "jax")
     for name, least in (("uniform", 1.5), ("normal", None)):
-        row = _one_core(f"jax float32 {name}", "JAX", partial(getattr(generator, name), SIZE), tuple, least)
+        row = _one_core(
+            f"jax float32 {name}", "JAX", partial(getattr(generator, name), SIZE), tuple, least
+        )
         yield dataclasses.replace(row, theirs=partial(_jax_on_one_core, name, SIZE))
     yield from _gpu_rows()

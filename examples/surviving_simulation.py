@@ -37,7 +37,10 @@ def simulate(kill_one: bool) -> float:
         while left := [task for task in range(TASKS) if not (folder / f"{task}.done").exists()]:
             shares = [left[i::WORKERS] for i in range(WORKERS)]
             pause_at = shares[0][3] if kill_one else None
-            workers = [multiprocessing.Process(target=work, args=(folder, share, pause_at)) for share in shares]
+            workers = [
+                multiprocessing.Process(target=work, args=(folder, share, pause_at))
+                for share in shares
+            ]
             for worker in workers:
                 worker.start()
             if kill_one:

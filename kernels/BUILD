@@ -7,9 +7,9 @@ library(
     deps = [
         "//kernels/dispatch:backend",
         "//kernels/streams/cinn:stream",
-"//kernels/streams/jax:stream",
+        "//kernels/streams/jax:stream",
         "//kernels/streams/native:stream",
-"//kernels/streams/numpy:streams",
+        "//kernels/streams/numpy:streams",
         "//kernels/streams/paddle:streams",
         "//kernels/streams/torch:streams",
     ] + if_cuda(["//kernels/backends/cuda:backend"]),

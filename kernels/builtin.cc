@@ -3,14 +3,14 @@
 #include "absl/base/no_destructor.h"
 #include "kernels/dispatch/backend.h"
 #include "kernels/streams/cinn/stream.h"
+#include "kernels/streams/jax/stream.h"
 #include "kernels/streams/native/stream.h"
+#include "kernels/streams/numpy/streams.h"
 #include "kernels/streams/paddle/cpu_stream.h"
 #include "kernels/streams/paddle/gpu_stream.h"
 #include "kernels/streams/paddle/xpu_stream.h"
 #include "kernels/streams/torch/cpu_stream.h"
 #include "kernels/streams/torch/cuda_stream.h"
-#include "kernels/streams/jax/stream.h"
-#include "kernels/streams/numpy/streams.h"
 
 namespace tensorand {
 

@@ -31,14 +31,14 @@ library(
         "checksum.cc",
         "translate.cc",
         "translate_distribution.cc",
-"translate_operands.cc",
+        "translate_operands.cc",
         "translate_selection.cc",
     ],
     hdrs = [
         "checksum.h",
         "translate.h",
         "translate_distribution.h",
-"translate_operands.h",
+        "translate_operands.h",
     ],
     visibility = ["//bazel:product"],
     deps = [

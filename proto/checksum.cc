@@ -104,7 +104,8 @@ std::string CanonicalBytes(const TensorSpec& tensor) {
   fields.Integer(v1::TensorSpec::kDtypeFieldNumber, static_cast<uint64_t>(dtype));
   if (diagonal) fields.Bytes(v1::TensorSpec::kDiagonalFieldNumber, CanonicalBytes(*diagonal));
   fields.IntegerUnlessZero(v1::TensorSpec::kNoncontiguousFieldNumber, noncontiguous);
-  for (const Operand& operand : operands) fields.Bytes(v1::TensorSpec::kOperandsFieldNumber, CanonicalBytes(operand));
+  for (const Operand& operand : operands)
+    fields.Bytes(v1::TensorSpec::kOperandsFieldNumber, CanonicalBytes(operand));
   fields.Bytes(FieldOf(distribution).number(), DistributionBytes(tensor));
   return fields.Take();
 }

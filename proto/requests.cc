@@ -4,8 +4,8 @@
 
 #include "kernels/base/errors.h"
 #include "kernels/dispatch/fork.h"
-#include "proto/translate.h"
 #include "kernels/selection/operand_checks.h"
+#include "proto/translate.h"
 
 namespace tensorand {
 

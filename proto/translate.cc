@@ -63,7 +63,8 @@ void ToProtoWithoutValues(const TensorSpec& tensor, v1::TensorSpec& out) {
 
 void ToProto(const TensorSpec& tensor, v1::TensorSpec& out) {
   ToProtoWithoutValues(tensor, out);
-  for (int i = 0; i < out.operands_size(); ++i) WriteValues(tensor.operands[i], *out.mutable_operands(i));
+  for (int i = 0; i < out.operands_size(); ++i)
+    WriteValues(tensor.operands[i], *out.mutable_operands(i));
 }
 
 void ToProto(const State& state, v1::State& out) {

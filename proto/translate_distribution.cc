@@ -1,12 +1,12 @@
 #include "proto/translate_distribution.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
-#include <algorithm>
-#include <optional>
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_replace.h"
@@ -47,7 +47,8 @@ absl::StatusOr<WireForm> Match(const Distribution& distribution, const Descripto
   const auto match = [&]<typename T>(const auto& parameter, const T& /*value*/) {
     const std::string wanted = absl::StrCat(parameter.name, kIsRangeEnd<T> ? "_inclusive" : "");
     const auto type = std::is_same_v<T, double> ? FieldDescriptor::TYPE_DOUBLE
-                      : std::is_same_v<T, bool> ? FieldDescriptor::TYPE_BOOL : FieldDescriptor::TYPE_INT64;
+                      : std::is_same_v<T, bool> ? FieldDescriptor::TYPE_BOOL
+                                                : FieldDescriptor::TYPE_INT64;
     const FieldDescriptor* field = message.FindFieldByName(wanted);
     const bool in_order = field != nullptr && field->number() == std::ssize(form.parameters) + 1;
     if (!in_order || field->type() != type || !field->has_presence()) {
@@ -58,7 +59,8 @@ absl::StatusOr<WireForm> Match(const Distribution& distribution, const Descripto
     form.parameters.push_back(field);
     if (!kIsRangeEnd<T>) return absl::OkStatus();
     ++more_fields;
-    if (UnsignedTwin(*field) == nullptr) return InvalidField(name, message.name(), " needs ", wanted, "_unsigned");
+    if (UnsignedTwin(*field) == nullptr)
+      return InvalidField(name, message.name(), " needs ", wanted, "_unsigned");
     return absl::OkStatus();
   };
   TENSORAND_RETURN_IF_ERROR(ForEachParameter(distribution, match));
@@ -108,8 +110,11 @@ absl::StatusOr<Distribution> Read(const WireForm& form, const v1::TensorSpec& te
   const auto read_one = [&]<typename T>(const auto& parameter, T& value) {
     const FieldDescriptor* field = *fields++;
     const std::optional<T> usual = ValueOf<T>(message, field);
-    const std::optional<T> wide = kIsRangeEnd<T> ? ValueOf<T>(message, UnsignedTwin(*field)) : std::nullopt;
-    const auto forms = std::ranges::count(tensor.operands(), field->name(), &v1::Operand::parameter) + usual.has_value() + wide.has_value();
+    const std::optional<T> wide =
+        kIsRangeEnd<T> ? ValueOf<T>(message, UnsignedTwin(*field)) : std::nullopt;
+    const auto forms =
+        std::ranges::count(tensor.operands(), field->name(), &v1::Operand::parameter) +
+        usual.has_value() + wide.has_value();
     if (forms > 1) return InvalidField(field->name(), "is given twice");
     if (forms == 0 && parameter.required) return InvalidField(field->name(), "is required");
     value = usual.value_or(wide.value_or(value));
@@ -139,7 +144,8 @@ const FieldDescriptor& FieldOf(const Distribution& distribution) {
   return *Forms()[distribution.index()].field;
 }
 
-void ForEachWireValue(const TensorSpec& tensor, absl::FunctionRef<void(const FieldDescriptor&, WireValue)> visit) {
+void ForEachWireValue(const TensorSpec& tensor,
+                      absl::FunctionRef<void(const FieldDescriptor&, WireValue)> visit) {
   auto fields = Forms()[tensor.distribution.index()].parameters.begin();
   const auto write = [&]<typename D, typename T>(const Parameter<D, T>& parameter, const T& value) {
     const FieldDescriptor& field = **fields++;
@@ -148,7 +154,8 @@ void ForEachWireValue(const TensorSpec& tensor, absl::FunctionRef<void(const Fie
       // JSON has no number for an infinity, so one that is the default is left out.
       if (!std::isinf(value) || value != D{}.*parameter.member) visit(field, value);
     } else if constexpr (kIsRangeEnd<T>) {
-      visit(value - 1 > INT64_MAX ? *UnsignedTwin(field) : field, static_cast<int64_t>(absl::Int128Low64(value - 1)));
+      visit(value - 1 > INT64_MAX ? *UnsignedTwin(field) : field,
+            static_cast<int64_t>(absl::Int128Low64(value - 1)));
     } else {
       visit(field, int64_t{value});
     }
@@ -158,13 +165,17 @@ void ForEachWireValue(const TensorSpec& tensor, absl::FunctionRef<void(const Fie
 }
 
 void WriteDistribution(const TensorSpec& tensor, v1::TensorSpec& out) {
-  Message* message = v1::TensorSpec::GetReflection()->MutableMessage(&out, &FieldOf(tensor.distribution));
+  Message* message =
+      v1::TensorSpec::GetReflection()->MutableMessage(&out, &FieldOf(tensor.distribution));
   const auto& reflection = *message->GetReflection();
   ForEachWireValue(tensor, [&](const FieldDescriptor& field, WireValue value) {
-    if (const double* real = std::get_if<double>(&value)) return reflection.SetDouble(message, &field, *real);
+    if (const double* real = std::get_if<double>(&value))
+      return reflection.SetDouble(message, &field, *real);
     const int64_t integer = std::get<int64_t>(value);
-    if (field.type() == FieldDescriptor::TYPE_BOOL) return reflection.SetBool(message, &field, integer != 0);
-    if (field.type() == FieldDescriptor::TYPE_UINT64) return reflection.SetUInt64(message, &field, integer);
+    if (field.type() == FieldDescriptor::TYPE_BOOL)
+      return reflection.SetBool(message, &field, integer != 0);
+    if (field.type() == FieldDescriptor::TYPE_UINT64)
+      return reflection.SetUInt64(message, &field, integer);
     reflection.SetInt64(message, &field, integer);
   });
 }

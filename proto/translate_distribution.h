@@ -8,8 +8,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "kernels/distributions/distribution.h"
-#include "tensorand/v1/tensor.pb.h"
 #include "kernels/tensor/tensor_spec.h"
+#include "tensorand/v1/tensor.pb.h"
 
 namespace tensorand {
 

@@ -15,7 +15,8 @@ absl::StatusOr<Operand> Read(const v1::Operand& message, bool integers) {
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown(name, message.part()));
   Shape shape(message.shape().begin(), message.shape().end());
   if (!message.has_data()) {
-    if (!message.has_digest() || message.has_part()) return InvalidField(name, "needs its data, or else only its digest");
+    if (!message.has_digest() || message.has_part())
+      return InvalidField(name, "needs its data, or else only its digest");
     return Operand{name, std::move(shape), integers, message.digest()};
   }
   const std::string& data = message.data();
@@ -29,9 +30,12 @@ absl::StatusOr<Operand> Read(const v1::Operand& message, bool integers) {
     values.starts.emplace(message.part().starts().begin(), message.part().starts().end());
     values.rest_digest = message.part().rest_digest();
   }
-  TENSORAND_ASSIGN_OR_RETURN(Operand operand, Operand::From(name, std::move(shape), integers, std::move(values)));
+  TENSORAND_ASSIGN_OR_RETURN(Operand operand,
+                             Operand::From(name, std::move(shape), integers, std::move(values)));
   if (!message.has_digest() || message.digest() == operand.digest) return operand;
-  return WithReason("OTHER_OPERAND", InvalidField(name, "has other values than those that the recipe was drawn with"));
+  return WithReason(
+      "OTHER_OPERAND",
+      InvalidField(name, "has other values than those that the recipe was drawn with"));
 }
 
 }  // namespace
@@ -45,20 +49,24 @@ void WriteDigest(const Operand& operand, v1::Operand& out) {
 void WriteValues(const Operand& operand, v1::Operand& out) {
   if (operand.values == nullptr) return;
   const OperandValues& values = *operand.values;
-  out.set_data(std::string_view(reinterpret_cast<const char*>(values.numbers.data()), values.numbers.size_bytes()));
+  out.set_data(std::string_view(reinterpret_cast<const char*>(values.numbers.data()),
+                                values.numbers.size_bytes()));
   out.clear_part();
   if (!values.starts) return;
   out.mutable_part()->mutable_starts()->Assign(values.starts->begin(), values.starts->end());
   out.mutable_part()->set_rest_digest(values.rest_digest);
 }
 
-absl::StatusOr<std::vector<Operand>> ReadOperands(const v1::TensorSpec& tensor, const Distribution& distribution) {
+absl::StatusOr<std::vector<Operand>> ReadOperands(const v1::TensorSpec& tensor,
+                                                  const Distribution& distribution) {
   std::vector<Operand> operands;
   for (const v1::Operand& message : tensor.operands()) {
     TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot, FindSlot(distribution, message.parameter()));
     TENSORAND_ASSIGN_OR_RETURN(operands.emplace_back(), Read(message, slot.integers));
   }
-  std::ranges::sort(operands, {}, [&](const Operand& operand) { return FindSlot(distribution, operand.parameter)->index; });
+  std::ranges::sort(operands, {}, [&](const Operand& operand) {
+    return FindSlot(distribution, operand.parameter)->index;
+  });
   return operands;
 }
 

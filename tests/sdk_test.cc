@@ -4,19 +4,19 @@
 #include <xmmintrin.h>
 
 #include <array>
+#include <set>
 #include <sstream>
 #include <string>
 #include <vector>
-#include <set>
 
 #include "absl/cleanup/cleanup.h"
+#include "client/cpp/block_generator.h"
 #include "client/cpp/client.h"
+#include "client/cpp/local.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kernels/testing/matchers.h"
 #include "tests/server_process.h"
-#include "client/cpp/block_generator.h"
-#include "client/cpp/local.h"
 
 namespace tensorand::client {
 namespace {
@@ -187,14 +187,17 @@ TEST_F(Sdk, ABatchOfASequentialStreamMayHaveTenThousandDraws) {
 
 TEST_F(Sdk, ParametersMayBeTensors) {
   const std::vector<double> rates = {0, 1e6};
-  const DrawRequest request{.distribution = Poisson{}, .shape = {2}, .operands = {Operand::Of("rate", {2}, rates).value()}};
+  const DrawRequest request{.distribution = Poisson{},
+                            .shape = {2},
+                            .operands = {Operand::Of("rate", {2}, rates).value()}};
   const Tensor counts = client_.Draw(request).value();
   EXPECT_THAT(counts.View<int64_t>().value(), ElementsAre(0, ::testing::Gt(990'000)));
   EXPECT_EQ(BytesOf(DrawLocally(Seeded(request))), BytesOf(counts));
 
   const Recipe recipe = counts.info().recipe.value();
   EXPECT_THAT(ExpandLocally(recipe), Refuses("rate"));
-  EXPECT_EQ(BytesOf(client_.Expand(WithOperands(recipe, request.operands).value())), BytesOf(counts));
+  EXPECT_EQ(BytesOf(client_.Expand(WithOperands(recipe, request.operands).value())),
+            BytesOf(counts));
 }
 
 TEST_F(Sdk, BlocksGiveEachPositionOnce) {

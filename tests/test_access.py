@@ -80,6 +80,7 @@ def test_every_call_with_a_namespace_keeps_to_the_tokens_own(start_server, tmp_p
             arguments = (
                 draw if "tensor" in fields else {"draws": [draw]} if "draws" in fields else {}
             )
+            arguments = {"size": 4} if "size" in fields else arguments
         else:
             continue
         with refused("PERMISSION_DENIED", 'namespace: the token "team-a" may not use "ab"'):

@@ -126,7 +126,7 @@ def test_selection_flags_take_the_dense_tensors_positions(cli):
         ("seed 18446744073709551616", "seed: 18446744073709551616 is not from 0"),
         ("seed 1.5", 'seed: "1.5" is not an integer'),
         ("seed 1 --stream=torch-cuda", "stream: torch-cuda depends on the card"),
-        ("draw gamma --shape=2", 'distribution: "gamma" is not one of uniform, randint'),
+        ("draw cauchy --shape=2", 'distribution: "cauchy" is not one of uniform, randint'),
         ("draw uniform", "shape: is required"),
         ("draw uniform --shape=3,,4", 'shape: "" is not an integer'),
         ("draw uniform --shape=-3", "shape:"),
@@ -336,7 +336,9 @@ def test_a_parameter_may_be_a_list_or_a_file(cli, tmp_path):
     words = ["poisson", "--shape=4,2,3"]
     expected = seeded(cli, *words, f"--rate={rates.tolist()}")
     assert np.frombuffer(expected, "i8").reshape(4, 6)[:, 0].tolist() == [0] * 4
-    for number, saved in enumerate([rates, rates.astype("f4"), np.asfortranarray(rates), rates.astype(">f8")]):
+    for number, saved in enumerate(
+        [rates, rates.astype("f4"), np.asfortranarray(rates), rates.astype("f2")]
+    ):
         np.save(path := tmp_path / f"{number}.npy", saved)
         assert seeded(cli, *words, f"--rate={path}") == expected
 

@@ -9,7 +9,15 @@ from tensorand.v1 import tensor_pb2
 from tests.harness import BIN, ROOT
 
 FIELDS = tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields[:]
-REQUIRED = {"randint": {"high": 9}, "gamma": {"concentration": 2}, "beta": {"a": 2, "b": 3}, "poisson": {"rate": 4}, "binomial": {"n": 9}, "dirichlet": {"concentration": 2}, "categorical": {"weights": [1, 2, 3]}}
+REQUIRED = {
+    "randint": {"high": 9},
+    "gamma": {"concentration": 2},
+    "beta": {"a": 2, "b": 3},
+    "poisson": {"rate": 4},
+    "binomial": {"n": 9},
+    "dirichlet": {"concentration": 2},
+    "categorical": {"weights": [1, 2, 3]},
+}
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)

@@ -76,9 +76,9 @@ def test_a_stream_past_a_limit_is_refused_until_others_are_cancelled(start_serve
 
 def test_a_long_sequential_draw_holds_up_only_its_own_state_and_a_deadline_stops_it(start_server):
     space = Space(start_server(f"--max-sequential-words={2**50}").stub)
-    space.Seed(seed=7, stream="torch-cpu")
+    space.Seed(seed=7, stream="numpy")
     before = space.state()
-    endless = {"shape": [2**48], "randint": {"high_inclusive": 9}}
+    endless = {"shape": [2**47], "normal": {}}
     with concurrent.futures.ThreadPoolExecutor() as pool:
         running = pool.submit(space.Reserve, tensor=endless, timeout=2)
         while not running.done():

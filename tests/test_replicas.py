@@ -244,7 +244,8 @@ def test_a_standby_that_was_behind_is_refused_until_it_is_skipped_ahead(start_se
 
 def test_a_long_reservation_finishes_while_another_replica_keeps_drawing(start_server, url):
     first, second = (Space(start_server(state=url).stub) for _ in range(2))
-    first.Seed(seed=7, stream="torch-cpu")
+    first.Seed(seed=7, stream="numpy")
+    stepped = {"shape": [10**8], "normal": {}}
     finished = threading.Event()
 
     def keep_drawing():
@@ -256,7 +257,7 @@ def test_a_long_reservation_finishes_while_another_replica_keeps_drawing(start_s
     with ThreadPoolExecutor() as pool:
         small = pool.submit(keep_drawing)
         try:
-            long = [first.Reserve(tensor=uniform(3 * 10**8), timeout=60).engine for _ in range(2)]
+            long = [first.Reserve(tensor=stepped, timeout=60).engine for _ in range(2)]
         finally:
             finished.set()
     assert len({*long, *small.result()}) == 2 + len(small.result()) > 3

@@ -5,9 +5,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/numbers.h"
 #include "client/cli/operand_flags.h"
 
 namespace tensorand::cli {
@@ -59,7 +59,8 @@ std::string DistributionHelp() {
   return absl::StrJoin(EveryDistribution(), ", ", append);
 }
 
-absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags, std::vector<Operand>& operands) {
+absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags,
+                                               std::vector<Operand>& operands) {
   TENSORAND_ASSIGN_OR_RETURN(Distribution distribution, DistributionNamed(flags.name));
   std::map<std::string, Flag> unused = flags.parameters;
   const auto read = [&]<typename T>(const auto& parameter, T& value) -> absl::Status {

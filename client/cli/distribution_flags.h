@@ -26,6 +26,7 @@ std::vector<ParameterFlag> ParameterFlags();
 std::string DistributionHelp();
 
 // The parameters that are tensors go to `operands`.
-absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags, std::vector<Operand>& operands);
+absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags,
+                                               std::vector<Operand>& operands);
 
 }  // namespace tensorand::cli

@@ -3,19 +3,20 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/operand_flags.h"
 #include "client/cli/output_file.h"
 #include "kernels/base/files.h"
 #include "kernels/selection/layout.h"
-#include "tensorand/v1/tensor.pb.h"
-#include "absl/strings/str_split.h"
-#include "client/cli/operand_flags.h"
 #include "proto/translate_distribution.h"
+#include "tensorand/v1/tensor.pb.h"
 
 namespace tensorand::cli {
 namespace {
 
 absl::Status ParseTensor(const DrawFlags& flags, client::DrawRequest& request) {
-  TENSORAND_ASSIGN_OR_RETURN(request.distribution, ParseDistribution(flags.distribution, request.operands));
+  TENSORAND_ASSIGN_OR_RETURN(request.distribution,
+                             ParseDistribution(flags.distribution, request.operands));
   if (!flags.shape && flags.like.empty()) return InvalidField("shape", "is required, as in 3,4");
   TENSORAND_RETURN_IF_ERROR(Read("shape", flags.shape, ParseShape, request.shape));
   if (flags.dtype) {
@@ -55,13 +56,18 @@ absl::Status ParseSource(const DrawFlags& flags, client::DrawRequest& request) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<client::Recipe> WithOperands(const client::Recipe& recipe, const std::vector<std::string>& flags) {
+absl::StatusOr<client::Recipe> WithOperands(const client::Recipe& recipe,
+                                            const std::vector<std::string>& flags) {
   std::vector<Operand> operands;
   for (const std::string& flag : flags) {
-    const std::pair<std::string, std::string> halves = absl::StrSplit(flag, absl::MaxSplits('=', 1));
-    if (!NamesTensor(halves.second)) return InvalidField("operand", Quoted(flag), " is not as in rate=[1,2] or rate=FILE.npy");
-    TENSORAND_ASSIGN_OR_RETURN(const Distribution distribution, ReadDistribution(recipe.message().tensor()));
-    TENSORAND_ASSIGN_OR_RETURN(operands.emplace_back(), ParseOperand(distribution, halves.first, halves.second));
+    const std::pair<std::string, std::string> halves =
+        absl::StrSplit(flag, absl::MaxSplits('=', 1));
+    if (!NamesTensor(halves.second))
+      return InvalidField("operand", Quoted(flag), " is not as in rate=[1,2] or rate=FILE.npy");
+    TENSORAND_ASSIGN_OR_RETURN(const Distribution distribution,
+                               ReadDistribution(recipe.message().tensor()));
+    TENSORAND_ASSIGN_OR_RETURN(operands.emplace_back(),
+                               ParseOperand(distribution, halves.first, halves.second));
   }
   return client::WithOperands(recipe, operands);
 }
@@ -102,7 +108,8 @@ absl::Status RunDraw(const client::Client& client, const DrawFlags& flags,
     if (!request.own_seed)
       return InvalidField("seed", "is required with --local, which has no server");
     TENSORAND_ASSIGN_OR_RETURN(const client::Recipe reserved, client::ReserveLocally(request));
-    TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe, client::WithOperands(reserved, request.operands));
+    TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe,
+                               client::WithOperands(reserved, request.operands));
     client::Delivery delivery = request.delivery;
     if (!request.like.empty()) return InvalidField("like", "cannot be given with --local");
     if (delivery.run_on.empty()) delivery.run_on = request.device;

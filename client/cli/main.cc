@@ -172,7 +172,10 @@ class Program {
                                [this](const Client& client) { return RunExpand(client, expand_); });
     expand.add_option("recipe", expand_.recipe, "A file from --recipe-out")->required();
     expand.add_option("--device,--run-on", expand_.device, "The device that runs the kernel");
-    expand.add_option("--operand", expand_.operands, "A parameter that was a tensor, as in rate=[1,2] or rate=FILE.npy")->allow_extra_args(false);
+    expand
+        .add_option("--operand", expand_.operands,
+                    "A parameter that was a tensor, as in rate=[1,2] or rate=FILE.npy")
+        ->allow_extra_args(false);
     expand.add_flag("--local", expand_.local, "In this process, with no server");
     DeclareSelection(expand, expand_.selection);
     DeclareOutput(expand, expand_.output, expand_.no_fallback);

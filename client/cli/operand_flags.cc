@@ -13,13 +13,16 @@ namespace tensorand::cli {
 namespace {
 
 // Splits nested lists into their numbers' texts, and works out their shape.
-absl::StatusOr<std::vector<std::string_view>> Flatten(std::string_view field, std::string_view text, Shape& shape) {
-  const absl::Status ragged = InvalidField(field, Quoted(text), " is not a list such as [[1, 2], [3, 4]]");
+absl::StatusOr<std::vector<std::string_view>> Flatten(std::string_view field, std::string_view text,
+                                                      Shape& shape) {
+  const absl::Status ragged =
+      InvalidField(field, Quoted(text), " is not a list such as [[1, 2], [3, 4]]");
   std::vector<std::string_view> items;
   std::vector<int64_t> open;  // how many entries each list has so far
   size_t depth_of_numbers = 0;
   while (!(text = absl::StripLeadingAsciiWhitespace(text)).empty()) {
-    const std::string_view token = text.substr(0, std::max<size_t>(text.find_first_of("[], \t\r\n"), 1));
+    const std::string_view token =
+        text.substr(0, std::max<size_t>(text.find_first_of("[], \t\r\n"), 1));
     text.remove_prefix(token.size());
     if (open.empty() && (token != "[" || !shape.empty())) return ragged;
     if (token == ",") continue;
@@ -45,9 +48,11 @@ absl::StatusOr<std::vector<std::string_view>> Flatten(std::string_view field, st
 }
 
 template <typename T>
-absl::StatusOr<Numbers> ParseList(std::string_view field, std::string_view text, absl::StatusOr<T> (*parse)(std::string_view, std::string_view)) {
+absl::StatusOr<Numbers> ParseList(std::string_view field, std::string_view text,
+                                  absl::StatusOr<T> (*parse)(std::string_view, std::string_view)) {
   Shape shape;
-  TENSORAND_ASSIGN_OR_RETURN(const std::vector<std::string_view> items, Flatten(field, text, shape));
+  TENSORAND_ASSIGN_OR_RETURN(const std::vector<std::string_view> items,
+                             Flatten(field, text, shape));
   std::vector<T> values;
   for (const std::string_view item : items) {
     TENSORAND_ASSIGN_OR_RETURN(values.emplace_back(), parse(field, item));
@@ -59,23 +64,31 @@ bool NamesFile(std::string_view text) { return absl::EndsWithIgnoreCase(text, ".
 
 }  // namespace
 
-bool NamesTensor(std::string_view text) { return NamesFile(text) || absl::StripLeadingAsciiWhitespace(text).starts_with('['); }
+bool NamesTensor(std::string_view text) {
+  return NamesFile(text) || absl::StripLeadingAsciiWhitespace(text).starts_with('[');
+}
 
-absl::StatusOr<Operand> ParseOperand(const Distribution& distribution, std::string_view parameter, std::string_view text) {
+absl::StatusOr<Operand> ParseOperand(const Distribution& distribution, std::string_view parameter,
+                                     std::string_view text) {
   const std::string inclusive = absl::StrCat(parameter, "_inclusive");
   const bool ends_range = FindSlot(distribution, inclusive).ok();
   const std::string name = ends_range ? inclusive : std::string(parameter);
   TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot, FindSlot(distribution, name));
-  TENSORAND_ASSIGN_OR_RETURN(Numbers numbers, NamesFile(text) ? ReadNpy(parameter, std::string(text))
-                                              : slot.integers ? ParseList(parameter, text, ParseInteger) : ParseList(parameter, text, ParseReal));
+  TENSORAND_ASSIGN_OR_RETURN(Numbers numbers,
+                             NamesFile(text) ? ReadNpy(parameter, std::string(text))
+                             : slot.integers ? ParseList(parameter, text, ParseInteger)
+                                             : ParseList(parameter, text, ParseReal));
   if (!slot.integers) {
-    const auto widen = [](const auto& values) { return std::vector<double>(values.begin(), values.end()); };
+    const auto widen = [](const auto& values) {
+      return std::vector<double>(values.begin(), values.end());
+    };
     return Operand::Of(name, numbers.shape, std::visit(widen, numbers.values));
   }
   auto* integers = std::get_if<std::vector<int64_t>>(&numbers.values);
   if (integers == nullptr) return InvalidField(parameter, "must have integers");
   for (int64_t& value : *integers) {
-    if (ends_range && __builtin_sub_overflow(value, 1, &value)) return InvalidField(parameter, "has no integer below it");
+    if (ends_range && __builtin_sub_overflow(value, 1, &value))
+      return InvalidField(parameter, "has no integer below it");
   }
   return Operand::Of(name, numbers.shape, *integers);
 }

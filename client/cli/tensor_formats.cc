@@ -24,7 +24,8 @@ absl::StatusOr<std::string> NumpyHeader(const client::TensorInfo& info) {
   const std::string_view code = TraitsOf(info.dtype).numpy_code;
   if (code.empty() || info.layout == Layout::kChannelsLast) {
     return InvalidField("out", ".npy cannot hold ",
-                        code.empty() ? absl::StrCat(Name(info.dtype), "; use .safetensors or") : "channels-last; use",
+                        code.empty() ? absl::StrCat(Name(info.dtype), "; use .safetensors or")
+                                     : "channels-last; use",
                         " .bin");
   }
   return Framed(

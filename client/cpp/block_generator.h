@@ -21,7 +21,8 @@ class BlockGenerator {
   };
 
   explicit BlockGenerator(Client client) : BlockGenerator(std::move(client), Options{}) {}
-  BlockGenerator(Client client, Options options) : client_(std::move(client)), options_(std::move(options)) {}
+  BlockGenerator(Client client, Options options)
+      : client_(std::move(client)), options_(std::move(options)) {}
 
   // The request names no state of its own.
   absl::StatusOr<Recipe> Reserve(const DrawRequest& request);

@@ -77,8 +77,11 @@ class Client {
   absl::StatusOr<TensorInfo> ExpandTo(const Recipe& recipe, const Delivery& delivery,
                                       const Sink& sink, const CallOptions& call = {}) const;
 
-  // Takes `size` offsets of a counter-based state for this caller alone. BlockGenerator draws from them.
-  absl::StatusOr<Block> ReserveBlock(uint64_t size, std::string_view device = "", std::optional<int64_t> index = std::nullopt, const CallOptions& call = {}) const;
+  // Takes `size` offsets of a counter-based state for this caller alone. BlockGenerator draws from
+  // them.
+  absl::StatusOr<Block> ReserveBlock(uint64_t size, std::string_view device = "",
+                                     std::optional<int64_t> index = std::nullopt,
+                                     const CallOptions& call = {}) const;
 
   // States. Lists have one entry for each device in scope. An absent `index` is the current one.
 

@@ -37,7 +37,8 @@ absl::StatusOr<v1::Recipe> SendReserve(Call call, const std::string& name_space,
   if (draw.tensor().operands().empty()) {
     *reserve.mutable_tensor() = draw.tensor();
   } else {
-    TENSORAND_RETURN_IF_ERROR(local::Measure(draw.tensor(), draw.delivery(), reserve.mutable_tensor()).status());
+    TENSORAND_RETURN_IF_ERROR(
+        local::Measure(draw.tensor(), draw.delivery(), reserve.mutable_tensor()).status());
   }
   *reserve.mutable_source() = draw.source();
   const std::string& run_on = draw.delivery().run_on();
@@ -102,8 +103,7 @@ absl::StatusOr<std::vector<Tensor>> Client::DrawBatch(std::span<const DrawReques
   for (v1::Tensor& tensor : *reply.mutable_tensors()) {
     const auto fill = [&](std::span<std::byte> out) -> absl::StatusOr<TensorInfo> {
       const Sink sink = SinkInto(out);
-      return Transfer(sent, sink)
-          .Complete(tensor, batch.draws(static_cast<int>(tensors.size())));
+      return Transfer(sent, sink).Complete(tensor, batch.draws(static_cast<int>(tensors.size())));
     };
     TENSORAND_ASSIGN_OR_RETURN(Tensor filled, Filled(tensor.info().size_bytes(), fill));
     tensors.push_back(std::move(filled));
@@ -167,7 +167,9 @@ absl::StatusOr<Recipe> Client::Reserve(const DrawRequest& request, const CallOpt
   return Recipe(std::move(recipe));
 }
 
-absl::StatusOr<Block> Client::ReserveBlock(uint64_t size, std::string_view device, std::optional<int64_t> index, const CallOptions& call) const {
+absl::StatusOr<Block> Client::ReserveBlock(uint64_t size, std::string_view device,
+                                           std::optional<int64_t> index,
+                                           const CallOptions& call) const {
   v1::ReserveBlockRequest request;
   request.set_size(size);
   request.set_device(device);
@@ -195,7 +197,8 @@ absl::StatusOr<TensorInfo> Client::ExpandTo(const Recipe& recipe, const Delivery
                                             const Sink& sink, const CallOptions& call) const {
   TENSORAND_ASSIGN_OR_RETURN(const TensorInfo info, Measure(recipe, delivery));
   v1::ExpandRequest request = Encode(recipe, delivery);
-  TENSORAND_RETURN_IF_ERROR(CutOperands(request.delivery(), *request.mutable_recipe()->mutable_tensor()));
+  TENSORAND_RETURN_IF_ERROR(
+      CutOperands(request.delivery(), *request.mutable_recipe()->mutable_tensor()));
   Call sent(*connection_, call);
   return Transfer(sent, sink).Expand(request, info.size_bytes);
 }

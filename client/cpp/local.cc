@@ -92,9 +92,11 @@ absl::StatusOr<Recipe> WithOperands(const Recipe& recipe, std::span<const Operan
   auto& pinned = *filled.mutable_tensor()->mutable_operands();
   for (const Operand& operand : operands) {
     const auto found = std::ranges::find(pinned, operand.parameter, &v1::Operand::parameter);
-    if (found == pinned.end()) return InvalidField(operand.parameter, "is not a tensor in this recipe");
+    if (found == pinned.end())
+      return InvalidField(operand.parameter, "is not a tensor in this recipe");
     if (!std::ranges::equal(operand.shape, found->shape())) {
-      return InvalidField(operand.parameter, "has another shape than the one that the recipe was drawn with");
+      return InvalidField(operand.parameter,
+                          "has another shape than the one that the recipe was drawn with");
     }
     WriteValues(operand, *found);
   }

@@ -33,7 +33,8 @@ absl::StatusOr<Recipe> WithOperands(const Recipe& recipe, std::span<const Operan
 
 absl::StatusOr<State> SeededState(const OwnSeed& seed);
 
-// Between a state and what torch.get_rng_state() or torch.cuda.get_rng_state() returns, the bytes of a JAX key's data, or NumPy's engine as docs/framework-streams.md lays it out.
+// Between a state and what torch.get_rng_state() or torch.cuda.get_rng_state() returns, the bytes
+// of a JAX key's data, or NumPy's engine as docs/framework-streams.md lays it out.
 absl::StatusOr<State> DecodeFrameworkState(std::string_view stream, std::string_view bytes);
 absl::StatusOr<std::string> EncodeFrameworkState(const State& state);
 

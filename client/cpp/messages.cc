@@ -73,7 +73,8 @@ absl::Status CutOperands(const v1::Delivery& delivery, v1::TensorSpec& tensor) {
 }
 
 absl::StatusOr<v1::DrawRequest> EncodeWithExamples(const DrawRequest& request) {
-  const TensorSpec tensor{request.distribution, request.shape, DType::kFloat32, request.diagonal, false, request.operands};
+  const TensorSpec tensor{request.distribution, request.shape, DType::kFloat32,
+                          request.diagonal,     false,         request.operands};
   TENSORAND_RETURN_IF_ERROR(CheckEncodable(tensor));
   if (request.index && request.own_seed) {
     return InvalidField("index", "cannot be given together with a seed");

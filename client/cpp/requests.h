@@ -19,12 +19,12 @@ namespace tensorand::client {
 // NOLINTBEGIN(misc-unused-using-decls): so that one namespace serves a user.
 using tensorand::All, tensorand::Box, tensorand::Range, tensorand::Rows, tensorand::Coo;
 using tensorand::Arithmetic, tensorand::Diagonal, tensorand::Layout, tensorand::Shape;
-using tensorand::Gamma, tensorand::Beta, tensorand::Poisson, tensorand::Binomial;
-using tensorand::LogNormal, tensorand::Gumbel, tensorand::Laplace, tensorand::Dirichlet;
 using tensorand::Categorical, tensorand::Operand, tensorand::Float8E4M3Fn, tensorand::Float8E5M2;
 using tensorand::Csr, tensorand::Shard, tensorand::MeshAxis, tensorand::Selection;
 using tensorand::DType, tensorand::Float16, tensorand::BFloat16;
 using tensorand::Exponential, tensorand::Dropout, tensorand::Threshold, tensorand::RawBits;
+using tensorand::Gamma, tensorand::Beta, tensorand::Poisson, tensorand::Binomial;
+using tensorand::LogNormal, tensorand::Gumbel, tensorand::Laplace, tensorand::Dirichlet;
 using tensorand::TruncatedNormal, tensorand::Bernoulli, tensorand::Permutation;
 using tensorand::Uniform, tensorand::RandInt, tensorand::Normal, tensorand::Distribution;
 // NOLINTEND(misc-unused-using-decls)

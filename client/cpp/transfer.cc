@@ -102,7 +102,8 @@ absl::StatusOr<TensorInfo> Transfer::ReadHeld(v1::ReadHeldRequest request) {
   }));
 }
 
-absl::StatusOr<TensorInfo> Transfer::Complete(v1::Tensor& tensor, const v1::DrawBatchRequest::Item& draw) {
+absl::StatusOr<TensorInfo> Transfer::Complete(v1::Tensor& tensor,
+                                              const v1::DrawBatchRequest::Item& draw) {
   asked_ = &draw.tensor();
   TENSORAND_RETURN_IF_ERROR(sink_.begin(info_.emplace(Decode(std::move(*tensor.mutable_info())))));
   if (!info_->recipe) return Damaged("it has no recipe");

@@ -13,10 +13,10 @@
 #include "kernels/dispatch/devices.h"
 #include "kernels/dispatch/fork.h"
 #include "kernels/resident/expand_onto.h"
-#include "proto/requests.h"
-#include "proto/translate.h"
 #include "kernels/selection/operand_checks.h"
 #include "kernels/selection/operand_part.h"
+#include "proto/requests.h"
+#include "proto/translate.h"
 #include "proto/translate_operands.h"
 
 namespace tensorand::local {
@@ -44,7 +44,8 @@ absl::Status CheckSize(int64_t needed, const Buffer& out) {
 // Never destroyed: CUDA may be gone by the time of exit, and a forked child lacks the threads.
 Devices& ThisProcess() {
   static std::atomic<Devices*> current = nullptr;
-  [[maybe_unused]] static const int kHandler = pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
+  [[maybe_unused]] static const int kHandler =
+      pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
   Devices* devices = current;
   if (devices != nullptr) return *devices;
   const DefaultFloatEnvironment inherited_by_the_threads;
@@ -52,7 +53,8 @@ Devices& ThisProcess() {
   return current.compare_exchange_strong(devices, fresh.get()) ? *fresh.release() : *devices;
 }
 
-absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor, const v1::Selection& selection) {
+absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor,
+                                           const v1::Selection& selection) {
   TENSORAND_ASSIGN_OR_RETURN(TensorSpec spec, FromProto(tensor));
   TENSORAND_ASSIGN_OR_RETURN(const Selection chosen, FromProto(selection));
   TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(spec));
@@ -60,7 +62,8 @@ absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor, const v
   return Written<v1::TensorSpec>(spec);
 }
 
-absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery, v1::TensorSpec* pinned) {
+absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery,
+                                       v1::TensorSpec* pinned) {
   TENSORAND_ASSIGN_OR_RETURN(const TensorSpec spec, FromProto(tensor));
   TENSORAND_ASSIGN_OR_RETURN(const Region region, ReadRegion(delivery, spec.shape));
   TENSORAND_RETURN_IF_ERROR(SelectedBytes(region, spec.dtype).status());

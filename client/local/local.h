@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "kernels/dispatch/devices.h"
 #include "kernels/dispatch/expansion.h"
 #include "tensorand/v1/service.pb.h"
-#include "kernels/dispatch/devices.h"
 
 namespace tensorand::local {
 
@@ -24,10 +24,12 @@ struct Buffer {
 
 // Checks a tensor and a delivery as far as no state is needed, and describes the result.
 // `pinned` gets the tensor with only the digests of its operands, which is enough to reserve it.
-absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery, v1::TensorSpec* pinned = nullptr);
+absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery,
+                                       v1::TensorSpec* pinned = nullptr);
 
 // The tensor with only those values of its operands that the selection needs.
-absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor, const v1::Selection& selection);
+absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor,
+                                           const v1::Selection& selection);
 
 // Refuses, before anything is reserved, a buffer or a device that Expand would refuse.
 absl::Status CheckBuffer(const v1::TensorInfo& measured, const v1::Delivery& delivery,

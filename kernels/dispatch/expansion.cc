@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "kernels/base/errors.h"
-#include "kernels/selection/operand_checks.h"
 #include "kernels/selection/layout.h"
+#include "kernels/selection/operand_checks.h"
 
 namespace tensorand {
 

@@ -2,8 +2,8 @@
 
 #include <openssl/sha.h>
 
-#include <array>
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "absl/numeric/int128.h"
@@ -33,7 +33,8 @@ uint64_t Cost::WordsToAdvance() const {
 }
 
 uint64_t Cost::WordsToExpand(const Region& region, uint64_t passes) const {
-  absl::uint128 words = std::min<absl::uint128>(absl::uint128{sequential_words} * passes, UINT64_MAX);
+  absl::uint128 words =
+      std::min<absl::uint128>(absl::uint128{sequential_words} * passes, UINT64_MAX);
   if (seek_words != 0) {
     const uint64_t more = elements_per_seek == 0 ? 0 : region.size() / elements_per_seek;
     words = std::min(words, absl::uint128{region.runs() + more} * seek_words);
@@ -53,8 +54,8 @@ absl::StatusOr<Position> Stream::PassBlock(const Position& position, uint64_t of
   }
   const Position end{position.offset + offsets};
   if (end.offset > position.offset && ValidatePosition(end).ok()) return end;
-  return FieldError(absl::StatusCode::kOutOfRange, "size", "a state of ", traits_.name, " at offset ",
-                    position.offset, " has no block of ", offsets, " offsets");
+  return FieldError(absl::StatusCode::kOutOfRange, "size", "a state of ", traits_.name,
+                    " at offset ", position.offset, " has no block of ", offsets, " offsets");
 }
 
 absl::StatusOr<State> Stream::Fork(const State& parent, std::string_view label) const {

@@ -17,7 +17,8 @@ struct Beta {
   double b = 1;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"a", &Beta::a, "The first concentration", /*required=*/true}, Parameter{"b", &Beta::b, "The second concentration", /*required=*/true}};
+    return std::tuple{Parameter{"a", &Beta::a, "The first concentration", /*required=*/true},
+                      Parameter{"b", &Beta::b, "The second concentration", /*required=*/true}};
   }
 
   absl::Status Check(DType /*dtype*/, int64_t /*elements*/) const {
@@ -51,8 +52,8 @@ struct BetaMethod {
   }
 
   TENSORAND_INLINE Attempt<Value> Try(const Word* words) const {
-    const auto x = first(words);
-    const auto y = second(words + 2);
+    auto x = first(words);
+    auto y = second(words + 2);
     const Real lead = Fma(x.spare, -first_decay, y.spare * second_decay) * decay;
     const Real small = Exp(-Abs(lead));
     const Real ours = x.Times(first_mode) * (lead < 0 ? small : 1);

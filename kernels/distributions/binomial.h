@@ -18,7 +18,8 @@ struct Binomial {
   double p = 0.5;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"n", &Binomial::n, "How many trials there are", /*required=*/true}, Parameter{"p", &Binomial::p, "The probability of a success"}};
+    return std::tuple{Parameter{"n", &Binomial::n, "How many trials there are", /*required=*/true},
+                      Parameter{"p", &Binomial::p, "The probability of a success"}};
   }
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {
@@ -33,7 +34,7 @@ namespace native {
 // Counts the rarer of successes and failures.
 struct BinomialLaw {
   TENSORAND_INLINE static double Trials(const Arguments& arguments) {
-    return static_cast<double>(arguments.integer(0));
+    return DoubleFrom53Bits(arguments.bits[0]);
   }
   TENSORAND_INLINE static double Rarer(const Arguments& arguments) {
     return Min(arguments.real(1), 1 - arguments.real(1));
@@ -72,7 +73,7 @@ struct BinomialLaw {
             .height = (2.83 + 5.1 / b) * std,
             .least = -Min(whole, CountReach(std)),
             .greatest = Min(law.n - whole, CountReach(std)),
-            .base = BaseAt(static_cast<int64_t>(whole), arguments)};
+            .base = BaseAt(IntegerFrom63Bits(whole), arguments)};
   }
 
   // Successes and failures are two Poisson counts, given their sum.

@@ -20,8 +20,7 @@ struct RawBits {
 namespace native {
 
 template <typename Use>
-absl::Status ChooseSampler(const RawBits& /*bits*/, const SampledTensor& tensor,
-                           const Use& use) {
+absl::Status ChooseSampler(const RawBits& /*bits*/, const SampledTensor& tensor, const Use& use) {
   if (tensor.dtype == DType::kUInt64) return use(MakeRandIntSampler<uint64_t, uint64_t>(0, 0));
   return use(MakeRandIntSampler<uint32_t, uint32_t>(0, 0));
 }

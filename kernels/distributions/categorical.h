@@ -18,7 +18,10 @@ struct Categorical {
   bool replace = true;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"weights", &Categorical::weights, "A row for all, or for each row of the shape", /*required=*/true}, Setting("replace", &Categorical::replace, "Whether a row may have an index twice")};
+    return std::tuple{
+        Parameter{"weights", &Categorical::weights, "A row for all, or for each row of the shape",
+                  /*required=*/true},
+        Setting("replace", &Categorical::replace, "Whether a row may have an index twice")};
   }
 
   absl::Status Check(DType /*dtype*/, int64_t /*elements*/) const {
@@ -50,7 +53,8 @@ struct CategoricalSampler {
 };
 
 template <typename Use>
-absl::Status ChooseSampler(const Categorical& categorical, const SampledTensor& /*tensor*/, const Use& use) {
+absl::Status ChooseSampler(const Categorical& categorical, const SampledTensor& /*tensor*/,
+                           const Use& use) {
   return use(CategoricalSampler{categorical.replace});
 }
 

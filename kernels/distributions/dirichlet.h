@@ -16,7 +16,8 @@ struct Dirichlet {
   double concentration = 1;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"concentration", &Dirichlet::concentration, "One for each share, or one for all", /*required=*/true}};
+    return std::tuple{Parameter{"concentration", &Dirichlet::concentration,
+                                "One for each share, or one for all", /*required=*/true}};
   }
 
   absl::Status Check(DType /*dtype*/, int64_t /*elements*/) const {
@@ -57,8 +58,8 @@ struct ShareMethod {
         decay(a < 1 ? -Min(1 / Abs(a), 1e306) : 0) {}
 
   TENSORAND_INLINE Attempt<Value> Try(const Word* words) const {
-    const auto candidate = propose(words);
-    const GammaProposal<double>::Candidate wide{candidate.t, candidate.spare, true};
+    auto candidate = propose(words);
+    GammaProposal<double>::Candidate wide{candidate.t, candidate.spare, true};
     return {{wide.Times(mode), mode > 0 ? wide.spare * decay : -1e308}, candidate.accepted};
   }
 
@@ -75,7 +76,8 @@ struct DirichletSampler {
 };
 
 template <typename Use>
-absl::Status ChooseSampler(const Dirichlet& dirichlet, const SampledTensor& tensor, const Use& use) {
+absl::Status ChooseSampler(const Dirichlet& dirichlet, const SampledTensor& tensor,
+                           const Use& use) {
   if (tensor.dtype == DType::kFloat64) {
     return use(DirichletSampler<double>{VaryingFor<ShareMethod<double>>(dirichlet, tensor.dtype)});
   }

@@ -9,20 +9,20 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/distributions/bernoulli.h"
-#include "kernels/distributions/bits.h"
-#include "kernels/distributions/gamma.h"
 #include "kernels/distributions/beta.h"
-#include "kernels/distributions/poisson.h"
 #include "kernels/distributions/binomial.h"
-#include "kernels/distributions/log_normal.h"
-#include "kernels/distributions/gumbel.h"
-#include "kernels/distributions/laplace.h"
-#include "kernels/distributions/dirichlet.h"
+#include "kernels/distributions/bits.h"
 #include "kernels/distributions/categorical.h"
+#include "kernels/distributions/dirichlet.h"
 #include "kernels/distributions/dropout.h"
 #include "kernels/distributions/exponential.h"
+#include "kernels/distributions/gamma.h"
+#include "kernels/distributions/gumbel.h"
+#include "kernels/distributions/laplace.h"
+#include "kernels/distributions/log_normal.h"
 #include "kernels/distributions/normal.h"
 #include "kernels/distributions/permutation.h"
+#include "kernels/distributions/poisson.h"
 #include "kernels/distributions/randint.h"
 #include "kernels/distributions/threshold.h"
 #include "kernels/distributions/truncated_normal.h"
@@ -41,16 +41,16 @@ using Distribution = std::variant<  //
     Exponential,                    //
     Dropout,                        //
     Threshold,                      //
-    RawBits,  //
-    Gamma,  //
-    Beta,  //
-    Poisson,  //
-    Binomial,  //
-    LogNormal,  //
-    Gumbel,  //
-    Laplace,  //
-    Dirichlet,  //
-    Categorical  //
+    RawBits,                        //
+    Gamma,                          //
+    Beta,                           //
+    Poisson,                        //
+    Binomial,                       //
+    LogNormal,                      //
+    Gumbel,                         //
+    Laplace,                        //
+    Dirichlet,                      //
+    Categorical                     //
     >;
 
 std::string_view Name(const Distribution& distribution);

@@ -19,7 +19,7 @@ struct Dropout {
     return std::tuple{
         Parameter{"p", &Dropout::p, "The probability of a zero"},
         Setting("pack", &Dropout::pack,
-                  "On torch-cuda, the most elements that a thread takes; 0 follows the dtype")};
+                "On torch-cuda, the most elements that a thread takes; 0 follows the dtype")};
   }
 
   absl::Status Check(DType dtype, int64_t elements) const {

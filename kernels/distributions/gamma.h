@@ -17,7 +17,9 @@ struct Gamma {
   double scale = 1;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"concentration", &Gamma::concentration, "NumPy's shape parameter", /*required=*/true}, Parameter{"scale", &Gamma::scale, "Multiplies the values"}};
+    return std::tuple{Parameter{"concentration", &Gamma::concentration, "NumPy's shape parameter",
+                                /*required=*/true},
+                      Parameter{"scale", &Gamma::scale, "Multiplies the values"}};
   }
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {
@@ -38,6 +40,7 @@ inline constexpr double kHuge = sizeof(Real) == 4 ? 1e30 : 1e300;
 // concentration a of 1 it draws for a + 1, and the caller multiplies by exp(-spare / a).
 template <typename Real>
 struct GammaProposal {
+  // Never declare one const: GCC would then keep it in memory, and not vectorise the loop.
   struct Candidate {
     // The value, for a scale of `mode` / ModeOf(concentration).
     TENSORAND_INLINE Real Times(Real mode) const {
@@ -95,7 +98,7 @@ struct GammaMethod {
         decay(static_cast<Real>(a < 1 ? -Min(0.5 / Abs(a), kHuge<Real>) : 0)) {}
 
   TENSORAND_INLINE Attempt<Value> Try(const Word* words) const {
-    const auto candidate = propose(words);
+    auto candidate = propose(words);
     // In two halves, so that a large scale does not find it underflowed.
     const Real half = Exp(candidate.spare * decay);
     return {candidate.Times(mode) * half * half, candidate.accepted};

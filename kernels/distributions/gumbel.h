@@ -17,7 +17,8 @@ struct Gumbel {
   double scale = 1;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"loc", &Gumbel::loc, "The mode"}, Parameter{"scale", &Gumbel::scale, "Multiplies the distance from loc"}};
+    return std::tuple{Parameter{"loc", &Gumbel::loc, "The mode"},
+                      Parameter{"scale", &Gumbel::scale, "Multiplies the distance from loc"}};
   }
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {

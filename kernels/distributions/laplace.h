@@ -17,7 +17,8 @@ struct Laplace {
   double scale = 1;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"loc", &Laplace::loc, "The mean"}, Parameter{"scale", &Laplace::scale, "Multiplies the distance from loc"}};
+    return std::tuple{Parameter{"loc", &Laplace::loc, "The mean"},
+                      Parameter{"scale", &Laplace::scale, "Multiplies the distance from loc"}};
   }
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {

@@ -17,11 +17,13 @@ struct LogNormal {
   double std = 1;
 
   static constexpr auto Parameters() {
-    return std::tuple{Parameter{"mean", &LogNormal::mean, "The mean of the logarithm"}, Parameter{"std", &LogNormal::std, "The standard deviation of the logarithm"}};
+    return std::tuple{Parameter{"mean", &LogNormal::mean, "The mean of the logarithm"},
+                      Parameter{"std", &LogNormal::std, "The standard deviation of the logarithm"}};
   }
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {
-    TENSORAND_RETURN_IF_ERROR((Normal{mean, std}).Check(dtype == DType::kFloat64 ? dtype : DType::kFloat32, 1));
+    TENSORAND_RETURN_IF_ERROR(
+        (Normal{mean, std}).Check(dtype == DType::kFloat64 ? dtype : DType::kFloat32, 1));
     if (dtype == DType::kFloat64) return absl::OkStatus();
     return CheckReach(mean > 6.4 * std ? "mean" : "std", Exp(mean + 6.4 * std), dtype);
   }

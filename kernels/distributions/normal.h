@@ -33,6 +33,11 @@ struct Normal {
 
 namespace native {
 
+// No value is further from the mean than this many standard deviations.
+constexpr double NormalReach(DType dtype) {
+  return TraitsOf(dtype).format.precision == 53 ? 8.572 : 6.661;
+}
+
 // Box and Muller's method: one word gives a radius and a sign, the next an angle.
 template <typename T>
 struct NormalSampler {
@@ -76,10 +81,12 @@ struct NormalMethod {
              static_cast<Real>(arguments.real(0)),
              static_cast<Real>(type.parts == 2 ? 0 : arguments.real(0))} {}
 
-  TENSORAND_INLINE Attempt<Value> Try(const Word* words, bool odd) const {
+  TENSORAND_INLINE Attempt<Value> Try(const Word* words, Word parity) const {
     std::array<Real, 2> values;
     pair(words, values.data());
-    return {odd ? values[1] : values[0]};
+    const Real even = values[0];
+    const Real odd = values[1];
+    return {parity != 0 ? odd : even};
   }
 
   NormalSampler<Real> pair;
@@ -89,8 +96,7 @@ template <typename Use>
 absl::Status ChooseSampler(const Normal& normal, const SampledTensor& tensor, const Use& use) {
   const bool complex = IsComplex(tensor.dtype);
   const double scale = complex ? normal.std : normal.std * std::numbers::sqrt2;
-  // No value is further from the mean than this many standard deviations.
-  const double reach = TraitsOf(tensor.dtype).format.precision == 53 ? 8.572 : 6.661;
+  const double reach = NormalReach(tensor.dtype);
   if (!tensor.varying &&
       std::abs(normal.mean) + reach / std::numbers::sqrt2 * scale > LargestFinite(tensor.dtype)) {
     return InvalidField("std", "values ", reach, " standard deviations of ", Shortest(normal.std),

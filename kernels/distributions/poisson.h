@@ -21,7 +21,8 @@ struct Poisson {
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {
     TENSORAND_RETURN_IF_ERROR(CheckNotNegative("rate", rate));
-    return native::CheckCountFits("rate", std::floor(rate) + native::CountReach(std::sqrt(rate)), dtype);
+    return native::CheckCountFits("rate", std::floor(rate) + native::CountReach(std::sqrt(rate)),
+                                  dtype);
   }
 };
 
@@ -32,7 +33,11 @@ struct PoissonLaw {
 
   TENSORAND_INLINE static CountSearch Search(const Arguments& arguments) {
     const double rate = MeanOf(arguments);
-    return {.first_mass = Exp(-Min(rate, 10.0)), .trials = 1, .step = 0, .odds = Min(rate, 10.0), .base = {0}};
+    return {.first_mass = Exp(-Min(rate, 10.0)),
+            .trials = 1,
+            .step = 0,
+            .odds = Min(rate, 10.0),
+            .base = {0}};
   }
 
   // The constants are those of Hörmann's PTRS.
@@ -48,7 +53,7 @@ struct PoissonLaw {
             .height = 1.1239 + 1.1328 / (b - 3.4),
             .least = -Min(whole, CountReach(Sqrt(rate))),
             .greatest = CountReach(Sqrt(rate)),
-            .base = {static_cast<int64_t>(whole)}};
+            .base = {IntegerFrom63Bits(whole)}};
   }
 
   TENSORAND_INLINE double LogMass(double offset) const {

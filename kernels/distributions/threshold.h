@@ -17,7 +17,7 @@ struct Threshold {
 
   static constexpr auto Parameters() {
     return std::tuple{Setting("samples", &Threshold::samples,
-                                "How many multinomial takes from each row; 0 for bernoulli")};
+                              "How many multinomial takes from each row; 0 for bernoulli")};
   }
 
   absl::Status Check(DType /*dtype*/, int64_t elements) const {

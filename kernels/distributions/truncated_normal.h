@@ -150,7 +150,8 @@ struct Truncation {
 // Both samplers for an interval, of which one is to be used.
 template <typename T>
 struct TruncatedNormalSamplers {
-  TENSORAND_INLINE TruncatedNormalSamplers(const TruncatedNormal& normal, const FloatFormat& format) {
+  TENSORAND_INLINE TruncatedNormalSamplers(const TruncatedNormal& normal,
+                                           const FloatFormat& format) {
     const auto [low, high, least, greatest, a, b] = Truncation(normal, format);
     const Masses at_a = MassesAt(Abs(a));
     const Masses at_b = MassesAt(Abs(b));
@@ -194,7 +195,8 @@ struct TruncatedNormalMethod {
     return {value, sizeof(Real) == 8 || samplers.is_broad};
   }
 
-  TENSORAND_INLINE Value Decide(const Word* /*words*/, const DrawBits& bits, uint64_t position) const {
+  TENSORAND_INLINE Value Decide(const Word* /*words*/, const DrawBits& bits,
+                                uint64_t position) const {
     const uint64_t word = bits.Extra(position, 1);
     Value value;
     samplers.fine(&word, &value);

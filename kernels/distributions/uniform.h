@@ -90,8 +90,8 @@ struct Extremes {
 
 TENSORAND_INLINE Extremes ExtremesOf(const Uniform& uniform, const FloatFormat& format) {
   const auto [low, high] = uniform;
-  const auto below = BitCast<double>(high > 0 ? BitCast<uint64_t>(high) - 1
-                                              : BitCast<uint64_t>(-Abs(high)) + 1);
+  const auto below =
+      BitCast<double>(high > 0 ? BitCast<uint64_t>(high) - 1 : BitCast<uint64_t>(-Abs(high)) + 1);
   const double nearest = format.Nearest(low);
   return {low == high ? nearest : format.Up(low), low == high ? nearest : format.Down(below)};
 }

@@ -1,5 +1,5 @@
-// Logarithm, exponential, sine, cosine and the normal quantile, with the same bits everywhere. The errors
-// stated here are checked by elementary_test.cc.
+// Logarithm, exponential, sine, cosine and the normal quantile, with the same bits everywhere. The
+// errors stated here are checked by elementary_test.cc.
 #pragma once
 
 #include <cstdint>
@@ -69,7 +69,8 @@ TENSORAND_INLINE Real Exp(Real x) {
   const Real r = Fma(k, -kLn2Rest, Fma(k, -kLn2, x));
   Real series;
   if constexpr (kSingle) {
-    series = Polynomial(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F);
+    series =
+        Polynomial(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F);
   } else {
     series = Polynomial(r, 1.0 / 6227020800, 1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800,
                         1.0 / 362880, 1.0 / 40320, 1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24,

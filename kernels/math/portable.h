@@ -81,7 +81,13 @@ TENSORAND_INLINE int64_t IntegerFrom51Bits(double x) {
   return static_cast<int64_t>(BitCast<uint64_t>(x + 0x1.8p52) - BitCast<uint64_t>(0x1.8p52));
 }
 
-// Exact for n < 2^53.
+// For a whole number with 0 <= x < 2^63.
+TENSORAND_INLINE int64_t IntegerFrom63Bits(double x) {
+  const double high = Floor(x * 0x1p-32);
+  return (IntegerFrom51Bits(high) << 32) + IntegerFrom51Bits(x - high * 0x1p32);
+}
+
+// Exact for n < 2^53, and rounded to the nearest above.
 TENSORAND_INLINE double DoubleFrom53Bits(uint64_t n) {
 #ifdef __CUDA_ARCH__
   return static_cast<double>(n);

@@ -27,9 +27,10 @@ absl::Status CheckAsNumbers(D distribution, const Arguments& arguments, DType dt
              D::Parameters());
   TENSORAND_RETURN_IF_ERROR(distribution.Check(dtype, 1));
   static constexpr native::DrawBits kUnused{PhiloxKey()};
-  return native::ChooseSampler(distribution,
-                       native::SampledTensor{.dtype = dtype, .elements = 1, .bits = kUnused, .only_checks = true},
-                       [](const auto& /*sampler*/) { return absl::OkStatus(); });
+  return native::ChooseSampler(
+      distribution,
+      native::SampledTensor{.dtype = dtype, .elements = 1, .bits = kUnused, .only_checks = true},
+      [](const auto& /*sampler*/) { return absl::OkStatus(); });
 }
 
 // Every rule is monotonic in each parameter, so what holds at the extremes holds between them.
@@ -56,11 +57,13 @@ class Walk {
 
   absl::Status Over(const Region& region) {
     // An element of a Dirichlet needs its whole row.
-    const uint64_t row = RowFormOf(tensor_.distribution) == RowForm::kAligned ? RowLength(tensor_) : 1;
+    const uint64_t row =
+        RowFormOf(tensor_.distribution) == RowForm::kAligned ? RowLength(tensor_) : 1;
     return region.ForEachRuns(0, region.size(), [&](const Runs& runs, int64_t) -> absl::Status {
       for (uint64_t run = 0; run < runs.count; ++run) {
         const uint64_t start = runs.Start(run);
-        TENSORAND_RETURN_IF_ERROR(Over(start / row * row, (start + runs.length + row - 1) / row * row));
+        TENSORAND_RETURN_IF_ERROR(
+            Over(start / row * row, (start + runs.length + row - 1) / row * row));
       }
       return absl::OkStatus();
     });
@@ -83,16 +86,18 @@ class Walk {
       }
       const uint64_t steps = check_ && varies ? count : 1;
       if (steps > steps_left_) {
-        return InvalidField(tensor_.operands.front().parameter,
-                            "is broadcast too widely to be checked element by element; give it whole, "
-                            "and in the tensor's shape");
+        return InvalidField(
+            tensor_.operands.front().parameter,
+            "is broadcast too widely to be checked element by element; give it whole, "
+            "and in the tensor's shape");
       }
       steps_left_ -= steps;
       for (uint64_t step = 0; check_ && step < steps; ++step) {
         Arguments arguments = maps_.scalars;
         for (size_t i = 0; i < stretches.size(); ++i) {
           const uint64_t* numbers = maps_.maps[i].numbers;
-          if (numbers != nullptr) arguments.bits[i] = numbers[stretches[i].first + step * stretches[i].step];
+          if (numbers != nullptr)
+            arguments.bits[i] = numbers[stretches[i].first + step * stretches[i].step];
         }
         TENSORAND_RETURN_IF_ERROR((*check_)(arguments));
       }
@@ -102,9 +107,11 @@ class Walk {
   }
 
   std::string_view NameOf(size_t index) const {
-    return std::ranges::find(tensor_.operands, index, [&](const Operand& operand) {
-             return FindSlot(tensor_.distribution, operand.parameter)->index;
-           })->parameter;
+    return std::ranges::find(tensor_.operands, index,
+                             [&](const Operand& operand) {
+                               return FindSlot(tensor_.distribution, operand.parameter)->index;
+                             })
+        ->parameter;
   }
 
   const TensorSpec& tensor_;
@@ -116,7 +123,8 @@ class Walk {
 absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights) {
   const auto length = static_cast<size_t>(RowLength(tensor));
   const auto ragged = [&](uint64_t place) { return place % length != 0; };
-  if (ragged(weights.run_length()) || (weights.starts && std::ranges::any_of(*weights.starts, ragged))) {
+  if (ragged(weights.run_length()) ||
+      (weights.starts && std::ranges::any_of(*weights.starts, ragged))) {
     return InvalidField("weights", "its part must have whole rows");
   }
   if (weights.numbers.empty()) return absl::OkStatus();
@@ -136,7 +144,9 @@ absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights
   return absl::OkStatus();
 }
 
-bool IsWhole(const Operand& operand) { return operand.values != nullptr && !operand.values->starts; }
+bool IsWhole(const Operand& operand) {
+  return operand.values != nullptr && !operand.values->starts;
+}
 
 // The tensor without the repeats along which every operand is broadcast.
 TensorSpec Unrepeated(TensorSpec tensor) {
@@ -162,7 +172,8 @@ absl::Status Check(const TensorSpec& tensor, const Region* part) {
         };
         const bool holds = HoldsAtExtremes(tensor, maps.scalars, check);
         if (part != nullptr) {
-          return Walk(tensor, maps, holds ? std::nullopt : std::optional<Checker>(check)).Over(*part);
+          return Walk(tensor, maps, holds ? std::nullopt : std::optional<Checker>(check))
+              .Over(*part);
         }
         if (holds) return absl::OkStatus();
         const TensorSpec joint = Unrepeated(tensor);
@@ -182,7 +193,8 @@ absl::Status CheckOperands(const TensorSpec& tensor, const Region& region) {
 }
 
 absl::Status CheckWholeOperands(const TensorSpec& tensor) {
-  if (tensor.operands.empty() || !std::ranges::all_of(tensor.operands, IsWhole)) return absl::OkStatus();
+  if (tensor.operands.empty() || !std::ranges::all_of(tensor.operands, IsWhole))
+    return absl::OkStatus();
   TENSORAND_RETURN_IF_ERROR(Validate(tensor));
   return Check(tensor, nullptr);
 }

@@ -10,7 +10,8 @@ namespace tensorand {
 // numbers. The whole tensor's are checked unless an operand is a part.
 absl::Status CheckOperands(const TensorSpec& tensor, const Region& region);
 
-// For a reservation, which needs only digests: checks the operands if all of their values are there.
+// For a reservation, which needs only digests: checks the operands if all of their values are
+// there.
 absl::Status CheckWholeOperands(const TensorSpec& tensor);
 
 }  // namespace tensorand

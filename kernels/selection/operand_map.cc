@@ -6,17 +6,20 @@
 
 namespace tensorand {
 
-absl::StatusOr<OperandMap> OperandMap::Of(const Operand& operand, const Shape& shape, RowForm form) {
+absl::StatusOr<OperandMap> OperandMap::Of(const Operand& operand, const Shape& shape,
+                                          RowForm form) {
   if (operand.values == nullptr) {
-    return InvalidField(operand.parameter, "is a tensor, which a recipe does not hold; give it again");
+    return InvalidField(operand.parameter,
+                        "is a tensor, which a recipe does not hold; give it again");
   }
   const OperandValues& values = *operand.values;
   static constexpr int64_t kNoStart = 0;
   static constexpr uint64_t kNoNumber = 0;
-  OperandMap map{.numbers = values.numbers.empty() ? &kNoNumber : values.numbers.data(),
-                 .size = values.numbers.size(),
-                 .run_length = values.run_length(),
-                 .row_length = form == RowForm::kOwn ? static_cast<uint64_t>(LastSize(operand.shape)) : 1};
+  OperandMap map{
+      .numbers = values.numbers.empty() ? &kNoNumber : values.numbers.data(),
+      .size = values.numbers.size(),
+      .run_length = values.run_length(),
+      .row_length = form == RowForm::kOwn ? static_cast<uint64_t>(LastSize(operand.shape)) : 1};
   if (values.starts) {
     map.starts = values.starts->empty() ? &kNoStart : values.starts->data();
     map.runs = std::max<size_t>(values.starts->size(), 1);
@@ -43,17 +46,20 @@ absl::StatusOr<OperandMap> OperandMap::Of(const Operand& operand, const Shape& s
     }
   }
   if (map.rank == 0) map.extents[map.rank++] = 1;
-  for (int i = 0; i < map.rank; ++i) map.by_extent[i] = Divisor(std::max<uint64_t>(map.extents[i], 1));
+  for (int i = 0; i < map.rank; ++i)
+    map.by_extent[i] = Divisor(std::max<uint64_t>(map.extents[i], 1));
   return map;
 }
 
 absl::StatusOr<ArgumentMaps> ArgumentMaps::Of(const TensorSpec& tensor) {
-  ArgumentMaps all{
-      std::visit([](const auto& chosen) { return native::ArgumentsOf(chosen); }, tensor.distribution)};
+  ArgumentMaps all{std::visit([](const auto& chosen) { return native::ArgumentsOf(chosen); },
+                              tensor.distribution)};
   for (const Operand& operand : tensor.operands) {
-    TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot, FindSlot(tensor.distribution, operand.parameter));
-    TENSORAND_ASSIGN_OR_RETURN(all.maps.at(slot.index),
-                               OperandMap::Of(operand, tensor.shape, RowFormOf(tensor.distribution)));
+    TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot,
+                               FindSlot(tensor.distribution, operand.parameter));
+    TENSORAND_ASSIGN_OR_RETURN(
+        all.maps.at(slot.index),
+        OperandMap::Of(operand, tensor.shape, RowFormOf(tensor.distribution)));
   }
   return all;
 }

@@ -67,7 +67,8 @@ struct ArgumentMaps {
   TENSORAND_INLINE native::Arguments At(uint64_t position) const {
     native::Arguments arguments = scalars;
     for (size_t i = 0; i != kCount; ++i) {
-      if (maps[i].numbers != nullptr) arguments.bits[i] = maps[i].numbers[maps[i].At(position).first];
+      if (maps[i].numbers != nullptr)
+        arguments.bits[i] = maps[i].numbers[maps[i].At(position).first];
     }
     return arguments;
   }

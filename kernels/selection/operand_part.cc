@@ -45,7 +45,8 @@ absl::StatusOr<Part> PartOf(const Shard& shard, const Shape& shape, const Shape&
 }
 
 template <typename Listing>
-absl::StatusOr<Part> PartOf(const Listing& listing, const Shape& shape, const Shape& own, size_t cut) {
+absl::StatusOr<Part> PartOf(const Listing& listing, const Shape& shape, const Shape& own,
+                            size_t cut) {
   TENSORAND_ASSIGN_OR_RETURN(Pattern pattern, PatternOf(listing, shape));
   cut = std::min(cut, pattern.dimensions);
   const int64_t length = ElementCount({own.begin() + static_cast<int>(cut), own.end()});

@@ -85,7 +85,7 @@ IntegerRange ExactIntegers(DType dtype) {
   return VisitDType(dtype, [dtype]<typename T>(T) -> IntegerRange {
     if constexpr (std::is_integral_v<T>) {
       return {std::numeric_limits<T>::min(),
- static_cast<int64_t>(std::min<uint64_t>(std::numeric_limits<T>::max(), INT64_MAX))};
+              static_cast<int64_t>(std::min<uint64_t>(std::numeric_limits<T>::max(), INT64_MAX))};
     } else {
       const int64_t greatest = int64_t{1} << FormatOf(dtype).precision;
       return {-greatest, greatest};

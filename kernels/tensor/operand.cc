@@ -13,8 +13,7 @@ namespace tensorand {
 namespace {
 
 absl::Status CheckFit(const Operand& operand, const OperandValues& values) {
-  TENSORAND_RETURN_IF_ERROR(
-      Prefixed(operand.parameter + ": ", ValidateShape(operand.shape)));
+  TENSORAND_RETURN_IF_ERROR(Prefixed(operand.parameter + ": ", ValidateShape(operand.shape)));
   const int64_t size = ElementCount(operand.shape);
   if (!values.starts) {
     if (std::ssize(values.numbers) == size) return absl::OkStatus();
@@ -43,11 +42,13 @@ absl::StatusOr<Operand> Copied(std::string parameter, Shape shape, std::span<con
 
 }  // namespace
 
-absl::StatusOr<Operand> Operand::Of(std::string parameter, Shape shape, std::span<const double> values) {
+absl::StatusOr<Operand> Operand::Of(std::string parameter, Shape shape,
+                                    std::span<const double> values) {
   return Copied(std::move(parameter), std::move(shape), values);
 }
 
-absl::StatusOr<Operand> Operand::Of(std::string parameter, Shape shape, std::span<const int64_t> values) {
+absl::StatusOr<Operand> Operand::Of(std::string parameter, Shape shape,
+                                    std::span<const int64_t> values) {
   return Copied(std::move(parameter), std::move(shape), values);
 }
 

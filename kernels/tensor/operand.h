@@ -33,8 +33,10 @@ struct OperandValues {
 // A parameter that is a tensor. A recipe keeps its digest, and not its values.
 struct Operand {
   // These copy the values. The parameter is named as on the wire, as in "rate" or "high_inclusive".
-  static absl::StatusOr<Operand> Of(std::string parameter, Shape shape, std::span<const double> values);
-  static absl::StatusOr<Operand> Of(std::string parameter, Shape shape, std::span<const int64_t> values);
+  static absl::StatusOr<Operand> Of(std::string parameter, Shape shape,
+                                    std::span<const double> values);
+  static absl::StatusOr<Operand> Of(std::string parameter, Shape shape,
+                                    std::span<const int64_t> values);
 
   // Checks that the values fit the shape, and works out the digest.
   static absl::StatusOr<Operand> From(std::string parameter, Shape shape, bool integers,

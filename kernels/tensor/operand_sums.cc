@@ -25,7 +25,9 @@ uint64_t Digest(const uint64_t* numbers, size_t count, uint64_t first) {
 }
 
 // Doubles are in the order of these integers, and the reverse step is the same.
-HWY_INLINE int64_t Ordered(int64_t bits, int64_t flipped) { return bits ^ ((bits >> 63) & flipped); }
+HWY_INLINE int64_t Ordered(int64_t bits, int64_t flipped) {
+  return bits ^ ((bits >> 63) & flipped);
+}
 
 std::pair<uint64_t, uint64_t> Extremes(const uint64_t* numbers, size_t count, int64_t flipped) {
   int64_t least = INT64_MAX;

@@ -5,7 +5,6 @@
 #include <span>
 #include <utility>
 
-
 namespace tensorand {
 
 // What consecutive numbers, from the operand's flat index `first` on, add to its digest.

@@ -1,8 +1,8 @@
 #include "kernels/tensor/tensor_spec.h"
 
-#include "absl/numeric/int128.h"
-#include <utility>
 #include <algorithm>
+#include <utility>
+#include "absl/numeric/int128.h"
 #include "kernels/base/errors.h"
 
 namespace tensorand {
@@ -33,7 +33,8 @@ absl::Status CheckBroadcast(const Operand& operand, const TensorSpec& tensor) {
   }
   const auto fits = [](int64_t ours, int64_t theirs) { return ours == 1 || ours == theirs; };
   const Shape& shape = operand.shape;
-  if (shape.size() <= frame.size() && std::equal(shape.rbegin(), shape.rend(), frame.rbegin(), fits)) {
+  if (shape.size() <= frame.size() &&
+      std::equal(shape.rbegin(), shape.rend(), frame.rbegin(), fits)) {
     return absl::OkStatus();
   }
   return InvalidField(operand.parameter, "its shape ", ToString(shape), " does not broadcast to ",
@@ -68,7 +69,8 @@ absl::Status CheckRows(const TensorSpec& tensor) {
 absl::Status CheckParameters(const TensorSpec& tensor) {
   std::array<bool, native::kMaxArguments> taken{};
   for (const Operand& operand : tensor.operands) {
-    TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot, FindSlot(tensor.distribution, operand.parameter));
+    TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot,
+                               FindSlot(tensor.distribution, operand.parameter));
     if (std::exchange(taken.at(slot.index), true)) {
       return InvalidField(operand.parameter, "is given twice");
     }
@@ -77,7 +79,8 @@ absl::Status CheckParameters(const TensorSpec& tensor) {
     }
     TENSORAND_RETURN_IF_ERROR(CheckBroadcast(operand, tensor));
   }
-  if (RowFormOf(tensor.distribution) != RowForm::kNone) TENSORAND_RETURN_IF_ERROR(CheckRows(tensor));
+  if (RowFormOf(tensor.distribution) != RowForm::kNone)
+    TENSORAND_RETURN_IF_ERROR(CheckRows(tensor));
   if (!tensor.operands.empty()) return absl::OkStatus();
   const auto check = [&](const auto& distribution) {
     return distribution.Check(tensor.dtype, ElementCount(tensor.shape));
@@ -91,7 +94,8 @@ absl::StatusOr<OperandSlot> FindSlot(const Distribution& distribution, std::stri
   std::optional<OperandSlot> found;
   size_t index = 0;
   const auto look = [&]<typename T>(const auto& one, const T& /*value*/) {
-    if (one.may_be_tensor && parameter == absl::StrCat(one.name, kIsRangeEnd<T> ? "_inclusive" : "")) {
+    if (one.may_be_tensor &&
+        parameter == absl::StrCat(one.name, kIsRangeEnd<T> ? "_inclusive" : "")) {
       found = {index, !std::is_same_v<T, double>};
     }
     ++index;

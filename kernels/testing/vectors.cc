@@ -58,15 +58,20 @@ Operand OperandOf(std::string_view name, const google::protobuf::ListValue& list
   for (const Value& value : list.values()) {
     numbers.push_back(NumberIn<Number>(value) - (kIsRangeEnd<T> ? 1 : 0));
   }
-  return Operand::Of(absl::StrCat(name, kIsRangeEnd<T> ? "_inclusive" : ""), {std::ssize(numbers)}, std::span<const Number>(numbers)).value();
+  return Operand::Of(absl::StrCat(name, kIsRangeEnd<T> ? "_inclusive" : ""), {std::ssize(numbers)},
+                     std::span<const Number>(numbers))
+      .value();
 }
 
 // A parameter that is a list runs along the last dimension.
 TensorSpec TensorOf(const Struct& draw) {
-  TensorSpec tensor{DistributionNamed(Field(draw, "op").string_value()).value(), {}, ParseDType(Field(draw, "dtype").string_value()).value()};
+  TensorSpec tensor{DistributionNamed(Field(draw, "op").string_value()).value(),
+                    {},
+                    ParseDType(Field(draw, "dtype").string_value()).value()};
   const auto read = [&]<typename T>(const auto& parameter, T& value) {
     const Value& given = Field(draw, parameter.name);
-    if (given.has_list_value()) tensor.operands.push_back(OperandOf<T>(parameter.name, given.list_value()));
+    if (given.has_list_value())
+      tensor.operands.push_back(OperandOf<T>(parameter.name, given.list_value()));
     value = NumberIn(given, value);
     return absl::OkStatus();
   };

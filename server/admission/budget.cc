@@ -34,8 +34,12 @@ absl::StatusOr<Budget::Charge> Budget::Take(int64_t amount, const Party& party) 
 void Budget::GiveBack(int64_t amount, const Party& party) {
   const MutexLock lock(mutex_);
   used_ -= amount;
-  if ((of_connections_[party.connection] -= amount) == 0) of_connections_.erase(party.connection);
-  if ((of_spaces_[party.space] -= amount) == 0) of_spaces_.erase(party.space);
+  const auto lower = [amount](auto& amounts, auto owner) {
+    amounts[owner] -= amount;
+    if (amounts[owner] == 0) amounts.erase(owner);
+  };
+  lower(of_connections_, party.connection);
+  lower(of_spaces_, party.space);
 }
 
 int64_t Budget::used() const {

@@ -7,10 +7,10 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "kernels/base/errors.h"
+#include "kernels/selection/operand_checks.h"
 #include "proto/requests.h"
 #include "proto/wire.h"
 #include "server/generators/draw_plan.h"
-#include "kernels/selection/operand_checks.h"
 
 namespace tensorand::server {
 namespace {
@@ -101,7 +101,9 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   TENSORAND_ASSIGN_OR_RETURN(const Dispatch dispatch,
                              ChooseKernel(resources_.registry, recipe, part.target));
   reply_bytes_ += part.bytes + kInfoBytes +
-                  kInfoBytesPerDimension * std::ssize(recipe.tensor.shape) * (1 + std::ssize(recipe.tensor.operands)) + kInfoBytesPerOperand * std::ssize(recipe.tensor.operands) +
+                  kInfoBytesPerDimension * std::ssize(recipe.tensor.shape) *
+                      (1 + std::ssize(recipe.tensor.operands)) +
+                  kInfoBytesPerOperand * std::ssize(recipe.tensor.operands) +
                   std::ssize(recipe.start.position.engine) + std::ssize(dispatch.fallback_reason);
   if (in_one_message() && reply_bytes_ > largest_reply_) {
     return TooLargeForOneMessage(reply_bytes_, largest_reply_, reply_);

@@ -130,7 +130,8 @@ absl::Status DrawCalls::Reserve(CallContext& call, const v1::ReserveRequest& req
   return absl::OkStatus();
 }
 
-absl::Status DrawCalls::ReserveBlock(CallContext& call, const v1::ReserveBlockRequest& request, v1::Block& reply) {
+absl::Status DrawCalls::ReserveBlock(CallContext& call, const v1::ReserveBlockRequest& request,
+                                     v1::Block& reply) {
   constexpr uint64_t kLargestBlock = uint64_t{1} << 32;
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("request", request));
   if (request.size() == 0 || request.size() > kLargestBlock) {
@@ -140,7 +141,8 @@ absl::Status DrawCalls::ReserveBlock(CallContext& call, const v1::ReserveBlockRe
   TENSORAND_ASSIGN_OR_RETURN(block.generator, DeviceName::Parse(request.device()));
   if (request.has_index()) block.index = request.index();
   TENSORAND_RETURN_IF_ERROR(call.Enter(request));
-  TENSORAND_ASSIGN_OR_RETURN(const Reserved reserved, reserver_.Reserve(call.caller(), {&block, 1}, AdmitAny));
+  TENSORAND_ASSIGN_OR_RETURN(const Reserved reserved,
+                             reserver_.Reserve(call.caller(), {&block, 1}, AdmitAny));
   call.set_reserved({.stale = reserved.stale});
   ToProto(reserved.recipes.front().start, *reply.mutable_start());
   reply.set_end_offset(reply.start().offset() + request.size());

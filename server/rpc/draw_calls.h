@@ -22,7 +22,8 @@ class DrawCalls {
   absl::Status DrawBatch(CallContext& call, const v1::DrawBatchRequest& request,
                          v1::DrawBatchResponse& reply);
   absl::Status Reserve(CallContext& call, const v1::ReserveRequest& request, v1::Recipe& reply);
-  absl::Status ReserveBlock(CallContext& call, const v1::ReserveBlockRequest& request, v1::Block& reply);
+  absl::Status ReserveBlock(CallContext& call, const v1::ReserveBlockRequest& request,
+                            v1::Block& reply);
   absl::Status Expand(CallContext& call, const v1::ExpandRequest& request, v1::Tensor& reply);
   absl::Status StreamExpand(CallContext& call, const v1::ExpandRequest& request, SendChunk send);
 

@@ -63,7 +63,15 @@ def _record(peer, folder):
 
 
 def main():
-    streams = ["paddle-cpu", "torch-cpu", "torch-cuda", "paddle-gpu", "numpy", "numpy-legacy", "jax"]
+    streams = [
+        "paddle-cpu",
+        "torch-cpu",
+        "torch-cuda",
+        "paddle-gpu",
+        "numpy",
+        "numpy-legacy",
+        "jax",
+    ]
     parser = argparse.ArgumentParser(prog="./dev differential", description=__doc__)
     parser.add_argument("--bin", type=Path, required=True, help="the folder of tensorand-server")
     parser.add_argument("--sequences", type=int, default=1000, help="for each stream")

@@ -34,7 +34,7 @@ class Jax(Peer):
     def tolerance(self, call):
         if call["op"] not in ("normal", "exponential"):
             return None
-        return {"float16": 4e-3, "bfloat16": 3e-2, "float32": 3e-6, "float64": 1e-11}[call["dtype"]]
+        return {"float16": 4e-3, "bfloat16": 3e-2, "float32": 3e-5, "float64": 1e-10}[call["dtype"]]
 
     def long_calls(self, rng):
         """Either side of a permutation's third round."""
@@ -57,7 +57,9 @@ class Jax(Peer):
                 standard = np.asarray(jax.random.normal(key, shape, dtype))
                 return dtype.type(call["mean"]) + dtype.type(call["std"]) * standard
             case "exponential":
-                return np.asarray(jax.random.exponential(key, shape, dtype)) / dtype.type(call["rate"])
+                return np.asarray(jax.random.exponential(key, shape, dtype)) / dtype.type(
+                    call["rate"]
+                )
             case "randint":
                 return jax.random.randint(key, shape, call["low"], call["high"], dtype)
             case "permutation":

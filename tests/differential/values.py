@@ -51,5 +51,8 @@ def as_vector(call, data, peer):
     draw["head"] = decode(data, call["dtype"])[:4].tolist()
     if (allowed := peer.tolerance(call)) is not None:
         step = _EPSILON[scalar_dtype(call["dtype"])] * max(map(abs, draw["head"]), default=0)
-        draw |= {"atol": allowed * _std(call) + step, "hash_binds": "gpu" if peer.on_gpu else "libm"}
+        draw |= {
+            "atol": allowed * _std(call) + step,
+            "hash_binds": "gpu" if peer.on_gpu else "libm",
+        }
     return draw

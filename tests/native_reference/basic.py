@@ -4,7 +4,25 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 
-from tests.native_reference.arithmetic import (F32, F64, FORMATS, Draw, Scalars, Words, clamp, exp, minuslog, open_unit, quantile, quantile32, recast, signed, standard_exponential, standard_normal, working_type)
+from tests.native_reference.arithmetic import (
+    F32,
+    F64,
+    FORMATS,
+    Draw,
+    Scalars,
+    Words,
+    clamp,
+    exp,
+    minuslog,
+    open_unit,
+    quantile,
+    quantile32,
+    recast,
+    signed,
+    standard_exponential,
+    standard_normal,
+    working_type,
+)
 
 
 def bisect(low: float, high: float, past: Callable[[float], bool]) -> float:

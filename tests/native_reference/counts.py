@@ -4,7 +4,17 @@ import itertools
 import math
 from collections.abc import Callable
 
-from tests.native_reference.arithmetic import (COEFFICIENTS, F64, Draw, Scalars, Words, exp, minuslog, open_unit, standard_exponential)
+from tests.native_reference.arithmetic import (
+    COEFFICIENTS,
+    F64,
+    Draw,
+    Scalars,
+    Words,
+    exp,
+    minuslog,
+    open_unit,
+    standard_exponential,
+)
 
 fma = F64.fma
 STIRLING = [1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12]
@@ -22,7 +32,9 @@ def log_mass(k: float, mean: float, excess: float) -> float:
         deviance = fma(k * v * (v * v), F64.polynomial("L64", v * v), excess * v)
     else:
         deviance = fma(k, log(k / mean), -excess)
-    error = COEFFICIENTS["T"][int(k) - 1] if k <= 7 else 1 / k * F64.horner(STIRLING, 1 / k * (1 / k))
+    error = (
+        COEFFICIENTS["T"][int(k) - 1] if k <= 7 else 1 / k * F64.horner(STIRLING, 1 / k * (1 / k))
+    )
     return fma(log(k * math.tau), -0.5, -deviance) - error
 
 
@@ -37,7 +49,13 @@ def search(words: Words, i: int, first_mass: float, ratio: Callable[[int], float
     raise AssertionError
 
 
-def reject(words: Words, i: int, hat: tuple[float, ...], limits: tuple[float, float], law: Callable[[float], float]) -> int:
+def reject(
+    words: Words,
+    i: int,
+    hat: tuple[float, ...],
+    limits: tuple[float, float],
+    law: Callable[[float], float],
+) -> int:
     a, b, centre, sure, height = hat
     for first, second in words.attempts(64, 2, i):
         u, v = open_unit(first) - 0.5, open_unit(second)
@@ -60,7 +78,13 @@ def poisson(words: Words, draw: Draw) -> Scalars:
         return lambda i: search(words, i, exp(F64, -rate), lambda _: rate)
     whole, std = math.floor(rate), math.sqrt(rate)
     b = fma(std, 2.53, 0.931)
-    hat = (fma(b, 0.02483, -0.059), b, rate - whole + 0.43, 0.9277 - 3.6224 / (b - 2), 1.1239 + 1.1328 / (b - 3.4))
+    hat = (
+        fma(b, 0.02483, -0.059),
+        b,
+        rate - whole + 0.43,
+        0.9277 - 3.6224 / (b - 2),
+        1.1239 + 1.1328 / (b - 3.4),
+    )
 
     def law(d: float) -> float:
         return log_mass(whole + d, rate, d - (rate - whole))
@@ -82,7 +106,13 @@ def binomial(words: Words, draw: Draw) -> Scalars:
             decay = minuslog(F64, 1 - p) + (p - (1 - (1 - p))) / (1 - p)
             return search(words, i, exp(F64, -n * decay), lambda k: (n + (1 - k)) * (p / (1 - p)))
         b = fma(std, 2.53, 1.15)
-        hat = (fma(p, 0.01, fma(b, 0.0248, -0.0873)), b, mean - whole + 0.5, 0.92 - 4.2 / b, (2.83 + 5.1 / b) * std)
+        hat = (
+            fma(p, 0.01, fma(b, 0.0248, -0.0873)),
+            b,
+            mean - whole + 0.5,
+            0.92 - 4.2 / b,
+            (2.83 + 5.1 / b) * std,
+        )
         peak = both(float(math.floor(mean - whole + p)))
         limits = -min(whole, reach(std)), min(n - whole, reach(std))
         return whole + reject(words, i, hat, limits, lambda d: both(d) - peak)

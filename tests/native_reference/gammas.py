@@ -3,7 +3,19 @@
 import math
 from typing import NamedTuple
 
-from tests.native_reference.arithmetic import (F32, F64, Draw, Format, Scalars, Words, exp, minuslog, standard_exponential, standard_normal, working_type)
+from tests.native_reference.arithmetic import (
+    F32,
+    F64,
+    Draw,
+    Format,
+    Scalars,
+    Words,
+    exp,
+    minuslog,
+    standard_exponential,
+    standard_normal,
+    working_type,
+)
 
 
 class Candidate(NamedTuple):
@@ -79,7 +91,9 @@ def beta(words: Words, draw: Draw) -> Scalars:
         share = real(min(p, q) / real(p + q))
         return share if p < q else real(1 - share)
 
-    return lambda i: next(x for x in map(attempt, words.attempts(8 * real.size, 4, i)) if x is not None)
+    return lambda i: next(
+        x for x in map(attempt, words.attempts(8 * real.size, 4, i)) if x is not None
+    )
 
 
 def dirichlet(words: Words, draw: Draw) -> Scalars:

@@ -52,7 +52,7 @@ def _candidates(stream, op):
 
 
 def cases(stub, service, source="release 1", pinned=()):
-    """One for each kernel that is not yet pinned, of those draws that the server does not refuse."""
+    """One for each kernel that is not yet pinned, of the draws that the server takes."""
     kernels = stub.ListKernels(service_pb2.ListKernelsRequest()).kernels
     on_the_cpu = (kernel for kernel in kernels if kernel.backend == "cpu")
     for seed, kernel in zip(itertools.count(2**40 + 1, 2**33 + 7), on_the_cpu):

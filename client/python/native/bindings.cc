@@ -17,12 +17,12 @@
 #include <utility>
 
 #include "client/local/local.h"
+#include "client/python/native/python.h"
 #include "kernels/base/errors.h"
 #include "kernels/builtin.h"
 #include "kernels/resident/cuda_ipc.h"
 #include "proto/examples.h"
 #include "proto/translate.h"
-#include "client/python/native/python.h"
 
 namespace tensorand::python {
 

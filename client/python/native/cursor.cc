@@ -5,12 +5,12 @@
 
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "client/local/local.h"
 #include "client/python/native/plain_call.h"
 #include "kernels/base/float_environment.h"
 #include "kernels/builtin.h"
 #include "proto/translate.h"
-#include "absl/strings/str_join.h"
 
 namespace tensorand::python {
 namespace {
@@ -81,7 +81,9 @@ class Cursor {
     Py_RETURN_NONE;
   }
 
-  PyObject* Offset(PyObject* const* /*arguments*/) { return PyLong_FromUnsignedLongLong(state_.position.offset); }
+  PyObject* Offset(PyObject* const* /*arguments*/) {
+    return PyLong_FromUnsignedLongLong(state_.position.offset);
+  }
 
   // None means that nothing has changed, and that the general way must make or refuse the draw.
   PyObject* Draw(PyObject* const* arguments) {
@@ -90,7 +92,9 @@ class Cursor {
     Out out{.device = &local::ThisProcess().cpu()};
     const bool has_out = arguments[3] != Py_None;
     if (has_out && !ReadOut(arguments[3], out)) Py_RETURN_NONE;
-    std::optional<TensorSpec> tensor = ReadPlainCall(kDistributions->at(PyLong_AsLong(arguments[0])), arguments[1], arguments[2], dtype_numbers_.get(), has_out ? &out.form : nullptr);
+    std::optional<TensorSpec> tensor =
+        ReadPlainCall(kDistributions->at(PyLong_AsLong(arguments[0])), arguments[1], arguments[2],
+                      dtype_numbers_.get(), has_out ? &out.form : nullptr);
     if (!tensor || !ValidateShape(tensor->shape).ok()) Py_RETURN_NONE;
     const int64_t elements = ElementCount(tensor->shape);
     if (elements == 0 || (elements > kLongest && out.device->memory() == nullptr)) Py_RETURN_NONE;
@@ -114,14 +118,17 @@ class Cursor {
     const Reference memory(PyByteArray_FromStringAndSize(nullptr, bytes + int64_t{kAlignment}));
     const Reference shape(PyTuple_New(std::ssize(tensor.shape)));
     if (!memory || !shape) return nullptr;
-    for (Py_ssize_t i = 0; i < std::ssize(tensor.shape); ++i) PyTuple_SetItem(shape.get(), i, PyLong_FromLongLong(tensor.shape[i]));
+    for (Py_ssize_t i = 0; i < std::ssize(tensor.shape); ++i)
+      PyTuple_SetItem(shape.get(), i, PyLong_FromLongLong(tensor.shape[i]));
     auto* start = reinterpret_cast<std::byte*>(PyByteArray_AsString(memory.get()));
     const uintptr_t skipped = -reinterpret_cast<uintptr_t>(start) % kAlignment;
     data = start + skipped;
-    if (bytes >= kLeastForHugePages) madvise(data - reinterpret_cast<uintptr_t>(data) % getpagesize(), bytes, MADV_HUGEPAGE);
+    if (bytes >= kLeastForHugePages)
+      madvise(data - reinterpret_cast<uintptr_t>(data) % getpagesize(), bytes, MADV_HUGEPAGE);
     const Reference offset(PyLong_FromSize_t(skipped));
     PyObject* dtype = PyTuple_GetItem(numpy_dtypes_.get(), static_cast<int>(tensor.dtype));
-    return PyObject_CallFunctionObjArgs(array_type_.get(), shape.get(), dtype, memory.get(), offset.get(), nullptr);
+    return PyObject_CallFunctionObjArgs(array_type_.get(), shape.get(), dtype, memory.get(),
+                                        offset.get(), nullptr);
   }
 
   static bool Attach(std::unique_ptr<Recipe> recipe, PyObject* array) {
@@ -137,7 +144,9 @@ class Cursor {
     if (stream_ == nullptr) return false;
     const Registry& registry = BuiltinRegistry();
     const bool on_gpu = out.device->memory() != nullptr;
-    absl::StatusOr<Recipe> planned = registry.Plan(state_, recipe.tensor, {.arithmetic = on_gpu || always_hardware_ ? Arithmetic::kHardware : Arithmetic::kPortable});
+    absl::StatusOr<Recipe> planned = registry.Plan(
+        state_, recipe.tensor,
+        {.arithmetic = on_gpu || always_hardware_ ? Arithmetic::kHardware : Arithmetic::kPortable});
     if (!planned.ok() || stream_->CostOf(*planned).WordsToAdvance() > kMostWords) return false;
     recipe = *std::move(planned);
     absl::StatusOr<Position> after = stream_->Advance(state_, recipe, {});
@@ -145,12 +154,15 @@ class Cursor {
     if (!after.ok() || after->offset > end_offset_ || !region.ok()) return false;
     const std::span bytes(out.data, region->size() * SizeOf(recipe.tensor.dtype));
     const bool is_long = !on_gpu && region->size() >= kLeastReleased;
-    absl::StatusOr<Expansion> expansion = Expansion::Create(registry, recipe, *std::move(region), {*out.device, *out.device, /*allow_fallback=*/false});
-    if (!expansion.ok() || reinterpret_cast<uintptr_t>(out.data) % SizeOf(recipe.tensor.dtype) != 0) return false;
+    absl::StatusOr<Expansion> expansion = Expansion::Create(
+        registry, recipe, *std::move(region), {*out.device, *out.device, /*allow_fallback=*/false});
+    if (!expansion.ok() || reinterpret_cast<uintptr_t>(out.data) % SizeOf(recipe.tensor.dtype) != 0)
+      return false;
     if (!is_long && !expansion->ReadResident(0, bytes, {{}, out.queue}).ok()) return false;
     state_.position = *std::move(after);
     if (!is_long) return true;
-    const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> released(PyEval_SaveThread(), PyEval_RestoreThread);
+    const std::unique_ptr<PyThreadState, void (*)(PyThreadState*)> released(PyEval_SaveThread(),
+                                                                            PyEval_RestoreThread);
     TENSORAND_RETURN_IF_ERROR(expansion->Read(0, bytes));
     return true;
   }
@@ -176,11 +188,18 @@ PyObject* RecipeOf(PyObject* /*module*/, PyObject* capsule) {
 
 int AddCursor(PyObject* module) {
   using Type = Wrapped<Cursor>;
-  static std::array methods = {Type::Define<&Cursor::Configure, 4>("configure"), Type::Define<&Cursor::Resume, 2>("resume"), Type::Define<&Cursor::Pause, 0>("pause"), Type::Define<&Cursor::Saved, 0>("saved"), Type::Define<&Cursor::Seek, 2>("seek"), Type::Define<&Cursor::Offset, 0>("offset"), Type::Define<&Cursor::Draw, 4>("draw"), PyMethodDef{}};
-  static std::array functions = {PyMethodDef{"recipe_of", RecipeOf, METH_O, nullptr}, PyMethodDef{}};
+  static std::array methods = {
+      Type::Define<&Cursor::Configure, 4>("configure"), Type::Define<&Cursor::Resume, 2>("resume"),
+      Type::Define<&Cursor::Pause, 0>("pause"),         Type::Define<&Cursor::Saved, 0>("saved"),
+      Type::Define<&Cursor::Seek, 2>("seek"),           Type::Define<&Cursor::Offset, 0>("offset"),
+      Type::Define<&Cursor::Draw, 4>("draw"),           PyMethodDef{}};
+  static std::array functions = {PyMethodDef{"recipe_of", RecipeOf, METH_O, nullptr},
+                                 PyMethodDef{}};
   const std::vector<Distribution> distributions = EveryDistribution();
   const auto append = [](std::string* out, const Distribution& one) { out->append(Name(one)); };
-  if (PyModule_AddStringConstant(module, "DISTRIBUTIONS", absl::StrJoin(distributions, " ", append).c_str()) != 0) return -1;
+  if (PyModule_AddStringConstant(module, "DISTRIBUTIONS",
+                                 absl::StrJoin(distributions, " ", append).c_str()) != 0)
+    return -1;
   if (PyModule_AddFunctions(module, functions.data()) != 0) return -1;
   return Type::AddType(module, "tensorand._kernels.Cursor", methods.data());
 }

@@ -47,7 +47,11 @@ template <typename D>
 PyObject** PlaceOf(std::string_view name, Given& given) {
   PyObject** place = name == "dtype" ? &given.dtype : name == "shape" ? &given.shape : nullptr;
   [[maybe_unused]] size_t i = 0;
-  std::apply([&](const auto&... each) { ((place = each.name == name ? &given.parameters.at(i) : place, ++i), ...); }, D::Parameters());
+  std::apply(
+      [&](const auto&... each) {
+        ((place = each.name == name ? &given.parameters.at(i) : place, ++i), ...);
+      },
+      D::Parameters());
   return place;
 }
 
@@ -55,7 +59,8 @@ template <typename D>
 bool Sort(PyObject* arguments, PyObject* keywords, bool has_out, Given& given) {
   const Py_ssize_t count = PyTuple_Size(arguments);
   if (std::cmp_greater(count, 1 + std::tuple_size_v<decltype(D::Parameters())>)) return false;
-  for (Py_ssize_t i = 0; i < count; ++i) (i == 0 ? given.shape : given.parameters.at(i - 1)) = PyTuple_GetItem(arguments, i);
+  for (Py_ssize_t i = 0; i < count; ++i)
+    (i == 0 ? given.shape : given.parameters.at(i - 1)) = PyTuple_GetItem(arguments, i);
   PyObject* key = nullptr;
   PyObject* value = nullptr;
   for (Py_ssize_t next = 0; PyDict_Next(keywords, &next, &key, &value) != 0;) {
@@ -75,15 +80,18 @@ bool ReadParameters(const Given& given, D& distribution) {
   [[maybe_unused]] size_t i = 0;
   [[maybe_unused]] const auto read = [&](const auto& parameter) {
     PyObject* object = given.parameters.at(i++);
-    return object == nullptr ? !parameter.required : ReadNumber(object, distribution.*parameter.member);
+    return object == nullptr ? !parameter.required
+                             : ReadNumber(object, distribution.*parameter.member);
   };
   return std::apply([&](const auto&... each) { return (read(each) && ...); }, D::Parameters());
 }
 
-bool Read(PyObject* arguments, PyObject* keywords, PyObject* dtypes, const TensorSpec* out, TensorSpec& tensor) {
+bool Read(PyObject* arguments, PyObject* keywords, PyObject* dtypes, const TensorSpec* out,
+          TensorSpec& tensor) {
   Given given;
   const auto read = [&]<typename D>(D& distribution) {
-    return Sort<D>(arguments, keywords, out != nullptr, given) && ReadParameters(given, distribution);
+    return Sort<D>(arguments, keywords, out != nullptr, given) &&
+           ReadParameters(given, distribution);
   };
   if (!std::visit(read, tensor.distribution)) return false;
   if (given.dtype != nullptr) {
@@ -112,7 +120,9 @@ bool ReadShape(PyObject* object, Shape& shape) {
   return true;
 }
 
-std::optional<TensorSpec> ReadPlainCall(const Distribution& defaults, PyObject* arguments, PyObject* keywords, PyObject* dtypes, const TensorSpec* out) {
+std::optional<TensorSpec> ReadPlainCall(const Distribution& defaults, PyObject* arguments,
+                                        PyObject* keywords, PyObject* dtypes,
+                                        const TensorSpec* out) {
   TensorSpec tensor{defaults};
   if (Read(arguments, keywords, dtypes, out, tensor)) return tensor;
   PyErr_Clear();

@@ -8,9 +8,11 @@
 namespace tensorand::python {
 
 // Reads the arguments of a distribution's method, if they are all of the plainest kind: a shape,
-// numbers, a dtype that is a key of `dtypes`, and `out`. Without a shape or a dtype, the tensor gets
-// that of `out`, where there is one. It leaves no exception.
-std::optional<TensorSpec> ReadPlainCall(const Distribution& defaults, PyObject* arguments, PyObject* keywords, PyObject* dtypes, const TensorSpec* out);
+// numbers, a dtype that is a key of `dtypes`, and `out`. Without a shape or a dtype, the tensor
+// gets that of `out`, where there is one. It leaves no exception.
+std::optional<TensorSpec> ReadPlainCall(const Distribution& defaults, PyObject* arguments,
+                                        PyObject* keywords, PyObject* dtypes,
+                                        const TensorSpec* out);
 
 // From an int or a tuple of them.
 bool ReadShape(PyObject* object, Shape& shape);

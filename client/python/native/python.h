@@ -17,13 +17,14 @@ struct Unreference {
 };
 using Reference = std::unique_ptr<PyObject, Unreference>;
 
-inline PyObject* NewBytes(std::string_view bytes) {
+inline PyObject* NewBytes(const std::string& bytes) {
   return PyBytes_FromStringAndSize(bytes.data(), std::ssize(bytes));
 }
 
 // For what the SDK has already checked, or cannot.
 inline PyObject* Raise(const absl::Status& status) {
-  PyErr_SetString(absl::IsResourceExhausted(status) ? PyExc_MemoryError : PyExc_RuntimeError, std::string(status.message()).c_str());
+  PyErr_SetString(absl::IsResourceExhausted(status) ? PyExc_MemoryError : PyExc_RuntimeError,
+                  std::string(status.message()).c_str());
   return nullptr;
 }
 
@@ -45,20 +46,25 @@ class Wrapped {
 
   template <Method kMethod, Py_ssize_t kArguments>
   static PyMethodDef Define(const char* name) {
-    const auto call = +[](PyObject* self, PyObject* const* arguments, Py_ssize_t count) -> PyObject* {
-      if (count != kArguments) return PyErr_Format(PyExc_TypeError, "takes %zd arguments", kArguments);
+    const auto call =
+        +[](PyObject* self, PyObject* const* arguments, Py_ssize_t count) -> PyObject* {
+      if (count != kArguments)
+        return PyErr_Format(PyExc_TypeError, "takes %zd arguments", kArguments);
       try {
         return (reinterpret_cast<Object*>(self)->value->*kMethod)(arguments);
       } catch (const std::bad_alloc&) {
         return PyErr_NoMemory();
       }
     };
-    return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)), METH_FASTCALL, nullptr};
+    return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)), METH_FASTCALL,
+            nullptr};
   }
 
   // `methods` ends with an empty one, and lasts for good.
   static int AddType(PyObject* module, const char* name, PyMethodDef* methods) {
-    std::array<PyType_Slot, 4> slots = {{{Py_tp_new, reinterpret_cast<void*>(New)}, {Py_tp_dealloc, reinterpret_cast<void*>(Delete)}, {Py_tp_methods, methods}}};
+    std::array<PyType_Slot, 4> slots = {{{Py_tp_new, reinterpret_cast<void*>(New)},
+                                         {Py_tp_dealloc, reinterpret_cast<void*>(Delete)},
+                                         {Py_tp_methods, methods}}};
     PyType_Spec spec = {name, sizeof(Object), 0, Py_TPFLAGS_DEFAULT, slots.data()};
     const Reference type(PyType_FromSpec(&spec));
     return type ? PyModule_AddType(module, reinterpret_cast<PyTypeObject*>(type.get())) : -1;

@@ -48,7 +48,8 @@ class WordFeed {
  private:
   static uint64_t NextWord(void* self) {
     auto& feed = *static_cast<WordFeed*>(self);
-    if (feed.next_ == feed.words_.size()) [[unlikely]] feed.Refill();
+    if (feed.next_ == feed.words_.size()) [[unlikely]]
+      feed.Refill();
     return feed.words_[feed.next_++];
   }
 
@@ -60,11 +61,14 @@ class WordFeed {
     return static_cast<uint32_t>(word);
   }
 
-  static double NextFraction(void* self) { return static_cast<double>(NextWord(self) >> 11) * 0x1p-53; }
+  static double NextFraction(void* self) {
+    return static_cast<double>(NextWord(self) >> 11) * 0x1p-53;
+  }
 
   [[gnu::noinline]] void Refill() {
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): Seek comes before Serve.
-    ABSL_CHECK_OK(expansion_->Read(read_ * int64_t{sizeof(uint64_t)}, std::as_writable_bytes(std::span(words_))));
+    ABSL_CHECK_OK(expansion_->Read(read_ * int64_t{sizeof(uint64_t)},
+                                   std::as_writable_bytes(std::span(words_))));
     read_ += std::ssize(words_);
     next_ = 0;
   }
@@ -80,7 +84,9 @@ class WordFeed {
 
 int AddWordFeed(PyObject* module) {
   using Type = Wrapped<WordFeed>;
-  static std::array methods = {Type::Define<&WordFeed::Seek, 3>("seek"), Type::Define<&WordFeed::Tell, 0>("tell"), Type::Define<&WordFeed::Serve, 1>("serve"), PyMethodDef{}};
+  static std::array methods = {Type::Define<&WordFeed::Seek, 3>("seek"),
+                               Type::Define<&WordFeed::Tell, 0>("tell"),
+                               Type::Define<&WordFeed::Serve, 1>("serve"), PyMethodDef{}};
   return Type::AddType(module, "tensorand._kernels.WordFeed", methods.data());
 }
 

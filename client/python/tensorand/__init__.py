@@ -36,7 +36,22 @@ from tensorand._values import Recipe, State
 from tensorand._warnings import HabitWarning, RepeatWarning
 
 if TYPE_CHECKING:
-    from tensorand._remote import (AsyncClient, AsyncHeldTensor, BlockGenerator, Client, ClientOptions, DeviceInfo, Explanation, HeldTensor, KernelInfo, MappedTensor, NamespaceInfo, RegisteredState, Server, serve)
+    from tensorand._remote import (
+        AsyncClient,
+        AsyncHeldTensor,
+        BlockGenerator,
+        Client,
+        ClientOptions,
+        DeviceInfo,
+        Explanation,
+        HeldTensor,
+        KernelInfo,
+        MappedTensor,
+        NamespaceInfo,
+        RegisteredState,
+        Server,
+        serve,
+    )
 
 spec = _Specs()
 

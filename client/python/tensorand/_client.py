@@ -7,7 +7,16 @@ import functools
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tensorand import _arguments, _destination, _local, _native, _operands, _settings, _specs, _strided
+from tensorand import (
+    _arguments,
+    _destination,
+    _local,
+    _native,
+    _operands,
+    _settings,
+    _specs,
+    _strided,
+)
 from tensorand._arrays import Array, Form
 from tensorand._blocks import BlockGenerator
 from tensorand._call import Call
@@ -104,7 +113,13 @@ class _Calls(StateCalls):
         return Recipe.from_proto(await call.ask("Reserve", request))
 
     @operation
-    async def expand(self, recipe: Recipe, *, operands: Mapping[str, Any] | None = None, **options: Unpack[DeliveryOptions]) -> Array:
+    async def expand(
+        self,
+        recipe: Recipe,
+        *,
+        operands: Mapping[str, Any] | None = None,
+        **options: Unpack[DeliveryOptions],
+    ) -> Array:
         """Has the server turn a recipe into values. `tensorand.expand` needs no server."""
         spec = _strided.for_recipe(recipe, operands, options)
         if spec.local:
@@ -220,11 +235,13 @@ class Client(_Calls, Draws[Array], Blocking):
         held: HeldTensor = self._transport.run(self._hold(HeldTensor, spec, lease))
         return held
 
-    def generator(self, *, device: Any = None, index: int | None = None, block_size: int = 2**20) -> BlockGenerator:
+    def generator(
+        self, *, device: Any = None, index: int | None = None, block_size: int = 2**20
+    ) -> BlockGenerator:
         """Draws in this process from a state of the server's, with one call for many draws.
 
         Args:
-            device: Whose generator; the CPU's if None. Its stream must be native, jax or torch-cuda.
+            device: Whose generator; the CPU's if None. It must be on native, jax or torch-cuda.
             index: Which of its states; the current one if None.
             block_size: How many offsets each call reserves.
         """

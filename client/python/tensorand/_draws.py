@@ -100,7 +100,9 @@ class Draws(ABC, Generic[_Drawn]):
         **options: Unpack[DrawOptions],
     ) -> _Drawn:
         """A normal conditioned on low <= x <= high, which are not multiples of std."""
-        return self._sample("truncated_normal", shape, options, mean=mean, std=std, low=low, high=high)
+        return self._sample(
+            "truncated_normal", shape, options, mean=mean, std=std, low=low, high=high
+        )
 
     truncated_normal_like = like(truncated_normal)
 
@@ -155,60 +157,112 @@ class Draws(ABC, Generic[_Drawn]):
     bits_like = like(bits)
 
     @numpy_order_checked
-    def gamma(self, shape: ShapeLike | None = None, concentration: Reals | None = None, scale: Reals = 1.0, **options: Unpack[DrawOptions]) -> _Drawn:
+    def gamma(
+        self,
+        shape: ShapeLike | None = None,
+        concentration: Reals | None = None,
+        scale: Reals = 1.0,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """With the mean concentration * scale; float32 by default."""
         return self._sample("gamma", shape, options, concentration=concentration, scale=scale)
 
     gamma_like = like(gamma)
 
     @numpy_order_checked
-    def beta(self, shape: ShapeLike | None = None, a: Reals | None = None, b: Reals | None = None, **options: Unpack[DrawOptions]) -> _Drawn:
+    def beta(
+        self,
+        shape: ShapeLike | None = None,
+        a: Reals | None = None,
+        b: Reals | None = None,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """From 0 to 1, with the mean a / (a + b); float32 by default."""
         return self._sample("beta", shape, options, a=a, b=b)
 
     beta_like = like(beta)
 
     @numpy_order_checked
-    def poisson(self, shape: ShapeLike | None = None, rate: Reals | None = None, **options: Unpack[DrawOptions]) -> _Drawn:
+    def poisson(
+        self,
+        shape: ShapeLike | None = None,
+        rate: Reals | None = None,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """Counts with the mean `rate`; int64 by default."""
         return self._sample("poisson", shape, options, rate=rate)
 
     poisson_like = like(poisson)
 
-    def binomial(self, shape: ShapeLike | None = None, n: Integers | None = None, p: Reals = 0.5, **options: Unpack[DrawOptions]) -> _Drawn:
+    def binomial(
+        self,
+        shape: ShapeLike | None = None,
+        n: Integers | None = None,
+        p: Reals = 0.5,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """How many of n trials succeed; int64 by default."""
         return self._sample("binomial", shape, options, n=n, p=p)
 
     binomial_like = like(binomial)
 
     @numpy_order_checked
-    def log_normal(self, shape: ShapeLike | None = None, mean: Reals = 0.0, std: Reals = 1.0, **options: Unpack[DrawOptions]) -> _Drawn:
+    def log_normal(
+        self,
+        shape: ShapeLike | None = None,
+        mean: Reals = 0.0,
+        std: Reals = 1.0,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """e to the power of a normal with this mean and deviation; float32 by default."""
         return self._sample("log_normal", shape, options, mean=mean, std=std)
 
     log_normal_like = like(log_normal)
 
     @numpy_order_checked
-    def gumbel(self, shape: ShapeLike | None = None, loc: Reals = 0.0, scale: Reals = 1.0, **options: Unpack[DrawOptions]) -> _Drawn:
+    def gumbel(
+        self,
+        shape: ShapeLike | None = None,
+        loc: Reals = 0.0,
+        scale: Reals = 1.0,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """The distribution of a maximum, with the mode `loc`; float32 by default."""
         return self._sample("gumbel", shape, options, loc=loc, scale=scale)
 
     gumbel_like = like(gumbel)
 
     @numpy_order_checked
-    def laplace(self, shape: ShapeLike | None = None, loc: Reals = 0.0, scale: Reals = 1.0, **options: Unpack[DrawOptions]) -> _Drawn:
+    def laplace(
+        self,
+        shape: ShapeLike | None = None,
+        loc: Reals = 0.0,
+        scale: Reals = 1.0,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """An exponential with a random sign; float32 by default."""
         return self._sample("laplace", shape, options, loc=loc, scale=scale)
 
     laplace_like = like(laplace)
 
-    def dirichlet(self, shape: ShapeLike | None = None, concentration: Reals | None = None, **options: Unpack[DrawOptions]) -> _Drawn:
+    def dirichlet(
+        self,
+        shape: ShapeLike | None = None,
+        concentration: Reals | None = None,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """Shares that sum to 1 along the last dimension; float32 by default."""
         return self._sample("dirichlet", shape, options, concentration=concentration)
 
     dirichlet_like = like(dirichlet)
 
-    def categorical(self, shape: ShapeLike | None = None, weights: Reals | None = None, replace: bool = True, **options: Unpack[DrawOptions]) -> _Drawn:
+    def categorical(
+        self,
+        shape: ShapeLike | None = None,
+        weights: Reals | None = None,
+        replace: bool = True,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
         """Indices into a row of weights; int64 by default. The last dimension has the samples."""
         return self._sample("categorical", shape, options, weights=weights, replace=replace)
 

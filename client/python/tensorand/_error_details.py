@@ -1,5 +1,7 @@
 """Reads a google.rpc.ErrorInfo by field number, so that the package needs no generated classes."""
 
+from typing import Any
+
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
@@ -7,7 +9,7 @@ from tensorand._errors import Error
 
 
 def _all(message: bytes, number: int) -> list[bytes]:
-    fields = UnknownFieldSet(Empty.FromString(message))
+    fields: Any = UnknownFieldSet(Empty.FromString(message))
     return [field.data for field in fields if field.field_number == number]
 
 

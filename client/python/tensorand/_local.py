@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def reservation(request: service_pb2.DrawRequest, run_on: str) -> service_pb2.ReserveRequest:
+def reservation(request: service_pb2.DrawRequest, run_on: str, pinned: tensor_pb2.TensorSpec | None = None) -> service_pb2.ReserveRequest:
     """What reserves the draw. Its arithmetic is the default of `run_on`, if that is given."""
     reserve = service_pb2.ReserveRequest(
         request_id=request.request_id,
-        tensor=request.tensor,
+        tensor=pinned or request.tensor,
         source=request.source,
         like=request.like,
     )
@@ -41,9 +41,9 @@ class LocalDraw:
         self._destination = Destination(spec, self._measured, local=True)
         self._buffer = self._destination.buffer()
         _native.check_buffer(self._measured, self._delivery.run_on, self._buffer)
-        self.reservation = reservation(request, self._delivery.run_on or self._destination.device)
-        if request.tensor.operands:
-            self.reservation.tensor.CopyFrom(self._measured.recipe.tensor)
+        run_on = self._delivery.run_on or self._destination.device
+        pinned = self._measured.recipe.tensor if request.tensor.operands else None
+        self.reservation = reservation(request, run_on, pinned)
         # Whether it asks for something that only some streams can give.
         self.needs_rehearsal = (
             self._measured.layout != tensor_pb2.LAYOUT_ROW_MAJOR
@@ -78,7 +78,9 @@ class LocalDraw:
         return self._destination.result(info)
 
 
-def expand(recipe: Recipe, *, operands: Mapping[str, Any] | None = None, **options: Unpack[DeliveryOptions]) -> Array:
+def expand(
+    recipe: Recipe, *, operands: Mapping[str, Any] | None = None, **options: Unpack[DeliveryOptions]
+) -> Array:
     """Turns a recipe into values, in this process. With `out=`, fills and returns `out`.
 
     `operands` has, by name, the parameters that the draw was given as tensors.

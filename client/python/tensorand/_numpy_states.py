@@ -15,9 +15,11 @@ _LEGACY = struct.Struct("<624IIId")
 
 def encode(source: Any) -> tuple[bytes, str]:
     """The bytes, and their stream."""
-    state = getattr(source, "bit_generator", source)
-    state = state.get_state(legacy=False) if hasattr(state, "get_state") else state
-    state = getattr(state, "state", state)
+    if hasattr(source, "get_state") and hasattr(source, "standard_normal"):
+        state = source.get_state(legacy=False)
+    else:
+        engine = getattr(source, "bit_generator", source)
+        state = getattr(engine, "state", engine)
     try:
         if isinstance(state, tuple):
             name, key, place, *spare = state
@@ -32,7 +34,9 @@ def encode(source: Any) -> tuple[bytes, str]:
             return _PCG.pack(*wide, state["has_uint32"], state["uinteger"]), "numpy"
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError, struct.error):
         pass
-    raise _arguments.refusal("source", source, "a default_rng(), a RandomState, or the state of one")
+    raise _arguments.refusal(
+        "source", source, "a default_rng(), a RandomState, or the state of one"
+    )
 
 
 def pcg_generator(data: bytes) -> np.random.Generator:

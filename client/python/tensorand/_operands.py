@@ -53,7 +53,9 @@ def supplied(recipe: tensor_pb2.Recipe, operands: Mapping[str, Any] | None) -> t
     shapes = {pinned.parameter: pinned.shape for pinned in recipe.tensor.operands}
     numbers = getattr(recipe.tensor, distribution).ListFields()
     others = [one.parameter for one in given.operands if shapes.get(one.parameter) != one.shape]
-    others += [one[0].name for one in getattr(given, distribution).ListFields() if one not in numbers]
+    others += [
+        one[0].name for one in getattr(given, distribution).ListFields() if one not in numbers
+    ]
     if others:
         raise InvalidArgumentError(f"{others[0]}: is not what the recipe was drawn with")
     restore(given, recipe)

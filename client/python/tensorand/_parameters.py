@@ -23,12 +23,16 @@ def _is_tensor(distribution: str, value: Any) -> bool:
     return isinstance(value, listed) or getattr(value, "ndim", 0) > 0
 
 
+def _is_a(value: Any, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
 def _on_host(name: str, value: Any) -> NDArray[Any]:
     try:
-        if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+        if _is_a(value, "torch", "Tensor"):
             wide = value.detach().cpu()
             value = (wide.double() if wide.is_floating_point() else wide).numpy()
-        elif isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ())):
+        elif _is_a(value, "cupy", "ndarray"):
             value = value.get()
         elif np.ma.is_masked(value):
             raise ValueError("some of its elements are masked")
@@ -38,18 +42,22 @@ def _on_host(name: str, value: Any) -> NDArray[Any]:
 
 
 def _numbers(name: str, array: NDArray[Any], integers: bool) -> NDArray[Any]:
-    if array.size and not np.can_cast(array.dtype, np.int64 if integers else np.float64, "same_kind"):
-        raise InvalidArgumentError(f"{name}: must have {'integers' if integers else 'real numbers'}, not {array.dtype}")
+    if array.size and not np.can_cast(
+        array.dtype, np.int64 if integers else np.float64, "same_kind"
+    ):
+        raise InvalidArgumentError(
+            f"{name}: must have {'integers' if integers else 'real numbers'}, not {array.dtype}"
+        )
     if not integers:
         return array.astype("<f8", copy=False)
     past = name == "high"
     for extreme in (array.min(), array.max()) if array.size else ():
         _arguments.integer(name, int(extreme), range(past - 2**63, past + 2**63))
-    return array.astype("<i8") - past
+    return np.asarray(array.astype("<i8") - past)
 
 
 def _field(distribution: str, name: str) -> Any:
-    fields = tensor_pb2.TensorSpec.DESCRIPTOR.fields_by_name[distribution].message_type
+    fields: Any = tensor_pb2.TensorSpec.DESCRIPTOR.fields_by_name[distribution].message_type
     return fields.fields_by_name.get(name) or fields.fields_by_name.get(f"{name}_inclusive")
 
 
@@ -75,7 +83,9 @@ def to_proto(distribution: str, parameters: Mapping[str, Any]) -> tensor_pb2.Ten
     for name, value in parameters.items():
         field = _field(distribution, name)
         if field is None:
-            raise InvalidArgumentError(f"{reprlib.repr(name)}: is not a parameter of {distribution}")
+            raise InvalidArgumentError(
+                f"{reprlib.repr(name)}: is not a parameter of {distribution}"
+            )
         if value is None:
             continue
         array = _on_host(name, value) if _is_tensor(distribution, value) else None

@@ -7,4 +7,19 @@ from tensorand._listings import DeviceInfo, Explanation, KernelInfo, NamespaceIn
 from tensorand._serve import Server, serve
 from tensorand._settings import ClientOptions
 
-__all__ = ["AsyncClient", "AsyncHeldTensor", "BlockGenerator", "Client", "ClientOptions", "DeviceInfo", "Explanation", "HeldTensor", "KernelInfo", "MappedTensor", "NamespaceInfo", "RegisteredState", "Server", "serve"]
+__all__ = [
+    "AsyncClient",
+    "AsyncHeldTensor",
+    "BlockGenerator",
+    "Client",
+    "ClientOptions",
+    "DeviceInfo",
+    "Explanation",
+    "HeldTensor",
+    "KernelInfo",
+    "MappedTensor",
+    "NamespaceInfo",
+    "RegisteredState",
+    "Server",
+    "serve",
+]

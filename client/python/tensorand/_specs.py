@@ -116,7 +116,9 @@ def for_draw(tensor: tensor_pb2.TensorSpec, shape: Any, like: Any, options: Draw
     return _deliver(request, sizes, out, template, options, bool(options.get("local")))
 
 
-def for_recipe(recipe: Recipe, operands: Mapping[str, Any] | None, options: DeliveryOptions) -> Spec:
+def for_recipe(
+    recipe: Recipe, operands: Mapping[str, Any] | None, options: DeliveryOptions
+) -> Spec:
     _arguments.check_keywords(options, DeliveryOptions.__optional_keys__)
     whole = _operands.supplied(Recipe._unwrap("recipe", recipe), operands)
     request = service_pb2.DrawRequest(tensor=whole.tensor)

@@ -53,7 +53,9 @@ def check_stream(spec: Spec, recipe: tensor_pb2.Recipe) -> None:
         raise error
 
 
-def for_recipe(recipe: Recipe, operands: Mapping[str, Any] | None, options: DeliveryOptions) -> Spec:
+def for_recipe(
+    recipe: Recipe, operands: Mapping[str, Any] | None, options: DeliveryOptions
+) -> Spec:
     """A recipe has settled which value has which index."""
     spec = _specs.for_recipe(recipe, operands, options)
     return _by_index(spec, in_place=name_of(recipe.stream) == "native")

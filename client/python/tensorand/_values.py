@@ -151,7 +151,7 @@ class State(_Value[tensor_pb2.State]):
         import jax
 
         self._require_stream("jax")
-        words = np.frombuffer(self.to_framework(), "<u4")
+        words: Any = np.frombuffer(self.to_framework(), "<u4")
         return jax.random.wrap_key_data(words, impl="threefry2x32")
 
     def _require_stream(self, *names: str) -> str:

@@ -1,6 +1,6 @@
 """Runs NumPy's and SciPy's own distributions on our streams.
 
-    rng = np.random.Generator(tensorand.numpy.BitGenerator(tensorand.Generator(7)))
+rng = np.random.Generator(tensorand.numpy.BitGenerator(tensorand.Generator(7)))
 """
 
 from __future__ import annotations
@@ -36,11 +36,15 @@ class BitGenerator(np.random.BitGenerator):
             uint64 bits, as native, jax and numpy do. A SeedSequence seeds the native stream.
     """
 
-    def __init__(self, source: Generator | BlockGenerator | Client | np.random.SeedSequence) -> None:
+    def __init__(
+        self, source: Generator | BlockGenerator | Client | np.random.SeedSequence
+    ) -> None:
         if isinstance(source, np.random.SeedSequence):
             seed, offset = map(int, source.generate_state(2, np.uint64))
             source = tensorand.Generator(tensorand.State(seed, offset=offset >> 17))
-        elif not isinstance(source, tensorand.Generator) and not isinstance(source, tensorand.Client | tensorand.BlockGenerator):
+        elif not isinstance(source, tensorand.Generator) and not isinstance(
+            source, tensorand.Client | tensorand.BlockGenerator
+        ):
             raise _arguments.refusal("source", source, "a tensorand.Generator or Client")
         super().__init__(0)
         self._feed = _native.extension().WordFeed()
@@ -73,7 +77,11 @@ class BitGenerator(np.random.BitGenerator):
         with self.lock:
             word, half = self._feed.tell()
         place = {"recipe": self._recipe.to_json(), "word": word, "half": half}
-        return {"bit_generator": _NAME, "state": place, "spawned": self._children.n_children_spawned}
+        return {
+            "bit_generator": _NAME,
+            "state": place,
+            "spawned": self._children.n_children_spawned,
+        }
 
     @state.setter
     def state(self, value: Mapping[str, Any]) -> None:

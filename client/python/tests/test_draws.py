@@ -152,7 +152,7 @@ BAD = [
     ("uniform", {"low": 2}, "high: "),
     ("uniform", {"high": float("nan")}, "high: "),
     ("uniform", {"dtype": "int32"}, "dtype: "),
-    ("uniform", {"dtype": "uint32"}, "dtype: 'uint32' is not one of bool, "),
+    ("uniform", {"dtype": "uint24"}, "dtype: 'uint24' is not one of bool, "),
     ("uniform", {"dtype": np.dtype(">f4")}, "dtype: "),
     ("uniform", {"dtype": object}, "dtype: "),
     ("uniform", {"seed": -1}, "seed: -1 is not from 0 to 18446744073709551615"),

@@ -59,7 +59,9 @@ def test_a_far_slice_is_where_numpy_jumps_to():
 def test_a_twister_jumps_to_where_it_would_have_stepped():
     count, theirs = 30_000_001, np.random.RandomState(9)
     generator = tensorand.Generator(9, "numpy-legacy")
-    assert_same(generator.bits(count, dtype="uint32"), theirs._bit_generator.random_raw(count).astype("u4"))
+    assert_same(
+        generator.bits(count, dtype="uint32"), theirs._bit_generator.random_raw(count).astype("u4")
+    )
     assert generator.state.to_framework() == tensorand.State.from_numpy(theirs).to_framework()
 
 
@@ -110,7 +112,11 @@ def test_a_bit_generator_reads_the_words_of_one_draw(client, stream):
 
 def test_on_the_numpy_stream_it_gives_default_rngs_numbers():
     ours = np.random.Generator(BitGenerator(tensorand.Generator(7, "numpy")))
-    for draw in (lambda rng: rng.integers(9, size=3), lambda rng: rng.zipf(2, 9), lambda rng: rng.random(3, "f4")):
+    for draw in (
+        lambda rng: rng.integers(9, size=3),
+        lambda rng: rng.zipf(2, 9),
+        lambda rng: rng.random(3, "f4"),
+    ):
         theirs = np.random.default_rng(7)
         assert_same(draw(copy.deepcopy(ours)), draw(theirs))
 

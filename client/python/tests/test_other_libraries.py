@@ -66,7 +66,7 @@ def test_several_examples_follow_paddles_rules(client, local):
 
     drawn = client.uniform_like(np.zeros((4, 5), "u4", "F"), dtype="f16", layout="C", local=local)
     assert (drawn.dtype, drawn.flags.c_contiguous) == (np.float16, True)
-    for bad in ([], None, "x", np.zeros(2, "u4")):
+    for bad in ([], None, "x", np.zeros(2, "m8[s]")):
         with refused("like: "):
             client.uniform_like(bad, local=local)
 

@@ -128,15 +128,16 @@ def test_an_async_client_serves_one_event_loop_after_another(server, client, nam
     asyncio.run(asynchronous.close())
 
 
-@pytest.mark.parametrize("options", [{}, {"seed": 1, "stream": "torch-cpu", "offset": 2**50}])
+@pytest.mark.parametrize("options", [{}, {"seed": 1, "stream": "numpy", "select": np.s_[-4:]}])
 def test_ctrl_c_stops_a_long_draw_and_leaves_the_state(options):
-    generator = Generator(1, "torch-cpu")
+    generator = Generator(1, "numpy")
     before, usual = generator.state, signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_REAL, 0.2)
     try:
         with pytest.raises(KeyboardInterrupt):
-            generator.uniform(10**15, select=np.s_[:4], **options)
+            generator.normal(10**15, **{"select": np.s_[:4]} | options)
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, usual)
     assert generator.state == before
     assert generator.uniform(2).size == 2

@@ -38,7 +38,9 @@ def outcome(call):
 
 
 @pytest.mark.filterwarnings("ignore::tensorand.HabitWarning")
-@pytest.mark.parametrize("stream", ["native", "torch-cpu", "torch-cuda:t4", "paddle-cpu", "numpy", "jax"])
+@pytest.mark.parametrize(
+    "stream", ["native", "torch-cpu", "torch-cuda:t4", "paddle-cpu", "numpy", "jax"]
+)
 def test_both_ways_agree(stream):
     quick, general = (tensorand.Generator(3, stream) for _ in range(2))
 

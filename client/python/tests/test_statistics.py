@@ -34,23 +34,70 @@ def fit(values, law):
 
 
 CONTINUOUS = [
-    *[("gamma", {"concentration": a, "scale": s}, stats.gamma(a, scale=s)) for a, s in [(0.02, 1), (0.3, 5), (0.999, 1), (1, 1), (2.5, 1e-20), (77, 1), (1e6, 1), (1e11, 1e9)]],
-    *[("beta", {"a": a, "b": b}, stats.beta(a, b)) for a, b in [(0.03, 0.05), (0.5, 0.5), (0.2, 7), (1, 1), (2, 5), (1e5, 3e5), (2, 1e9), (40, 0.7)]],
-    *[("log_normal", {"mean": m, "std": s}, stats.lognorm(s, scale=np.exp(m))) for m, s in [(0, 1), (-3, 8), (60, 1e-4)]],
+    *[
+        ("gamma", {"concentration": a, "scale": s}, stats.gamma(a, scale=s))
+        for a, s in [
+            (0.02, 1),
+            (0.3, 5),
+            (0.999, 1),
+            (1, 1),
+            (2.5, 1e-20),
+            (77, 1),
+            (1e6, 1),
+            (1e11, 1e9),
+        ]
+    ],
+    *[
+        ("beta", {"a": a, "b": b}, stats.beta(a, b))
+        for a, b in [
+            (0.03, 0.05),
+            (0.5, 0.5),
+            (0.2, 7),
+            (1, 1),
+            (2, 5),
+            (1e5, 3e5),
+            (2, 1e9),
+            (40, 0.7),
+        ]
+    ],
+    *[
+        ("log_normal", {"mean": m, "std": s}, stats.lognorm(s, scale=np.exp(m)))
+        for m, s in [(0, 1), (-3, 8), (60, 1e-4)]
+    ],
     ("gumbel", {"loc": -2, "scale": 3}, stats.gumbel_r(-2, 3)),
     ("gumbel", {"loc": 0, "scale": 1e30}, stats.gumbel_r(0, 1e30)),
     ("laplace", {"loc": 5, "scale": 0.1}, stats.laplace(5, 0.1)),
     ("exponential", {"rate": 1e-20}, stats.expon(scale=1e20)),
 ]
 COUNTS = [
-    *[("poisson", {"rate": rate}, stats.poisson(rate)) for rate in (0.01, 1, 9.99, 10, 10.5, 33.3, 1e3, 1e7)],
-    *[("binomial", {"n": n, "p": p}, stats.binom(n, p)) for n, p in [(1, 0.3), (19, 0.5), (20, 0.5), (21, 0.52), (100, 0.93), (1000, 0.011), (10**6, 0.3), (10**12, 2e-11), (10**15, 3e-15)]],
+    *[
+        ("poisson", {"rate": rate}, stats.poisson(rate))
+        for rate in (0.01, 1, 9.99, 10, 10.5, 33.3, 1e3, 1e7)
+    ],
+    *[
+        ("binomial", {"n": n, "p": p}, stats.binom(n, p))
+        for n, p in [
+            (1, 0.3),
+            (19, 0.5),
+            (20, 0.5),
+            (21, 0.52),
+            (100, 0.93),
+            (1000, 0.011),
+            (10**6, 0.3),
+            (10**12, 2e-11),
+            (10**15, 3e-15),
+        ]
+    ],
 ]
 CASES = [(*case, dtype) for case in CONTINUOUS for dtype in ("float32", "float64")]
 CASES += [(*case, "int64") for case in COUNTS]
 
 
-@pytest.mark.parametrize(("name", "parameters", "law", "dtype"), CASES, ids=[f"{c[0]}-{[*c[1].values()]}-{c[3]}" for c in CASES])
+@pytest.mark.parametrize(
+    ("name", "parameters", "law", "dtype"),
+    CASES,
+    ids=[f"{c[0]}-{[*c[1].values()]}-{c[3]}" for c in CASES],
+)
 def test_it_has_scipys_distribution(name, parameters, law, dtype):
     values = draw(name, dtype, **parameters)
     assert fit(values, law) > ACCEPTED
@@ -137,10 +184,22 @@ def test_categorical_without_replacement_draws_one_after_another():
     assert stats.chisquare(seen[apart], redrawn / redrawn.sum() * N).pvalue < REJECTED
 
 
-@pytest.mark.parametrize(("name", "parameters"), [("gamma", {"concentration": [0.5, 3]}), ("poisson", {"rate": [3, 30]}), ("beta", {"a": [1, 2], "b": 1}), ("randint", {"high": [9, 2**40]})])
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("gamma", {"concentration": [0.5, 3]}),
+        ("poisson", {"rate": [3, 30]}),
+        ("beta", {"a": [1, 2], "b": 1}),
+        ("randint", {"high": [9, 2**40]}),
+    ],
+)
 def test_neighbours_with_other_parameters_are_independent(name, parameters):
     values = draw(name, None, (N, 2), **parameters)
     for first, second in (values.T, (values[1:, 0], values[:-1, 1])):
         assert stats.spearmanr(first, second).pvalue > ACCEPTED
-    leaky = np.where(np.arange(N) % 30, values[:, 1], np.sort(values[:, 1])[stats.rankdata(values[:, 0], "ordinal").astype(int) - 1])
+    leaky = np.where(
+        np.arange(N) % 30,
+        values[:, 1],
+        np.sort(values[:, 1])[stats.rankdata(values[:, 0], "ordinal").astype(int) - 1],
+    )
     assert stats.spearmanr(values[:, 0], leaky).pvalue < REJECTED

@@ -30,7 +30,9 @@ def made_up(rng, name, shape=SHAPE):
     parameters = {}
     for key, ends in RANGES[name].items():
         own = [size if rng.random() < 0.6 else 1 for size in shape][rng.integers(len(shape)) :]
-        parameters[key] = (rng.integers if name == "randint" or key == "n" else rng.uniform)(*ends, own)
+        parameters[key] = (rng.integers if name == "randint" or key == "n" else rng.uniform)(
+            *ends, own
+        )
     return parameters
 
 
@@ -41,13 +43,18 @@ def test_an_element_is_that_of_a_draw_with_its_own_numbers(name):
         parameters = made_up(rng, name)
         drawn = getattr(tensorand.Generator(seed), name)(SHAPE, **parameters)
         for index in np.ndindex(SHAPE):
-            own = {key: np.broadcast_to(one, SHAPE)[index].item() for key, one in parameters.items()}
+            own = {
+                key: np.broadcast_to(one, SHAPE)[index].item() for key, one in parameters.items()
+            }
             assert drawn[index] == getattr(tensorand.Generator(seed), name)(SHAPE, **own)[index]
 
 
 def selections(rng, shape):
     starts = [rng.integers(size) for size in shape]
-    box = tuple(slice(start, rng.integers(start, size) + 1) for start, size in zip(starts, shape, strict=True))
+    box = tuple(
+        slice(start, rng.integers(start, size) + 1)
+        for start, size in zip(starts, shape, strict=True)
+    )
     rows, points = rng.integers(shape[0], size=4), [rng.integers(size, size=9) for size in shape]
     return [(box, box), (rows, rows), (tensorand.Coo(points), tuple(points))]
 
@@ -65,7 +72,9 @@ def test_a_selection_is_part_of_the_whole(client, local, name):
         draw = getattr(client, name.replace("race", "categorical"))
         whole = draw(shape, seed=seed, **parameters)
         for select, index in selections(rng, shape):
-            assert_same(draw(shape, seed=seed, select=select, local=local, **parameters), whole[index])
+            assert_same(
+                draw(shape, seed=seed, select=select, local=local, **parameters), whole[index]
+            )
         assert_same(draw(shape, seed=seed, layout="column-major", local=local, **parameters), whole)
 
 
@@ -82,12 +91,14 @@ def test_a_gpu_gives_the_same_bytes(client, gpu, name):
         draw = getattr(client, name.replace("race", "categorical"))
         for select in [None, *(pair[0] for pair in selections(rng, shape))]:
             options = {"seed": seed, "select": select, **parameters}
-            assert_same(draw(shape, run_on=gpu, no_fallback=True, **options), draw(shape, **options))
+            assert_same(
+                draw(shape, run_on=gpu, no_fallback=True, **options), draw(shape, **options)
+            )
 
 
 def test_only_the_selected_part_of_a_parameter_is_sent(client):
     rate = np.random.default_rng(0).uniform(0, 50, (3000, 1000))  # above the limit on a request
-    with pytest.raises(tensorand.Error, match="request"):
+    with pytest.raises(tensorand.ResourceExhaustedError):
         client.poisson(rate=rate)
     part = client.poisson(rate=rate, select=np.s_[10:20])
     assert_same(part, tensorand.Generator(7).poisson(rate=rate)[10:20])
@@ -100,7 +111,9 @@ def test_a_recipe_pins_its_parameters_and_refuses_others(client):
     recipe = tensorand.Recipe.from_json(drawn.info.recipe.to_json())
     assert "data" not in recipe.to_json()
     for expand in (tensorand.expand, client.expand):
-        assert_same(expand(recipe, operands={"rate": rate.astype("f4")}, select=np.s_[1:]), drawn[1:])
+        assert_same(
+            expand(recipe, operands={"rate": rate.astype("f4")}, select=np.s_[1:]), drawn[1:]
+        )
         for other in (None, {"rate": rate[::-1]}, {"rate": rate.reshape(4, 3)}, {"rate": 3.0}):
             with pytest.raises(tensorand.InvalidArgumentError, match="rate"):
                 expand(recipe, operands=other)

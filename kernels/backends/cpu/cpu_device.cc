@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "hwy/targets.h"
-#include "kernels/base/errors.h"
 #include "kernels/backends/cpu/transposed_fill.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand {
 namespace {
@@ -41,7 +41,8 @@ class CpuDevice final : public Device {
     const int64_t end = middle->skipped() + middle->count();
     TENSORAND_RETURN_IF_ERROR(FillInOrder(job, 0, middle->skipped(), out, stop));
     TENSORAND_RETURN_IF_ERROR(FillInOrder(job, end, job.count - end, out, stop));
-    return ForEachPiece(middle->pieces(), stop, [&](int64_t i) { return middle->FillPiece(i, out, stop); });
+    return ForEachPiece(middle->pieces(), stop,
+                        [&](int64_t i) { return middle->FillPiece(i, out, stop); });
   }
 
   absl::Status FillResident(const FillJob& job, std::byte* out,
@@ -62,23 +63,26 @@ class CpuDevice final : public Device {
   }
 
  private:
-  absl::Status FillInOrder(const FillJob& job, int64_t skipped, int64_t count, std::byte* out, const StopToken& stop) {
+  absl::Status FillInOrder(const FillJob& job, int64_t skipped, int64_t count, std::byte* out,
+                           const StopToken& stop) {
     const int64_t grain = job.kernel.grain();
     if (count <= grain) return FillPiece(job, skipped, count, out, stop);
     // Long pieces keep the hardware's prefetcher fed; several for each thread even out the load.
     constexpr int64_t kPiecesPerThread = 4;
     const int64_t longest = (int64_t{4} << 20) / job.element_size;
     const int64_t share = count / (kPiecesPerThread * pool_.parallelism());
-    const int64_t grains = job.kernel.starts_slowly()
-        ? std::min(count / pool_.parallelism() + grain - 1, 64 * longest) / grain
-        : std::min(share, longest) / grain;
+    const int64_t grains =
+        job.kernel.starts_slowly()
+            ? std::min(count / pool_.parallelism() + grain - 1, 64 * longest) / grain
+            : std::min(share, longest) / grain;
     const int64_t piece = grain * std::max<int64_t>(1, grains);
     return ForEachPiece((count + piece - 1) / piece, stop, [&](int64_t i) {
       return FillPiece(job, skipped + i * piece, std::min(piece, count - i * piece), out, stop);
     });
   }
 
-  absl::Status ForEachPiece(int64_t pieces, const StopToken& stop, absl::FunctionRef<absl::Status(int64_t)> fill) {
+  absl::Status ForEachPiece(int64_t pieces, const StopToken& stop,
+                            absl::FunctionRef<absl::Status(int64_t)> fill) {
     std::atomic<bool> failed = false;
     absl::Status failure;
     pool_.ParallelFor(pieces, [&](int64_t i) {

@@ -24,7 +24,13 @@ uint64_t PartsOf(uint64_t whole, uint64_t part) { return (whole + part - 1) / pa
 std::optional<TransposedFill> TransposedFill::For(const FillJob& job) {
   if (job.region.layout() == Layout::kRowMajor || job.region.listed_bytes() > 0) return {};
   Runs all;
-  job.region.ForEachRuns(job.first, job.count, [&](const Runs& runs, int64_t /*before*/) { all = runs; return absl::OkStatus(); }).IgnoreError();
+  job.region
+      .ForEachRuns(job.first, job.count,
+                   [&](const Runs& runs, int64_t /*before*/) {
+                     all = runs;
+                     return absl::OkStatus();
+                   })
+      .IgnoreError();
   const auto last = static_cast<int>(std::ranges::find(all.strides, 1) - all.strides.begin());
   if (all.length != 1 || last >= all.rank || std::cmp_not_equal(all.count, job.count)) return {};
 
@@ -51,7 +57,8 @@ std::optional<TransposedFill> TransposedFill::For(const FillJob& job) {
 }
 
 int64_t TransposedFill::pieces() const {
-  return static_cast<int64_t>(PartsOf(rows_.count, piece_rows_) * PartsOf(columns_.count, piece_columns_));
+  return static_cast<int64_t>(PartsOf(rows_.count, piece_rows_) *
+                              PartsOf(columns_.count, piece_columns_));
 }
 
 absl::Status TransposedFill::FillPiece(int64_t piece, std::byte* out, const StopToken& stop) const {
@@ -73,7 +80,8 @@ absl::Status TransposedFill::FillPiece(int64_t piece, std::byte* out, const Stop
       tile.count = std::min(kTileRows, end_row - tile.first);
       TENSORAND_RETURN_IF_ERROR(job_.kernel.Fill(tile, scratch.data(), {stop}));
       if (job_.diagonal) job_.diagonal->WriteAll(tile, scratch.data());
-      Transpose({size, tile.count, tile.length, height, past_cache}, scratch.data(), out + (skipped_ + column * height + tile.first) * size);
+      Transpose({size, tile.count, tile.length, height, past_cache}, scratch.data(),
+                out + (skipped_ + column * height + tile.first) * size);
     }
   }
   FinishTransposing();

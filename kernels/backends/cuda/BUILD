@@ -77,18 +77,28 @@ cuda_library(
 
 library(
     name = "queue_memory",
-    deps = [":cuda_status", "//kernels/base:mutex"],
+    deps = [
+        ":cuda_status",
+        "//kernels/base:mutex",
+    ],
 )
 
 library(
     name = "prepared_kernel",
-    deps = [":current_device", ":queue_memory", "//kernels/dispatch:interfaces"],
+    deps = [
+        ":current_device",
+        ":queue_memory",
+        "//kernels/dispatch:interfaces",
+    ],
 )
 
 library(
     name = "elements",
     hdrs = ["elements.cuh"],
-    deps = [":fill", "//kernels/distributions"],
+    deps = [
+        ":fill",
+        "//kernels/distributions",
+    ],
 )
 
 cuda_library(
@@ -98,17 +108,34 @@ cuda_library(
 
 cuda_library(
     name = "element_kernel",
-    deps = [":elements", ":launching_kernel", ":prepared_kernel", "//kernels/streams/native:choose_sampler"],
+    deps = [
+        ":elements",
+        ":launching_kernel",
+        ":prepared_kernel",
+        "//kernels/streams/native:choose_sampler",
+    ],
 )
 
 cuda_library(
     name = "row_kernel",
-    deps = [":elements", ":prepared_kernel", ":sort", "//kernels/streams/native:choose_sampler", "//kernels/streams/native:weights"],
+    deps = [
+        ":elements",
+        ":prepared_kernel",
+        ":sort",
+        "//kernels/streams/native:choose_sampler",
+        "//kernels/streams/native:weights",
+    ],
 )
 
 cuda_library(
     name = "jax_kernel",
-    deps = [":elements", ":launching_kernel", ":prepared_kernel", ":sort", "//kernels/streams/jax:draws"],
+    deps = [
+        ":elements",
+        ":launching_kernel",
+        ":prepared_kernel",
+        ":sort",
+        "//kernels/streams/jax:draws",
+    ],
 )
 
 library(
@@ -125,7 +152,7 @@ library(
     deps = [
         ":cuda_memory",
         ":diagonal",
-":queue_memory",
+        ":queue_memory",
         "//kernels/base:mutex",
     ],
 )
@@ -151,12 +178,12 @@ library(
     visibility = ["//kernels:__pkg__"],
     deps = [
         ":discovery",
-":element_kernel",
-":jax_kernel",
-":row_kernel",
+        ":element_kernel",
         ":grid_launch",
+        ":jax_kernel",
         ":native_kernel",
         ":packed_launch",
+        ":row_kernel",
         ":thrust_launch",
         "//kernels/streams/torch:streams",
     ],

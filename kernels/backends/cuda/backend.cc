@@ -5,20 +5,20 @@
 
 #include "kernels/backends/cuda/cuda_memory.h"
 #include "kernels/backends/cuda/discovery.h"
+#include "kernels/backends/cuda/element_kernel.h"
 #include "kernels/backends/cuda/grid_launch.h"
+#include "kernels/backends/cuda/jax_kernel.h"
 #include "kernels/backends/cuda/launching_kernel.h"
 #include "kernels/backends/cuda/native_kernel.h"
 #include "kernels/backends/cuda/packed_launch.h"
+#include "kernels/backends/cuda/row_kernel.h"
 #include "kernels/backends/cuda/thrust_launch.h"
+#include "kernels/streams/jax/draws.h"
 #include "kernels/streams/native/stream.h"
 #include "kernels/streams/paddle/gpu_stream.h"
 #include "kernels/streams/paddle/xpu_stream.h"
 #include "kernels/streams/torch/cuda_draws.h"
 #include "kernels/streams/torch/cuda_stream.h"
-#include "kernels/backends/cuda/element_kernel.h"
-#include "kernels/backends/cuda/row_kernel.h"
-#include "kernels/backends/cuda/jax_kernel.h"
-#include "kernels/streams/jax/draws.h"
 
 namespace tensorand::cuda {
 namespace {

@@ -12,9 +12,9 @@
 #include "kernels/backends/cuda/cuda_status.h"
 #include "kernels/backends/cuda/current_device.h"
 #include "kernels/backends/cuda/diagonal.h"
+#include "kernels/backends/cuda/queue_memory.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/mutex.h"
-#include "kernels/backends/cuda/queue_memory.h"
 
 namespace tensorand {
 namespace {

@@ -27,7 +27,9 @@ template <typename S>
 struct Elements {
   cudaError_t operator()(const Runs& runs, std::byte* out, cudaStream_t stream) const {
     const Runs scalars = runs.InScalars(type.parts);
-    return LaunchForEach(SampleElements<S>{sampler, bits, maps, SlottedRuns(scalars, 1), {type, out}}, scalars.count * scalars.length, stream);
+    return LaunchForEach(
+        SampleElements<S>{sampler, bits, maps, SlottedRuns(scalars, 1), {type, out}},
+        scalars.count * scalars.length, stream);
   }
 
   S sampler;
@@ -39,7 +41,8 @@ struct Elements {
 template <typename S>
 class OperandKernel final : public PreparedKernel {
  public:
-  OperandKernel(const Elements<S>& elements, const TensorSpec& tensor) : elements_(elements), tensor_(tensor) {}
+  OperandKernel(const Elements<S>& elements, const TensorSpec& tensor)
+      : elements_(elements), tensor_(tensor) {}
 
  private:
   absl::Status Prepare(cudaStream_t stream) override {
@@ -60,7 +63,8 @@ struct ElementKernelMaker {
 
   template <native::ElementSampler S>
   std::unique_ptr<Kernel> operator()(const S& sampler) const {
-    const Elements<S> elements{sampler, native::BitsOf(recipe), native::OutputType(recipe.tensor.dtype)};
+    const Elements<S> elements{sampler, native::BitsOf(recipe),
+                               native::OutputType(recipe.tensor.dtype)};
     if constexpr (S::kArguments == 0) {
       return MakeLaunchingKernel(elements);
     } else {

@@ -10,7 +10,8 @@ namespace tensorand::cuda {
 
 // The words of one attempt.
 template <typename M>
-__device__ __forceinline__ void ReadWords(const native::DrawBits& bits, uint64_t position, uint64_t attempt, typename M::Word* words) {
+__device__ __forceinline__ void ReadWords(const native::DrawBits& bits, uint64_t position,
+                                          uint64_t attempt, typename M::Word* words) {
   using Place = native::WordPlace<M>;
   const Place place(position);
   PhiloxBlock blocks[Place::kBlocks];
@@ -26,7 +27,8 @@ __device__ __forceinline__ void ReadWords(const native::DrawBits& bits, uint64_t
 }
 
 template <typename M>
-__device__ typename M::Value Sample(const M& method, const native::DrawBits& bits, uint64_t position) {
+__device__ typename M::Value Sample(const M& method, const native::DrawBits& bits,
+                                    uint64_t position) {
   for (uint64_t attempt = 0;; ++attempt) {
     typename M::Word words[M::kWords];
     ReadWords<M>(bits, position, attempt, words);
@@ -42,7 +44,8 @@ __device__ typename M::Value Sample(const M& method, const native::DrawBits& bit
 struct Output {
   template <typename Value>
   __device__ void Store(uint64_t place, Value value) const {
-    type.Visit<Value>([&]<typename T>(T) { reinterpret_cast<T*>(data)[place] = RoundTo<T>(value); });
+    type.Visit<Value>(
+        [&]<typename T>(T) { reinterpret_cast<T*>(data)[place] = RoundTo<T>(value); });
   }
 
   native::OutputType type;

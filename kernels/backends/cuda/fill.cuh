@@ -32,7 +32,8 @@ __device__ inline uint64_t FirstItem() {
 __device__ inline uint64_t ItemStride() { return uint64_t{gridDim.x} * kBlockThreads; }
 
 template <typename Body>
-__global__ void __launch_bounds__(kBlockThreads) ForEachItem(const __grid_constant__ Body body, uint64_t items) {
+__global__ void __launch_bounds__(kBlockThreads)
+    ForEachItem(const __grid_constant__ Body body, uint64_t items) {
   for (uint64_t item = FirstItem(); item < items; item += ItemStride()) body(item);
 }
 

@@ -42,7 +42,9 @@ struct DrawKeys {
 };
 
 struct ReadTable {
-  __device__ void operator()(uint64_t item) const { out.Store(item, int64_t{table[runs.PositionOf(item)]}); }
+  __device__ void operator()(uint64_t item) const {
+    out.Store(item, int64_t{table[runs.PositionOf(item)]});
+  }
 
   SlottedRuns runs;
   const uint32_t* table;
@@ -52,13 +54,16 @@ struct ReadTable {
 class ShuffleKernel final : public PreparedKernel {
  public:
   explicit ShuffleKernel(const Recipe& recipe)
-      : shuffle_(jax::ShuffleFor(recipe)), size_(static_cast<uint32_t>(ElementCount(recipe.tensor.shape))), type_(recipe.tensor.dtype) {}
+      : shuffle_(jax::ShuffleFor(recipe)),
+        size_(static_cast<uint32_t>(ElementCount(recipe.tensor.shape))),
+        type_(recipe.tensor.dtype) {}
 
  private:
   absl::Status Prepare(cudaStream_t stream) override {
     TENSORAND_ASSIGN_OR_RETURN(Pairs pairs, Pairs::Make(size_, stream));
     for (int round = 0; round < shuffle_.rounds; ++round) {
-      const DrawKeys draw{shuffle_.keys.at(round), round == 0, pairs.keys.get(), pairs.values.get()};
+      const DrawKeys draw{shuffle_.keys.at(round), round == 0, pairs.keys.get(),
+                          pairs.values.get()};
       TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(draw, size_, stream)));
       TENSORAND_RETURN_IF_ERROR(pairs.Sort(size_, 32, stream));
     }
@@ -67,7 +72,8 @@ class ShuffleKernel final : public PreparedKernel {
   }
 
   absl::Status Launch(const Runs& runs, std::byte* out, cudaStream_t stream) override {
-    return CudaStatus(LaunchForEach(ReadTable{SlottedRuns(runs, 1), table_, {type_, out}}, runs.count * runs.length, stream));
+    return CudaStatus(LaunchForEach(ReadTable{SlottedRuns(runs, 1), table_, {type_, out}},
+                                    runs.count * runs.length, stream));
   }
 
   jax::Shuffle shuffle_;
@@ -86,7 +92,8 @@ struct SamplerKernelMaker {
 }  // namespace
 
 std::unique_ptr<Kernel> MakeJaxKernel(const Recipe& recipe) {
-  if (std::holds_alternative<Permutation>(recipe.tensor.distribution)) return std::make_unique<ShuffleKernel>(recipe);
+  if (std::holds_alternative<Permutation>(recipe.tensor.distribution))
+    return std::make_unique<ShuffleKernel>(recipe);
   return std::visit(SamplerKernelMaker{}, jax::SamplerFor(recipe));
 }
 

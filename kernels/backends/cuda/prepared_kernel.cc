@@ -19,7 +19,8 @@ absl::Status PreparedKernel::Fill(const Runs& runs, std::byte* out, const FillCo
   if (Captures(stream)) return CannotCapture("a draw that sorts or has tensors as parameters");
   if (last_use_ == nullptr) {
     TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaGetDevice(&ordinal_)));
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaEventCreateWithFlags(&last_use_, cudaEventDisableTiming)));
+    TENSORAND_RETURN_IF_ERROR(
+        CudaStatus(cudaEventCreateWithFlags(&last_use_, cudaEventDisableTiming)));
   }
   absl::Status status = CudaStatus(cudaStreamWaitEvent(stream, last_use_));
   if (status.ok() && !is_prepared_) status = Prepare(stream);
@@ -29,7 +30,9 @@ absl::Status PreparedKernel::Fill(const Runs& runs, std::byte* out, const FillCo
   return status;
 }
 
-absl::StatusOr<ArgumentMaps> PreparedKernel::UploadOperands(const TensorSpec& tensor, cudaStream_t stream, const void* first) {
+absl::StatusOr<ArgumentMaps> PreparedKernel::UploadOperands(const TensorSpec& tensor,
+                                                            cudaStream_t stream,
+                                                            const void* first) {
   TENSORAND_ASSIGN_OR_RETURN(ArgumentMaps maps, ArgumentMaps::Of(tensor));
   if (first != nullptr) maps.maps[0].numbers = static_cast<const uint64_t*>(first);
   for (OperandMap& map : maps.maps) {

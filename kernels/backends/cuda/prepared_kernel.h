@@ -31,8 +31,10 @@ class PreparedKernel : public Kernel {
     return static_cast<T*>(kept_.emplace_back(memory->release()));
   }
 
-  // The tensor's maps, over copies of its operands. `first` may take the place of the first's numbers.
-  absl::StatusOr<ArgumentMaps> UploadOperands(const TensorSpec& tensor, cudaStream_t stream, const void* first = nullptr);
+  // The tensor's maps, over copies of its operands. `first` may take the place of the first's
+  // numbers.
+  absl::StatusOr<ArgumentMaps> UploadOperands(const TensorSpec& tensor, cudaStream_t stream,
+                                              const void* first = nullptr);
 
  private:
   int ordinal_ = 0;

@@ -17,10 +17,12 @@ class Pools {
     const MutexLock lock(mutex_);
     cudaMemPool_t& pool = pools_[ordinal];
     if (pool != nullptr) return pool;
-    const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice, ordinal}};
+    const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
+                                      .location = {cudaMemLocationTypeDevice, ordinal}};
     TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaMemPoolCreate(&pool, &properties)));
     uint64_t kept_bytes = uint64_t{64} << 20;
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes)));
+    TENSORAND_RETURN_IF_ERROR(
+        CudaStatus(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes)));
     return pool;
   }
 
@@ -37,13 +39,15 @@ absl::StatusOr<void*> AllocateBytes(size_t bytes, cudaStream_t stream) {
   TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaGetDevice(&ordinal)));
   TENSORAND_ASSIGN_OR_RETURN(cudaMemPool_t pool, pools->Of(ordinal));
   void* memory = nullptr;
-  TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaMallocFromPoolAsync(&memory, std::max<size_t>(bytes, 1), pool, stream)));
+  TENSORAND_RETURN_IF_ERROR(
+      CudaStatus(cudaMallocFromPoolAsync(&memory, std::max<size_t>(bytes, 1), pool, stream)));
   return memory;
 }
 
 bool Captures(cudaStream_t stream) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  return CudaStatus(cudaStreamIsCapturing(stream, &capture)).ok() && capture != cudaStreamCaptureStatusNone;
+  return CudaStatus(cudaStreamIsCapturing(stream, &capture)).ok() &&
+         capture != cudaStreamCaptureStatusNone;
 }
 
 }  // namespace tensorand::cuda

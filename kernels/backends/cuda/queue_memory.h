@@ -33,7 +33,8 @@ absl::StatusOr<QueueMemory<T>> Allocate(size_t count, cudaStream_t stream) {
 template <typename T>
 absl::StatusOr<QueueMemory<T>> Upload(std::span<const T> values, cudaStream_t stream) {
   TENSORAND_ASSIGN_OR_RETURN(QueueMemory<T> memory, Allocate<T>(values.size(), stream));
-  TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaMemcpyAsync(memory.get(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice, stream)));
+  TENSORAND_RETURN_IF_ERROR(CudaStatus(cudaMemcpyAsync(
+      memory.get(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice, stream)));
   return memory;
 }
 

@@ -17,7 +17,8 @@ using native::Share;
 
 __device__ uint64_t WordAt(const DrawBits& bits, uint64_t position) {
   const PhiloxBlock block = bits.Block(position / 2);
-  return position % 2 == 0 ? uint64_t{block[1]} << 32 | block[0] : uint64_t{block[3]} << 32 | block[2];
+  return position % 2 == 0 ? uint64_t{block[1]} << 32 | block[0]
+                           : uint64_t{block[3]} << 32 | block[2];
 }
 
 // The first of the weights that a position of the tensor reads.
@@ -102,7 +103,10 @@ struct DrawTimes {
     const uint64_t row = rows.Row(item / rows.length);
     const uint64_t category = item % rows.length;
     values[item] = static_cast<uint32_t>(item);
-    keys[item] = row == RowBatch::kNoRow ? 0 : CategoricalSampler::Key(WordAt(bits, row * rows.length + category), WeightsAt(map, row * rows.width)[category]);
+    keys[item] = row == RowBatch::kNoRow
+                     ? 0
+                     : CategoricalSampler::Key(WordAt(bits, row * rows.length + category),
+                                               WeightsAt(map, row * rows.width)[category]);
   }
 
   RowBatch rows;
@@ -125,7 +129,8 @@ struct StoreWinners {
     const uint64_t slot = item / rows.width;
     if (rows.Row(slot) == RowBatch::kNoRow) return;
     const uint64_t column = item % rows.width;
-    rows.Store(slot, column, static_cast<int64_t>(values[slot * rows.length + column] % rows.length));
+    rows.Store(slot, column,
+               static_cast<int64_t>(values[slot * rows.length + column] % rows.length));
   }
 
   RowBatch rows;
@@ -136,7 +141,8 @@ struct Search {
   __device__ void operator()(uint64_t item) const {
     const uint64_t position = runs.PositionOf(item);
     const double* sums = WeightsAt(map, position);
-    const double target = CategoricalSampler::Target(WordAt(bits, position), sums[map.row_length - 1]);
+    const double target =
+        CategoricalSampler::Target(WordAt(bits, position), sums[map.row_length - 1]);
     int64_t found = 0;
     for (auto left = static_cast<int64_t>(map.row_length); left > 1; left -= left / 2) {
       if (sums[found + left / 2 - 1] <= target) found += left / 2;
@@ -152,22 +158,26 @@ struct Search {
 
 class RowKernel : public PreparedKernel {
  public:
-  explicit RowKernel(const Recipe& recipe) : tensor_(recipe.tensor), bits_(native::BitsOf(recipe)) {}
+  explicit RowKernel(const Recipe& recipe)
+      : tensor_(recipe.tensor), bits_(native::BitsOf(recipe)) {}
 
  protected:
   Output OutputAt(std::byte* out) const { return {native::OutputType(tensor_.dtype), out}; }
 
   absl::Status Prepare(cudaStream_t stream) final {
     std::vector<double> weights;
-    if (RowFormOf(tensor_.distribution) == RowForm::kOwn) weights = native::PreparedWeights(tensor_);
+    if (RowFormOf(tensor_.distribution) == RowForm::kOwn)
+      weights = native::PreparedWeights(tensor_);
     TENSORAND_ASSIGN_OR_RETURN(maps_, UploadOperands(tensor_, stream, weights.data()));
     return absl::OkStatus();
   }
 
   absl::Status Launch(const Runs& runs, std::byte* out, cudaStream_t stream) override {
     const auto width = static_cast<uint64_t>(LastSize(tensor_.shape));
-    RowBatch rows{SlottedRuns(runs, width), width, static_cast<uint64_t>(RowLength(tensor_)), OutputAt(out)};
-    for (const uint64_t slots = runs.count * rows.slotted.slots; rows.first < slots; rows.first += rows.count) {
+    RowBatch rows{SlottedRuns(runs, width), width, static_cast<uint64_t>(RowLength(tensor_)),
+                  OutputAt(out)};
+    for (const uint64_t slots = runs.count * rows.slotted.slots; rows.first < slots;
+         rows.first += rows.count) {
       rows.count = std::min<uint64_t>(slots - rows.first, kLongestRow / rows.length);
       TENSORAND_RETURN_IF_ERROR(LaunchBatch(rows, stream));
     }
@@ -184,14 +194,17 @@ class RowKernel : public PreparedKernel {
 template <typename Real>
 class DirichletKernel final : public RowKernel {
  public:
-  DirichletKernel(const native::DirichletSampler<Real>& sampler, const Recipe& recipe) : RowKernel(recipe), sampler_(sampler) {}
+  DirichletKernel(const native::DirichletSampler<Real>& sampler, const Recipe& recipe)
+      : RowKernel(recipe), sampler_(sampler) {}
 
  private:
   absl::Status LaunchBatch(const RowBatch& rows, cudaStream_t stream) override {
     const uint64_t items = rows.count * rows.length;
     TENSORAND_ASSIGN_OR_RETURN(const QueueMemory<Share> shares, Allocate<Share>(items, stream));
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(DrawShares<Real>{rows, sampler_, bits_, maps_, shares.get()}, items, stream)));
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(SumShares{rows, shares.get()}, rows.count, stream)));
+    TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(
+        DrawShares<Real>{rows, sampler_, bits_, maps_, shares.get()}, items, stream)));
+    TENSORAND_RETURN_IF_ERROR(
+        CudaStatus(LaunchForEach(SumShares{rows, shares.get()}, rows.count, stream)));
     return CudaStatus(LaunchForEach(StoreShares<Real>{rows, shares.get()}, items, stream));
   }
 
@@ -204,19 +217,27 @@ class CategoricalKernel final : public RowKernel {
 
  private:
   absl::Status Launch(const Runs& runs, std::byte* out, cudaStream_t stream) override {
-    if (!std::get<Categorical>(tensor_.distribution).replace) return RowKernel::Launch(runs, out, stream);
-    return CudaStatus(LaunchForEach(Search{SlottedRuns(runs, 1), bits_, maps_.maps[0], OutputAt(out)}, runs.count * runs.length, stream));
+    if (!std::get<Categorical>(tensor_.distribution).replace)
+      return RowKernel::Launch(runs, out, stream);
+    return CudaStatus(
+        LaunchForEach(Search{SlottedRuns(runs, 1), bits_, maps_.maps[0], OutputAt(out)},
+                      runs.count * runs.length, stream));
   }
 
   // All of the batch's categories are sorted by their times, and then by their rows.
   absl::Status LaunchBatch(const RowBatch& rows, cudaStream_t stream) override {
     const auto items = static_cast<uint32_t>(rows.count * rows.length);
     TENSORAND_ASSIGN_OR_RETURN(Pairs pairs, Pairs::Make(items, stream));
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(DrawTimes{rows, bits_, maps_.maps[0], pairs.keys.get(), pairs.values.get()}, items, stream)));
+    TENSORAND_RETURN_IF_ERROR(CudaStatus(
+        LaunchForEach(DrawTimes{rows, bits_, maps_.maps[0], pairs.keys.get(), pairs.values.get()},
+                      items, stream)));
     TENSORAND_RETURN_IF_ERROR(pairs.Sort(items, 64, stream));
-    TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(KeyBySlot{rows.length, pairs.keys.get(), pairs.values.get()}, items, stream)));
-    TENSORAND_RETURN_IF_ERROR(pairs.Sort(items, static_cast<int>(std::bit_width(rows.count)), stream));
-    return CudaStatus(LaunchForEach(StoreWinners{rows, pairs.values.get()}, rows.count * rows.width, stream));
+    TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(
+        KeyBySlot{rows.length, pairs.keys.get(), pairs.values.get()}, items, stream)));
+    TENSORAND_RETURN_IF_ERROR(
+        pairs.Sort(items, static_cast<int>(std::bit_width(rows.count)), stream));
+    return CudaStatus(
+        LaunchForEach(StoreWinners{rows, pairs.values.get()}, rows.count * rows.width, stream));
   }
 };
 

@@ -19,10 +19,12 @@ absl::Status Pairs::Sort(uint32_t count, int bits, cudaStream_t stream) {
   cub::DoubleBuffer<uint32_t> value_buffers(values.get(), spare_values_.get());
   size_t bytes = 0;
   const auto sort = [&](void* scratch) {
-    return CudaStatus(cub::DeviceRadixSort::SortPairs(scratch, bytes, key_buffers, value_buffers, count, 0, bits, stream));
+    return CudaStatus(cub::DeviceRadixSort::SortPairs(scratch, bytes, key_buffers, value_buffers,
+                                                      count, 0, bits, stream));
   };
   TENSORAND_RETURN_IF_ERROR(sort(nullptr));
-  TENSORAND_ASSIGN_OR_RETURN(const QueueMemory<std::byte> scratch, Allocate<std::byte>(bytes, stream));
+  TENSORAND_ASSIGN_OR_RETURN(const QueueMemory<std::byte> scratch,
+                             Allocate<std::byte>(bytes, stream));
   TENSORAND_RETURN_IF_ERROR(sort(scratch.get()));
   if (key_buffers.selector != 0) std::swap(keys, spare_keys_);
   if (value_buffers.selector != 0) std::swap(values, spare_values_);

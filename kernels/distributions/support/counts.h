@@ -26,12 +26,19 @@ inline absl::Status CheckCountFits(std::string_view field, double reach, DType d
 // ln(k!) less Stirling's approximation, for a whole k >= 1.
 TENSORAND_INLINE double StirlingError(double k) {
   const double x = 1 / k;
-  double error = x * Polynomial(x * x, 1.0 / 156, -691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
-                                1.0 / 1260, -1.0 / 360, 1.0 / 12);
-  constexpr std::array kFirst = {0.08106146679532726, 0.0413406959554093, 0.02767792568499834, 0.020790672103765093, 0.016644691189821193, 0.013876128823070748, 0.01189670994589177};
+  const double series = x * Polynomial(x * x, 1.0 / 156, -691.0 / 360360, 1.0 / 1188, -1.0 / 1680,
+                                       1.0 / 1260, -1.0 / 360, 1.0 / 12);
+  constexpr std::array kFirst = {0.08106146679532726,  0.0413406959554093,   0.02767792568499834,
+                                 0.020790672103765093, 0.016644691189821193, 0.013876128823070748,
+                                 0.01189670994589177};
+  // With masks, because a chain of choices would not be vectorised.
+  uint64_t listed = 0;
   TENSORAND_UNROLL
-  for (size_t i = 0; i < kFirst.size(); ++i) error = k == static_cast<double>(i + 1) ? kFirst[i] : error;
-  return error;
+  for (size_t i = 0; i < kFirst.size(); ++i) {
+    listed |=
+        BitCast<uint64_t>(kFirst[i]) & -static_cast<uint64_t>(k == static_cast<double>(i + 1));
+  }
+  return k > kFirst.size() ? series : BitCast<double>(listed);
 }
 
 // The logarithm of the Poisson mass at k, which is `excess` above the mean. Nothing large cancels
@@ -51,8 +58,9 @@ struct CountBase {
   int64_t flip = 0;  // or -1
 
   TENSORAND_INLINE int64_t operator+(int64_t offset) const {
-    return static_cast<int64_t>(static_cast<uint64_t>(base) +
-                                (static_cast<uint64_t>(offset ^ flip) - static_cast<uint64_t>(flip)));
+    return static_cast<int64_t>(
+        static_cast<uint64_t>(base) +
+        (static_cast<uint64_t>(offset ^ flip) - static_cast<uint64_t>(flip)));
   }
 };
 
@@ -158,7 +166,8 @@ absl::Status UseCounts(const D& distribution, const SampledTensor& tensor, const
   if (tensor.only_checks) return absl::OkStatus();
   if (tensor.varying) return use(VaryingFor<CountMethod<Law>>(distribution, tensor.dtype));
   const Arguments arguments = ArgumentsOf(distribution);
-  if (Law::MeanOf(arguments) < kLeastLargeMean) return use(Fixed<CountSearch>{Law::Search(arguments)});
+  if (Law::MeanOf(arguments) < kLeastLargeMean)
+    return use(Fixed<CountSearch>{Law::Search(arguments)});
   return use(Fixed<CountRejection<Law>>{Law::Rejection(arguments)});
 }
 

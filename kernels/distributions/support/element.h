@@ -44,7 +44,9 @@ Arguments ArgumentsOf(const D& distribution) {
     }
   };
   return std::apply(
-      [&](const auto&... parameters) { return Arguments{{bits(distribution.*parameters.member)...}}; },
+      [&](const auto&... parameters) {
+        return Arguments{{bits(distribution.*parameters.member)...}};
+      },
       D::Parameters());
 }
 
@@ -102,7 +104,7 @@ concept MakesPairs = M::kPairs;
 template <typename M>
 TENSORAND_INLINE auto TryAt(const M& method, const typename M::Word* words, uint64_t position) {
   if constexpr (MakesPairs<M>) {
-    return method.Try(words, (position & 1U) != 0);
+    return method.Try(words, static_cast<typename M::Word>(position) & 1U);
   } else {
     return method.Try(words);
   }

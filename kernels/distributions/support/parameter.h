@@ -14,8 +14,8 @@ namespace tensorand {
 // A member of the distribution D. Its name is also that of its flag and of its field on the wire,
 // and its default is the member's own.
 //
-// T is double, bool, int64_t or absl::int128. The last is for the end of a range of integers: the wire
-// carries the integer before it, as NAME_inclusive.
+// T is double, bool, int64_t or absl::int128. The last is for the end of a range of integers: the
+// wire carries the integer before it, as NAME_inclusive.
 template <typename D, typename T>
 struct Parameter {
   std::string_view name;
@@ -41,7 +41,7 @@ Parameter(const char*, T D::*, Rest...) -> Parameter<D, T>;
 enum class RowForm : uint8_t {
   kNone,
   kAligned,  // it is broadcast to the shape, and an element depends on its whole row
-  kOwn,      // its last dimension is its own, and the others are broadcast to all but the shape's last
+  kOwn,  // its last dimension is its own, and the others are broadcast to all but the shape's last
 };
 
 template <typename D>

@@ -29,9 +29,19 @@ library(
 )
 
 library(
+    name = "pcg_lanes",
+    textual_hdrs = ["pcg_lanes.cc"],
+    deps = ["//kernels/backends/cpu:highway"],
+)
+
+library(
     name = "pcg",
     visibility = ["//kernels/streams:__subpackages__"],
-    deps = ["//kernels/base:entropy", "//kernels/base:errors"],
+    deps = [
+        ":pcg_lanes",
+        "//kernels/base:entropy",
+        "//kernels/base:errors",
+    ],
 )
 
 library(
@@ -58,7 +68,7 @@ library(
     visibility = ["//kernels/streams:__subpackages__"],
     deps = [
         "//kernels/backends/cpu:tile_writer",
-"//kernels/base:mutex",
+        "//kernels/base:mutex",
         "//kernels/dispatch:interfaces",
     ],
 )

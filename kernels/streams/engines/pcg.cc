@@ -6,6 +6,7 @@
 
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
+#include "kernels/streams/engines/pcg_lanes.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -89,20 +90,21 @@ std::string Pcg64::Save() const {
   return {reinterpret_cast<const char*>(&fields), sizeof fields};
 }
 
-// Two states leap over each other, so that one's multiplies need not wait for the other's.
+// Several states leap over each other.
 void Pcg64::Fill(Word* out, size_t count) {
-  const Leap one{kMultiplier, increment_};
-  const Leap two = one.Twice();
-  Number even = state_;
-  Number odd = one(even);
-  for (size_t i = 0; i + 1 < count; i += 2) {
-    even = two(even);
-    out[i] = Output(odd);
-    out[i + 1] = Output(even);
-    odd = two(odd);
+  size_t done = 0;
+  if (count > 4 * kPcgLanes) {
+    std::array<Number, kPcgLanes> lanes{};
+    for (Number& lane : lanes) lane = state_ = state_ * kMultiplier + increment_;
+    Leap leap{kMultiplier, increment_};
+    for (size_t steps = 1; steps < kPcgLanes; steps *= 2) leap = leap.Twice();
+    const size_t rounds = (count - 1) / kPcgLanes;
+    RunPcgLanes(lanes, leap.multiplier, leap.increment, rounds, out);
+    state_ = lanes.front();
+    done = rounds * kPcgLanes;
+    out[done++] = Output(state_);
   }
-  state_ = even;
-  if (count % 2 == 1) out[count - 1] = Next();
+  for (; done < count; ++done) out[done] = Next();
 }
 
 void Pcg64::Skip(uint64_t count) {

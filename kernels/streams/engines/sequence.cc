@@ -162,7 +162,8 @@ class SequentialKernel final : public Kernel {
   std::unique_ptr<Reader> TakeNearest(uint64_t element) {
     const MutexLock lock(mutex_);
     if (idle_.empty()) return std::make_unique<Reader>(recipe_, open_, seeks_);
-    const auto nearest = std::ranges::min_element(idle_, {}, [&](const auto& reader) { return reader->DistanceTo(element); });
+    const auto nearest = std::ranges::min_element(
+        idle_, {}, [&](const auto& reader) { return reader->DistanceTo(element); });
     std::unique_ptr<Reader> reader = std::move(*nearest);
     idle_.erase(nearest);
     return reader;
@@ -177,12 +178,14 @@ class SequentialKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open, const Cost& cost) {
+std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open,
+                                             const Cost& cost) {
   return std::make_unique<SequentialKernel>(recipe, open, cost.seek_words != 0);
 }
 
 absl::StatusOr<Position> AdvanceInOrder(const State& state, const Recipe& recipe,
-                                        SequenceOpener open, const Cost& cost, const StopToken& stop) {
+                                        SequenceOpener open, const Cost& cost,
+                                        const StopToken& stop) {
   const uint64_t elements = ElementCount(recipe.tensor.shape);
   if (recipe.op_seeded || elements == 0) return state.position;
   TENSORAND_ASSIGN_OR_RETURN(const std::unique_ptr<Sequence> sequence, open(recipe, stop));

@@ -7,10 +7,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <utility>
-#include <cstdlib>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -45,11 +45,13 @@ using SequenceOpener = absl::StatusOr<std::unique_ptr<Sequence>> (*)(const Recip
 
 // Keeps its place between reads, so that reading a tensor in chunks is one pass. With a
 // SeekingCost, many threads can read.
-std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open, const Cost& cost = {});
+std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open,
+                                             const Cost& cost = {});
 
 // Stream::Advance for a sequential stream.
 absl::StatusOr<Position> AdvanceInOrder(const State& state, const Recipe& recipe,
-                                        SequenceOpener open, const Cost& cost, const StopToken& stop);
+                                        SequenceOpener open, const Cost& cost,
+                                        const StopToken& stop);
 
 // The cost of reaching the recipe's offset, and of stepping through so many words for each element.
 Cost SequentialCost(const Recipe& recipe, double words_per_element, double scratch_bytes = 0);

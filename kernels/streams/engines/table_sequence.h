@@ -16,7 +16,8 @@ namespace tensorand::frameworks {
 template <typename Index>
 class TableSequence : public Sequence {
  public:
-  explicit TableSequence(const TensorSpec& tensor) : size_(ElementCount(tensor.shape)), dtype_(tensor.dtype) {}
+  explicit TableSequence(const TensorSpec& tensor)
+      : size_(ElementCount(tensor.shape)), dtype_(tensor.dtype) {}
 
   absl::Status Next(size_t count, std::byte* out, const StopToken& stop) final {
     if (table_ == nullptr) {
@@ -43,7 +44,8 @@ class TableSequence : public Sequence {
   template <typename T>
   absl::StatusOr<Memory<T>> Allocate() const {
     if (Memory<T> memory{new (std::nothrow) T[size_]}) return memory;
-    return FieldError(absl::StatusCode::kResourceExhausted, "shape", "no memory to shuffle ", size_, " elements");
+    return FieldError(absl::StatusCode::kResourceExhausted, "shape", "no memory to shuffle ", size_,
+                      " elements");
   }
   // NOLINTEND(modernize-avoid-c-arrays)
 

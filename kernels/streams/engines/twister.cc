@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <vector>
 #include <tuple>
+#include <vector>
 
 #include "kernels/backends/cpu/vector_loop.h"
 #include "kernels/base/entropy.h"
@@ -193,10 +193,11 @@ void Twister<W>::Jump(uint64_t words) {
   };
   const TwisterPolynomial power = TwisterPower(words, 8 * sizeof(Word));
   for (size_t i = 0; i < power.size(); ++i) {
-    for (uint64_t bits = power[i]; bits != 0; bits &= bits - 1) add(&line[64 * i + std::countr_zero(bits)]);
+    for (uint64_t bits = power[i]; bits != 0; bits &= bits - 1)
+      add(&line[64 * i + std::countr_zero(bits)]);
   }
   const Word* zeros = &line[kBlocks * kStateWords];
-  while (waiting > 0) add(zeros);
+  while (waiting > 0) add(zeros);  // NOLINT(bugprone-infinite-loop): `add` resets it
 }
 
 template <typename W>

@@ -9,17 +9,30 @@ library(
 library(
     name = "draws",
     visibility = ["//kernels/backends/cuda:__pkg__"],
-    deps = [":samplers", "//kernels/streams/engines:rules"],
+    deps = [
+        ":samplers",
+        "//kernels/streams/engines:rules",
+    ],
 )
 
 library(
     name = "cpu_kernel",
     copts = VECTORISE,
-    deps = [":draws", "//kernels/backends/cpu:group_kernel", "//kernels/backends/cpu:vector_loop", "//kernels/streams/engines:table_sequence", "@env//:highway_sort"],
+    deps = [
+        ":draws",
+        "//kernels/backends/cpu:group_kernel",
+        "//kernels/backends/cpu:vector_loop",
+        "//kernels/streams/engines:table_sequence",
+        "@env//:highway_sort",
+    ],
 )
 
 library(
     name = "stream",
     visibility = ["//kernels:__subpackages__"],
-    deps = [":cpu_kernel", "//kernels/base:entropy", "//kernels/dispatch:registry"],
+    deps = [
+        ":cpu_kernel",
+        "//kernels/base:entropy",
+        "//kernels/dispatch:registry",
+    ],
 )

@@ -17,7 +17,8 @@ class SamplerKernel final : public GroupKernel {
   static constexpr size_t kGroup = 8;
 
  public:
-  explicit SamplerKernel(const S& sampler) : GroupKernel({kGroup, sizeof(Value)}), sampler_(sampler) {}
+  explicit SamplerKernel(const S& sampler)
+      : GroupKernel({kGroup, sizeof(Value)}), sampler_(sampler) {}
 
  private:
   void Compute(const uint64_t* numbers, size_t count, std::byte* out) const override {
@@ -30,9 +31,9 @@ class SamplerKernel final : public GroupKernel {
         lows[group * kGroup + i] = low + i;
       }
     }
-    VectorLoop(count * kGroup, [&highs, &lows, sampler = sampler_, values = reinterpret_cast<Value*>(out)](size_t i) {
-      values[i] = sampler({highs[i], lows[i]});
-    });
+    VectorLoop(count * kGroup,
+               [&highs, &lows, sampler = sampler_, values = reinterpret_cast<Value*>(out)](
+                   size_t i) { values[i] = sampler({highs[i], lows[i]}); });
   }
 
   S sampler_;
@@ -40,14 +41,18 @@ class SamplerKernel final : public GroupKernel {
 
 class Sorted final : public TableSequence<uint32_t> {
  public:
-  explicit Sorted(const Recipe& recipe) : TableSequence(recipe.tensor), shuffle_(ShuffleFor(recipe)) {}
+  explicit Sorted(const Recipe& recipe)
+      : TableSequence(recipe.tensor), shuffle_(ShuffleFor(recipe)) {}
 
-  static absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
+  static absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe,
+                                                        const StopToken& /*stop*/) {
     return std::make_unique<Sorted>(recipe);
   }
 
   // The stream moves on without its values.
-  absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override { std::abort(); }
+  absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
+    std::abort();
+  }
 
  private:
   // A place below its key makes any sort stable.
@@ -72,8 +77,13 @@ class Sorted final : public TableSequence<uint32_t> {
 }  // namespace
 
 std::unique_ptr<Kernel> MakeCpuKernel(const Recipe& recipe) {
-  if (std::holds_alternative<Permutation>(recipe.tensor.distribution)) return MakeSequentialKernel(recipe, Sorted::Open);
-  return std::visit([]<typename S>(const S& sampler) -> std::unique_ptr<Kernel> { return std::make_unique<SamplerKernel<S>>(sampler); }, SamplerFor(recipe));
+  if (std::holds_alternative<Permutation>(recipe.tensor.distribution))
+    return MakeSequentialKernel(recipe, Sorted::Open);
+  return std::visit(
+      []<typename S>(const S& sampler) -> std::unique_ptr<Kernel> {
+        return std::make_unique<SamplerKernel<S>>(sampler);
+      },
+      SamplerFor(recipe));
 }
 
 }  // namespace tensorand::frameworks::jax

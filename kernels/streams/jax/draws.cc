@@ -14,18 +14,23 @@ UniformSampler<T> UniformFor(Key key, double low, double high) {
 }
 
 Sampler Make(const Uniform& uniform, DType dtype, Key key) {
-  return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler { return UniformFor<T>(key, uniform.low, uniform.high); });
+  return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler {
+    return UniformFor<T>(key, uniform.low, uniform.high);
+  });
 }
 
 Sampler Make(const Normal& normal, DType dtype, Key key) {
   const double above_minus_one = std::ldexp(1, -TraitsOf(dtype).format.precision) - 1;
   return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler {
-    return NormalSampler<T>{UniformFor<T>(key, above_minus_one, 1), Rounded<T>(std::numbers::sqrt2), Rounded<T>(normal.mean), Rounded<T>(normal.std)};
+    return NormalSampler<T>{UniformFor<T>(key, above_minus_one, 1), Rounded<T>(std::numbers::sqrt2),
+                            Rounded<T>(normal.mean), Rounded<T>(normal.std)};
   });
 }
 
 Sampler Make(const Exponential& exponential, DType dtype, Key key) {
-  return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler { return ExponentialSampler<T>{key, Rounded<T>(exponential.rate)}; });
+  return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler {
+    return ExponentialSampler<T>{key, Rounded<T>(exponential.rate)};
+  });
 }
 
 Sampler Make(const Bernoulli& bernoulli, DType /*dtype*/, Key key) {
@@ -34,7 +39,8 @@ Sampler Make(const Bernoulli& bernoulli, DType /*dtype*/, Key key) {
 
 Sampler Make(const RandInt& randint, DType dtype, Key key) {
   return VisitWidth(dtype, [&]<typename T>(T) -> Sampler {
-    return RandIntSampler<T>(key, randint.low, static_cast<typename RandIntSampler<T>::Word>(RangeOf(randint)));
+    return RandIntSampler<T>(key, randint.low,
+                             static_cast<typename RandIntSampler<T>::Word>(RangeOf(randint)));
   });
 }
 
@@ -53,7 +59,8 @@ Key NextKey(const State& state) {
 
 Sampler SamplerFor(const Recipe& recipe) {
   return VisitOneOf<Uniform, Normal, Exponential, Bernoulli, RandInt, RawBits>(
-      recipe.tensor.distribution, [&](const auto& chosen) { return Make(chosen, recipe.tensor.dtype, NextKey(recipe.start)); });
+      recipe.tensor.distribution,
+      [&](const auto& chosen) { return Make(chosen, recipe.tensor.dtype, NextKey(recipe.start)); });
 }
 
 Shuffle ShuffleFor(const Recipe& recipe) {

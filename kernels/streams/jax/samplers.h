@@ -1,5 +1,5 @@
-// jax.random's samplers, for the CPU and the GPU. Each makes a value from its flat position, as with
-// jax_threefry_partitionable.
+// jax.random's samplers, for the CPU and the GPU. Each makes a value from its flat position, as
+// with jax_threefry_partitionable.
 #pragma once
 
 #include <variant>
@@ -59,8 +59,12 @@ struct UniformSampler {
 // The coefficients are those of M. Giles, "Approximating the erfinv Function", 2010.
 TENSORAND_INLINE float InverseErf(float x) {
   const float w = MinusLogOfComplement(x * x);
-  const float centre = Polynomial(w - 2.5F, 2.81022636e-08F, 3.43273939e-07F, -3.5233877e-06F, -4.39150654e-06F, 0.00021858087F, -0.00125372503F, -0.00417768164F, 0.246640727F, 1.50140941F);
-  const float tail = Polynomial(Sqrt(w) - 3, -0.000200214257F, 0.000100950558F, 0.00134934322F, -0.00367342844F, 0.00573950773F, -0.0076224613F, 0.00943887047F, 1.00167406F, 2.83297682F);
+  const float centre =
+      Polynomial(w - 2.5F, 2.81022636e-08F, 3.43273939e-07F, -3.5233877e-06F, -4.39150654e-06F,
+                 0.00021858087F, -0.00125372503F, -0.00417768164F, 0.246640727F, 1.50140941F);
+  const float tail =
+      Polynomial(Sqrt(w) - 3, -0.000200214257F, 0.000100950558F, 0.00134934322F, -0.00367342844F,
+                 0.00573950773F, -0.0076224613F, 0.00943887047F, 1.00167406F, 2.83297682F);
   return (w < 5 ? centre : tail) * x;
 }
 
@@ -114,19 +118,24 @@ struct RandIntSampler {
 
   // A range of 0 stands for all words.
   RandIntSampler(Key key, int64_t low, Word range)
-      : higher{FoldIn(key, 0)}, lower{FoldIn(key, 1)}, low(static_cast<Word>(low)), modulo(0, range) {
+      : higher{FoldIn(key, 0)},
+        lower{FoldIn(key, 1)},
+        low(static_cast<Word>(low)),
+        modulo(0, range) {
     const Word root = Reduced(Word{1} << 4 * sizeof(Word));
     multiplier = Reduced(root * root);
   }
 
   TENSORAND_INLINE Word Reduced(Word word) const {
-    const std::array<uint32_t, 2> halves = {static_cast<uint32_t>(word >> (8 * sizeof(Word) - 32)), static_cast<uint32_t>(word)};
+    const std::array<uint32_t, 2> halves = {static_cast<uint32_t>(word >> (8 * sizeof(Word) - 32)),
+                                            static_cast<uint32_t>(word)};
     modulo(halves.data(), &word);
     return word;
   }
 
   TENSORAND_INLINE T operator()(ThreefryPair position) const {
-    return static_cast<T>(low + Reduced(Reduced(higher(position)) * multiplier + Reduced(lower(position))));
+    return static_cast<T>(
+        low + Reduced(Reduced(higher(position)) * multiplier + Reduced(lower(position))));
   }
 
   BitsSampler<Word> higher;
@@ -137,9 +146,11 @@ struct RandIntSampler {
 };
 
 template <template <typename> typename... Real>
-using SamplerOf = std::variant<BernoulliSampler, BitsSampler<uint8_t>, BitsSampler<uint16_t>, BitsSampler<uint32_t>, BitsSampler<uint64_t>,
-    RandIntSampler<uint8_t>, RandIntSampler<uint16_t>, RandIntSampler<uint32_t>, RandIntSampler<uint64_t>,
-    Real<Float16>..., Real<BFloat16>..., Real<float>..., Real<double>...>;
+using SamplerOf =
+    std::variant<BernoulliSampler, BitsSampler<uint8_t>, BitsSampler<uint16_t>,
+                 BitsSampler<uint32_t>, BitsSampler<uint64_t>, RandIntSampler<uint8_t>,
+                 RandIntSampler<uint16_t>, RandIntSampler<uint32_t>, RandIntSampler<uint64_t>,
+                 Real<Float16>..., Real<BFloat16>..., Real<float>..., Real<double>...>;
 
 using Sampler = SamplerOf<UniformSampler, NormalSampler, ExponentialSampler>;
 

@@ -19,7 +19,8 @@ constexpr int64_t kLongestPermutation = INT32_MAX;
 
 absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
   if (position.offset + draws < kOffsets) return Position{position.offset + draws};
-  return FieldError(absl::StatusCode::kOutOfRange, "offset", "the state has used up its ", kOffsets, " draws; seed or fork it");
+  return FieldError(absl::StatusCode::kOutOfRange, "offset", "the state has used up its ", kOffsets,
+                    " draws; seed or fork it");
 }
 
 class JaxStream final : public Stream {
@@ -28,7 +29,8 @@ class JaxStream final : public Stream {
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset >= kOffsets) return InvalidField("offset", "must be below ", kOffsets);
-    return position.engine.empty() ? absl::OkStatus() : InvalidField("engine", "a jax state has none");
+    return position.engine.empty() ? absl::OkStatus()
+                                   : InvalidField("engine", "a jax state has none");
   }
 
   absl::Status Validate(const Recipe& recipe) const override {
@@ -52,14 +54,16 @@ class JaxStream final : public Stream {
     return {.sequential_words = 3 * size, .scratch_bytes = jax::kShuffleScratchBytes * size};
   }
 
-  absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe, const StopToken& /*stop*/) const override {
+  absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
+                                   const StopToken& /*stop*/) const override {
     return Moved(state.position, ElementCount(recipe.tensor.shape) > 0 ? 1 : 0);
   }
 
   // A label that is a 32-bit number in plain decimal is jax.random.fold_in.
   absl::StatusOr<State> Fork(const State& parent, std::string_view label) const override {
     uint32_t data = 0;
-    if (!absl::SimpleAtoi(label, &data) || absl::StrCat(data) != label) return Stream::Fork(parent, label);
+    if (!absl::SimpleAtoi(label, &data) || absl::StrCat(data) != label)
+      return Stream::Fork(parent, label);
     return State{parent.stream, jax::FoldIn(jax::Key::Of(parent.seed), data).Joined()};
   }
 
@@ -74,10 +78,12 @@ class JaxStream final : public Stream {
     return std::string(reinterpret_cast<const char*>(&key), sizeof key);
   }
 
-  absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream, std::string_view bytes) const override {
+  absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream,
+                                             std::string_view bytes) const override {
     jax::Key key{};
     if (bytes.size() != sizeof key) {
-      return InvalidField("data", "has ", bytes.size(), " bytes, but a threefry key has ", sizeof key);
+      return InvalidField("data", "has ", bytes.size(), " bytes, but a threefry key has ",
+                          sizeof key);
     }
     std::memcpy(&key, bytes.data(), sizeof key);
     return State{stream, key.Joined()};
@@ -89,9 +95,11 @@ class JaxStream final : public Stream {
 void RegisterJax(Registry& registry) {
   registry.AddStream(std::make_unique<JaxStream>());
   const auto add = [&](std::string_view distribution, const auto&... dtypes) {
-    registry.AddKernels(jax::kName, distribution, JoinDTypes(dtypes...), kCpuBackend, jax::MakeCpuKernel);
+    registry.AddKernels(jax::kName, distribution, JoinDTypes(dtypes...), kCpuBackend,
+                        jax::MakeCpuKernel);
   };
-  for (const std::string_view real : {Uniform::kName, Normal::kName, Exponential::kName}) add(real, kFloatDTypes);
+  for (const std::string_view real : {Uniform::kName, Normal::kName, Exponential::kName})
+    add(real, kFloatDTypes);
   add(RandInt::kName, kEveryIntegerDType);
   add(Permutation::kName, kEveryIntegerDType);
   add(Bernoulli::kName, std::array{DType::kBool});

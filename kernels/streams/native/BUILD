@@ -65,8 +65,8 @@ library(
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":cpu_kernel",
-":element_kernel",
-":row_kernel",
+        ":element_kernel",
+        ":row_kernel",
         "//kernels/base:entropy",
         "//kernels/dispatch:registry",
     ],

@@ -18,9 +18,10 @@ inline DrawBits BitsOf(const Recipe& recipe) {
 // Returns use(sampler) for a tensor that has passed the common checks, or refuses parameters that
 // leave no right answer in the dtype.
 template <typename Use>
-absl::Status VisitSampler(const TensorSpec& tensor, const DrawBits& bits, const Use& use, bool only_checks = false) {
-  const SampledTensor sampled{tensor.dtype, static_cast<uint64_t>(ElementCount(tensor.shape)),
-                              bits, !tensor.operands.empty(), only_checks};
+absl::Status VisitSampler(const TensorSpec& tensor, const DrawBits& bits, const Use& use,
+                          bool only_checks = false) {
+  const SampledTensor sampled{tensor.dtype, static_cast<uint64_t>(ElementCount(tensor.shape)), bits,
+                              !tensor.operands.empty(), only_checks};
   return std::visit([&](const auto& chosen) { return ChooseSampler(chosen, sampled, use); },
                     tensor.distribution);
 }
@@ -48,7 +49,8 @@ struct PlainKernelMaker {
 
   template <PlainSampler S>
   std::unique_ptr<Kernel> operator()(const S& sampler) const {
-    return std::make_unique<SamplerKernel<S>>(sampler, BitsOf(recipe), PartsOf(recipe.tensor.dtype));
+    return std::make_unique<SamplerKernel<S>>(sampler, BitsOf(recipe),
+                                              PartsOf(recipe.tensor.dtype));
   }
 };
 

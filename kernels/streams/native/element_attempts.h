@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <utility>
 #include <cstring>
+#include <utility>
 
 #include "kernels/backends/cpu/list_zeros.h"
 #include "kernels/backends/cpu/vector_loop.h"
@@ -109,7 +109,8 @@ class TileAttempts {
   alignas(64) std::array<Word, kSize * kWords + 256 / sizeof(Word)> words_;
   alignas(64) std::array<Value, kSize> values_;
   alignas(64) std::array<Value, kSize> retried_;
-  alignas(64) std::array<uint32_t, kSize> accepted_;
+  // Narrow, so that the compiler works on twice as many values at once, and interleaves them.
+  alignas(64) std::array<uint16_t, kSize> accepted_;
   alignas(64) std::array<uint32_t, kSize> kept_;
   alignas(64) std::array<uint32_t, kSize> places_;  // of rest_'s scalars, in the tile
 };

@@ -39,9 +39,10 @@ class ElementKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> MakeCpuElementKernel(const Recipe& recipe) {
-  return MakeSamplerKernel(recipe, [&]<ElementSampler S>(const S& sampler) -> std::unique_ptr<Kernel> {
-    return std::make_unique<ElementKernel<S>>(sampler, recipe);
-  });
+  return MakeSamplerKernel(recipe,
+                           [&]<ElementSampler S>(const S& sampler) -> std::unique_ptr<Kernel> {
+                             return std::make_unique<ElementKernel<S>>(sampler, recipe);
+                           });
 }
 
 }  // namespace tensorand::native

@@ -44,7 +44,9 @@ void Append(const TileSource& source, uint64_t start, size_t count, ElementTile&
 template <typename Value>
 void StoreAs(const Value* values, size_t count, const OutputType& type, std::byte* out) {
   type.Visit<Value>([&]<typename T>(T) {
-    VectorLoop(count, [values, to = reinterpret_cast<T*>(out)](size_t i) { to[i] = RoundTo<T>(values[i]); });
+    VectorLoop(count, [values, to = reinterpret_cast<T*>(out)](size_t i) {
+      to[i] = RoundTo<T>(values[i]);
+    });
   });
 }
 
@@ -127,7 +129,8 @@ const std::byte* ReadWords(const DrawBits& bits, uint64_t attempt, const Element
   VectorLoop(tile.padded(), [positions, shift = pair_shift + std::countr_zero(kBlock / bytes),
                              to = numbers.data()](size_t i) { to[i] = positions[i] >> shift; });
   alignas(64) std::array<std::byte, ElementTile::kSize * kBlock> blocks;
-  PhiloxBlocks(bits.key, numbers.data(), high, tile.padded(), bytes == kBlock ? out : blocks.data());
+  PhiloxBlocks(bits.key, numbers.data(), high, tile.padded(),
+               bytes == kBlock ? out : blocks.data());
   if (bytes == 2) Pick<2>(blocks.data(), tile, pair_shift, out);
   if (bytes == 4) Pick<4>(blocks.data(), tile, pair_shift, out);
   if (bytes == 8) Pick<8>(blocks.data(), tile, pair_shift, out);

@@ -27,7 +27,7 @@ struct ElementTile {
 struct TileSource {
   const ArgumentMaps& maps;
   size_t arguments;
-  uint64_t parts = 1;  // scalars in an element
+  uint64_t parts = 1;   // scalars in an element
   bool places = false;  // an operand gives its numbers' places, and not the numbers
 };
 

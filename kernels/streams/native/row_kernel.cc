@@ -53,8 +53,10 @@ class WholeRowKernel : public OperandKernel {
   // A long row is left to one thread, so that its scratch memory is needed once.
   int64_t grain() const final {
     constexpr uint64_t kWork = 1U << 16;
-    return length_ > 4 * kWork ? kSequential
-                               : static_cast<int64_t>(std::max<uint64_t>(kWork / std::max<uint64_t>(length_, 1), 1) * width_);
+    return length_ > 4 * kWork
+               ? kSequential
+               : static_cast<int64_t>(
+                     std::max<uint64_t>(kWork / std::max<uint64_t>(length_, 1), 1) * width_);
   }
 
   absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) final {
@@ -69,7 +71,8 @@ class WholeRowKernel : public OperandKernel {
         if (start < made_from || start >= made_to) {
           const uint64_t first = start / width_;
           const uint64_t count = std::min(most_rows, (end - 1) / width_ + 1 - first);
-          if ((unchecked += count * length_) > (1U << 18)) {
+          unchecked += count * length_;
+          if (unchecked > (1U << 18)) {
             TENSORAND_RETURN_IF_ERROR(context.stop.Check());
             unchecked = 0;
           }
@@ -110,13 +113,14 @@ class DirichletKernel final : public WholeRowKernel<Real> {
     double* others = sizes + total;  // the exponents, and then the sums
     TileAttempts attempts(sampler_.shares, this->bits_);
     size_t done = 0;
-    ForEachTile(Runs::Single(first * length, total), {this->maps_, 1}, [&](const ElementTile& tile) {
-      VectorLoop(tile.count, [shares = attempts.Sample(tile), sizes, others, done](size_t i) {
-        sizes[done + i] = shares[i].size;
-        others[done + i] = shares[i].exponent;
-      });
-      done += tile.count;
-    });
+    ForEachTile(
+        Runs::Single(first * length, total), {this->maps_, 1}, [&](const ElementTile& tile) {
+          VectorLoop(tile.count, [shares = attempts.Sample(tile), sizes, others, done](size_t i) {
+            sizes[done + i] = shares[i].size;
+            others[done + i] = shares[i].exponent;
+          });
+          done += tile.count;
+        });
     if (HasExponents()) {
       for (double* row = others; row < others + total; row += length) {
         const double greatest = *std::max_element(row, row + length);
@@ -137,7 +141,8 @@ class DirichletKernel final : public WholeRowKernel<Real> {
   // They are all zero unless a concentration is below 1.
   bool HasExponents() const {
     const std::vector<Operand>& operands = this->tensor_.operands;
-    return BitCast<double>(operands.empty() ? this->maps_.scalars.bits[0] : operands.front().values->least) < 1;
+    return BitCast<double>(operands.empty() ? this->maps_.scalars.bits[0]
+                                            : operands.front().values->least) < 1;
   }
 
   DirichletSampler<Real> sampler_;
@@ -155,19 +160,22 @@ class RaceKernel final : public WholeRowKernel<int64_t> {
       const double* weights = all_weights + maps_.maps[0].At((first + row) * width_).first;
       hwy::uint128_t* entries = rows.scratch.data();
       size_t done = 0;
-      ForEachTile(Runs::Single((first + row) * length_, length_), {maps_, 0}, [&](const ElementTile& tile) {
-        alignas(64) std::array<uint64_t, kTile + 32> room;
-        const auto* words = reinterpret_cast<const uint64_t*>(
-            ReadWords(bits_, 0, tile, sizeof(uint64_t), false, reinterpret_cast<std::byte*>(room.data())));
-        VectorLoop(tile.count, [=](size_t i) {
-          entries[done + i].lo = done + i;
-          entries[done + i].hi = CategoricalSampler::Key(words[i], weights[done + i]);
-        });
-        done += tile.count;
-      });
+      ForEachTile(Runs::Single((first + row) * length_, length_), {maps_, 0},
+                  [&](const ElementTile& tile) {
+                    alignas(64) std::array<uint64_t, kTile + 32> room;
+                    const auto* words = reinterpret_cast<const uint64_t*>(
+                        ReadWords(bits_, 0, tile, sizeof(uint64_t), false,
+                                  reinterpret_cast<std::byte*>(room.data())));
+                    VectorLoop(tile.count, [=](size_t i) {
+                      entries[done + i].lo = done + i;
+                      entries[done + i].hi = CategoricalSampler::Key(words[i], weights[done + i]);
+                    });
+                    done += tile.count;
+                  });
       if (width_ < length_) hwy::VQSelect(entries, length_, width_, hwy::SortAscending());
       hwy::VQSort(entries, width_, hwy::SortAscending());
-      for (size_t i = 0; i < width_; ++i) rows.values[row * width_ + i] = static_cast<int64_t>(entries[i].lo);
+      for (size_t i = 0; i < width_; ++i)
+        rows.values[row * width_ + i] = static_cast<int64_t>(entries[i].lo);
     }
   }
 };
@@ -179,26 +187,29 @@ class SearchKernel final : public OperandKernel {
 
   absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& /*context*/) override {
     const double* sums = Weights();
-    ForEachTile(runs, {.maps = maps_, .arguments = 1, .places = true}, [&](const ElementTile& tile) {
-      alignas(64) std::array<uint64_t, kTile + 32> room;
-      alignas(64) std::array<double, kTile> targets;
-      alignas(64) std::array<int64_t, kTile> found;
-      const auto* words = reinterpret_cast<const uint64_t*>(
-          ReadWords(bits_, 0, tile, sizeof(uint64_t), false, reinterpret_cast<std::byte*>(room.data())));
-      const uint64_t* rows = tile.arguments[0].data();
-      VectorLoop(tile.padded(), [&targets, &found, sums, words, rows, last = length_ - 1](size_t i) {
-        targets[i] = CategoricalSampler::Target(words[i], sums[rows[i] + last]);
-        found[i] = static_cast<int64_t>(rows[i]);
-      });
-      for (auto left = static_cast<int64_t>(length_); left > 1; left -= left / 2) {
-        VectorLoop(tile.padded(), [&targets, &found, sums, half = left / 2](size_t i) {
-          found[i] += half & -static_cast<int64_t>(sums[found[i] + half - 1] <= targets[i]);
+    ForEachTile(
+        runs, {.maps = maps_, .arguments = 1, .places = true}, [&](const ElementTile& tile) {
+          alignas(64) std::array<uint64_t, kTile + 32> room;
+          alignas(64) std::array<double, kTile> targets;
+          alignas(64) std::array<int64_t, kTile> found;
+          const auto* words = reinterpret_cast<const uint64_t*>(ReadWords(
+              bits_, 0, tile, sizeof(uint64_t), false, reinterpret_cast<std::byte*>(room.data())));
+          const uint64_t* rows = tile.arguments[0].data();
+          VectorLoop(tile.padded(),
+                     [&targets, &found, sums, words, rows, last = length_ - 1](size_t i) {
+                       targets[i] = CategoricalSampler::Target(words[i], sums[rows[i] + last]);
+                       found[i] = static_cast<int64_t>(rows[i]);
+                     });
+          for (auto left = static_cast<int64_t>(length_); left > 1; left -= left / 2) {
+            VectorLoop(tile.padded(), [&targets, &found, sums, half = left / 2](size_t i) {
+              found[i] += half & -static_cast<int64_t>(sums[found[i] + half - 1] <= targets[i]);
+            });
+          }
+          VectorLoop(tile.padded(),
+                     [&found, rows](size_t i) { found[i] -= static_cast<int64_t>(rows[i]); });
+          Store(found.data(), tile.count, type_, out);
+          out += tile.count * type_.scalar_size;
         });
-      }
-      VectorLoop(tile.padded(), [&found, rows](size_t i) { found[i] -= static_cast<int64_t>(rows[i]); });
-      Store(found.data(), tile.count, type_, out);
-      out += tile.count * type_.scalar_size;
-    });
     return absl::OkStatus();
   }
 };

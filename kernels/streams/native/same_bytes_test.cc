@@ -23,7 +23,9 @@ void Fit(TensorSpec& tensor) {
     }
     const std::span<const uint64_t> given = operand.values->numbers;
     for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = given[i % given.size()];
-    operand = Operand::From(operand.parameter, {std::ssize(numbers)}, operand.integers, OwnedValues(numbers)).value();
+    operand = Operand::From(operand.parameter, {std::ssize(numbers)}, operand.integers,
+                            OwnedValues(numbers))
+                  .value();
   }
 }
 
@@ -138,17 +140,21 @@ TEST(SameBytes, OnEveryInstructionSet) {
 TEST(SameBytes, InAnySelectionAndChunks) { ExpectPartsOfTheWhole(TestDevices().cpu()); }
 
 TEST(SameBytes, InEveryLayoutOfALargeTensor) {
-  for (const DType dtype : {DType::kFloat8E5M2, DType::kBFloat16, DType::kFloat32, DType::kComplex64, DType::kComplex128}) {
+  for (const DType dtype : {DType::kFloat8E5M2, DType::kBFloat16, DType::kFloat32,
+                            DType::kComplex64, DType::kComplex128}) {
     for (const Shape& shape : {Shape{2, 64, 9000}, {1100, 3, 71}, {33, 1030, 37}}) {
       State state = Seeded(1);
       const Recipe recipe = Reserve(state, {Uniform{}, shape, dtype, Diagonal{900, 77, 1}});
       const Bytes whole = Expand(recipe);
       const int64_t size = SizeOf(dtype);
       for (const Layout layout : {Layout::kColumnMajor, Layout::kChannelsLast}) {
-        const Shape steps = layout == Layout::kColumnMajor ? Shape{1, shape[0], shape[0] * shape[1]} : Shape{shape[1] * shape[2], 1, shape[1]};
+        const Shape steps = layout == Layout::kColumnMajor
+                                ? Shape{1, shape[0], shape[0] * shape[1]}
+                                : Shape{shape[1] * shape[2], 1, shape[1]};
         Bytes expected(whole.size());
         for (int64_t i = 0; i < ElementCount(shape); ++i) {
-          const int64_t place = i / shape[2] / shape[1] * steps[0] + i / shape[2] % shape[1] * steps[1] + i % shape[2] * steps[2];
+          const int64_t place = i / shape[2] / shape[1] * steps[0] +
+                                i / shape[2] % shape[1] * steps[1] + i % shape[2] * steps[2];
           std::copy_n(&whole[i * size], size, &expected[place * size]);
         }
         ForEachCpuTarget([&] {

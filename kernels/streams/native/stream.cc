@@ -6,9 +6,9 @@
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
 #include "kernels/streams/native/choose_sampler.h"
+#include "kernels/streams/native/cpu_kernel.h"
 #include "kernels/streams/native/element_kernel.h"
 #include "kernels/streams/native/row_kernel.h"
-#include "kernels/streams/native/cpu_kernel.h"
 
 namespace tensorand::native {
 namespace {
@@ -48,14 +48,16 @@ class NativeStream final : public Stream {
   Cost CostOf(const Recipe& recipe) const override {
     const TensorSpec& tensor = recipe.tensor;
     const auto* categorical = std::get_if<Categorical>(&tensor.distribution);
-    if (RowFormOf(tensor.distribution) == RowForm::kNone || (categorical != nullptr && categorical->replace)) {
+    if (RowFormOf(tensor.distribution) == RowForm::kNone ||
+        (categorical != nullptr && categorical->replace)) {
       return {};
     }
     const uint64_t row = std::max<int64_t>(RowLength(tensor), 1);
     return {.sequential_words = UINT64_MAX,
             .scratch_bytes = kRowScratchBytes * row,
             .seek_words = row,
-            .elements_per_seek = categorical != nullptr ? static_cast<uint64_t>(LastSize(tensor.shape)) : 0};
+            .elements_per_seek =
+                categorical != nullptr ? static_cast<uint64_t>(LastSize(tensor.shape)) : 0};
   }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
@@ -72,8 +74,9 @@ class NativeStream final : public Stream {
 }  // namespace
 
 absl::Status CheckSampler(const TensorSpec& tensor) {
-  return VisitSampler(tensor, {PhiloxKey()},
-                      [](const auto& /*sampler*/) { return absl::OkStatus(); }, /*only_checks=*/true);
+  return VisitSampler(
+      tensor, {PhiloxKey()}, [](const auto& /*sampler*/) { return absl::OkStatus(); },
+      /*only_checks=*/true);
 }
 
 void Register(Registry& registry) {

@@ -188,11 +188,11 @@ double FurthestNormal() {
 }
 
 TEST(Normal, TailsReachAsFarAsStatedAndNoFurther) {
-  const auto in_float = AllOf(Ge(6.6), Lt(6.661));
+  const auto in_float = AllOf(Ge(6.6), Lt(native::NormalReach(DType::kFloat32)));
   EXPECT_THAT(FurthestNormal<Float16>(), in_float);
   EXPECT_THAT(FurthestNormal<BFloat16>(), in_float);
   EXPECT_THAT(FurthestNormal<float>(), in_float);
-  EXPECT_THAT(FurthestNormal<double>(), AllOf(Ge(8.5), Lt(8.572)));
+  EXPECT_THAT(FurthestNormal<double>(), AllOf(Ge(8.5), Lt(native::NormalReach(DType::kFloat64))));
 }
 
 TEST(Normal, ZeroStdGivesTheMean) { EXPECT_THAT(Sample(Normal{3, 0}, DType::kFloat32), Each(3)); }

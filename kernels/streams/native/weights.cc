@@ -14,7 +14,8 @@ std::vector<double> PreparedWeights(const TensorSpec& tensor) {
   const auto length = static_cast<size_t>(RowLength(tensor));
   std::vector<double> weights(given.size());
   for (size_t first = 0; first < given.size(); first += length) {
-    const auto greatest = std::bit_cast<double>(tensorand::ExtremesOf(given.subspan(first, length), false).second);
+    const auto greatest =
+        std::bit_cast<double>(tensorand::ExtremesOf(given.subspan(first, length), false).second);
     const std::span row(&weights[first], length);
     for (size_t i = 0; i < length; ++i) {
       const auto weight = std::bit_cast<double>(given[first + i]);

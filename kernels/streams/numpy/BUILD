@@ -2,9 +2,15 @@ load("//bazel:cc.bzl", "VECTORISE", "library")
 
 library(
     name = "ziggurat",
-    srcs = ["ziggurat.cc", "ziggurat_tables.h"],
+    srcs = [
+        "ziggurat.cc",
+        "ziggurat_tables.h",
+    ],
     copts = VECTORISE,
-    deps = ["//kernels/math", "//kernels/streams/engines:pcg"],
+    deps = [
+        "//kernels/math",
+        "//kernels/streams/engines:pcg",
+    ],
 )
 
 library(
@@ -14,17 +20,28 @@ library(
 
 library(
     name = "integers",
-    deps = ["//kernels/streams/engines:rules", "//kernels/streams/engines:table_sequence"],
+    deps = [
+        "//kernels/streams/engines:rules",
+        "//kernels/streams/engines:table_sequence",
+    ],
 )
 
 library(
     name = "calls",
     copts = VECTORISE,
-    deps = [":integers", ":legacy_engine", ":ziggurat", "//kernels/streams/engines:sampler_call"],
+    deps = [
+        ":integers",
+        ":legacy_engine",
+        ":ziggurat",
+        "//kernels/streams/engines:sampler_call",
+    ],
 )
 
 library(
     name = "streams",
     visibility = ["//kernels:__subpackages__"],
-    deps = [":calls", "//kernels/dispatch:registry"],
+    deps = [
+        ":calls",
+        "//kernels/dispatch:registry",
+    ],
 )

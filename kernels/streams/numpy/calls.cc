@@ -11,10 +11,13 @@
 namespace tensorand::frameworks {
 namespace {
 
-TENSORAND_INLINE double Fraction(const uint64_t* words) { return DoubleFrom53Bits(words[0] >> 11) * 0x1p-53; }
+TENSORAND_INLINE double Fraction(const uint64_t* words) {
+  return DoubleFrom53Bits(words[0] >> 11) * 0x1p-53;
+}
 
 TENSORAND_INLINE double Fraction(const uint32_t* words) {
-  return (static_cast<int32_t>(words[0] >> 5) * 0x1p26 + static_cast<int32_t>(words[1] >> 6)) * 0x1p-53;
+  return (static_cast<int32_t>(words[0] >> 5) * 0x1p26 + static_cast<int32_t>(words[1] >> 6)) *
+         0x1p-53;
 }
 
 template <typename T, typename Word>
@@ -56,8 +59,10 @@ struct FloatUniformCall {
     if (out == nullptr) return engine.SkipHalves(count);
     alignas(64) std::array<uint32_t, kLongestTile> words;
     engine.FillHalves(words.data(), count);
-    VectorLoop(count, [&words, values = reinterpret_cast<float*>(out), low = low, width = width](size_t i) {
-      values[i] = low + width * (static_cast<float>(static_cast<int32_t>(words[i] >> 8)) * 0x1p-24F);
+    VectorLoop(count, [&words, values = reinterpret_cast<float*>(out), low = low,
+                       width = width](size_t i) {
+      values[i] =
+          low + width * (static_cast<float>(static_cast<int32_t>(words[i] >> 8)) * 0x1p-24F);
     });
   }
 };
@@ -94,7 +99,8 @@ void FillPolarNormals(LegacyEngine& engine, double* out, size_t count) {
 // Scales and shifts standard values, in Real, and stores them as T.
 template <typename T, typename Engine, typename Real>
 FrameworkCall<Engine> ScaledCall(void (*fill)(Engine&, Real*, size_t), double shift, double scale) {
-  return [fill, shift = static_cast<Real>(shift), scale = static_cast<Real>(scale)](Engine& engine, size_t count, std::byte* out) {
+  return [fill, shift = static_cast<Real>(shift), scale = static_cast<Real>(scale)](
+             Engine& engine, size_t count, std::byte* out) {
     alignas(64) std::array<Real, kLongestTile> standard;
     fill(engine, standard.data(), count);
     if (out == nullptr) return;
@@ -113,7 +119,8 @@ FrameworkCall<Pcg64> GeneratorCall(const Distribution& distribution) {
     return ScaledCall<T>(FillStandardExponentials<T>, 0, 1 / exponential->rate);
   }
   const auto [low, high] = std::get<Uniform>(distribution);
-  if (sizeof(T) == 4) return FloatUniformCall{static_cast<float>(low), static_cast<float>(high - low)};
+  if (sizeof(T) == 4)
+    return FloatUniformCall{static_cast<float>(low), static_cast<float>(high - low)};
   return CallOf<Pcg64>(UniformSampler<double, uint64_t>{low, high - low});
 }
 
@@ -137,16 +144,19 @@ FrameworkCall<Pcg64> MakeNumpyCall(const TensorSpec& tensor, const Pcg64& /*engi
   if (const auto* randint = std::get_if<RandInt>(&distribution)) {
     return MakeBoundedCall<Pcg64, /*kMasks=*/false>(*randint, tensor.dtype);
   }
-  return tensor.dtype == DType::kFloat32 ? GeneratorCall<float>(distribution) : GeneratorCall<double>(distribution);
+  return tensor.dtype == DType::kFloat32 ? GeneratorCall<float>(distribution)
+                                         : GeneratorCall<double>(distribution);
 }
 
-FrameworkCall<LegacyEngine> MakeNumpyCall(const TensorSpec& tensor, const LegacyEngine& /*engine*/) {
+FrameworkCall<LegacyEngine> MakeNumpyCall(const TensorSpec& tensor,
+                                          const LegacyEngine& /*engine*/) {
   const Distribution& distribution = tensor.distribution;
   if (std::holds_alternative<RawBits>(distribution)) return CopyWords<LegacyEngine>;
   if (const auto* randint = std::get_if<RandInt>(&distribution)) {
     return MakeBoundedCall<LegacyEngine, /*kMasks=*/true>(*randint, tensor.dtype);
   }
-  return tensor.dtype == DType::kFloat32 ? LegacyCall<float>(distribution) : LegacyCall<double>(distribution);
+  return tensor.dtype == DType::kFloat32 ? LegacyCall<float>(distribution)
+                                         : LegacyCall<double>(distribution);
 }
 
 }  // namespace tensorand::frameworks

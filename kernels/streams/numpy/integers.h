@@ -47,7 +47,9 @@ template <typename Engine, bool kMasks, typename T, int kBits>
 class BoundedCall {
  public:
   explicit BoundedCall(const RandInt& randint)
-      : low_(randint.low), greatest_(RangeOf(randint) - 1), biased_(greatest_ == kLast ? 0 : (kLast - greatest_) % (greatest_ + 1)) {}
+      : low_(randint.low),
+        greatest_(RangeOf(randint) - 1),
+        biased_(greatest_ == kLast ? 0 : (kLast - greatest_) % (greatest_ + 1)) {}
 
   void operator()(Engine& engine, size_t count, std::byte* out) {
     for (size_t i = 0; i < count; ++i) {
@@ -89,7 +91,8 @@ FrameworkCall<Engine> MakeBoundedCall(const RandInt& randint, DType dtype) {
 template <typename Engine>
 class NumpyShuffle final : public TableSequence<uint32_t> {
  public:
-  NumpyShuffle(const TensorSpec& tensor, const Engine& engine) : TableSequence(tensor), engine_(engine) {}
+  NumpyShuffle(const TensorSpec& tensor, const Engine& engine)
+      : TableSequence(tensor), engine_(engine) {}
 
   absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) override {
     TENSORAND_RETURN_IF_ERROR(ForEachSwap(elements, stop, [](uint64_t /*i*/, uint64_t /*j*/) {}));
@@ -98,7 +101,8 @@ class NumpyShuffle final : public TableSequence<uint32_t> {
 
  private:
   absl::Status Shuffle(std::span<uint32_t> table, const StopToken& stop) override {
-    return ForEachSwap(table.size(), stop, [&](uint64_t i, uint64_t j) { std::swap(table[i], table[j]); });
+    return ForEachSwap(table.size(), stop,
+                       [&](uint64_t i, uint64_t j) { std::swap(table[i], table[j]); });
   }
 
   template <typename Swap>

@@ -20,7 +20,8 @@ absl::StatusOr<LegacyEngine> LegacyEngine::Load(std::string_view saved) {
   if (saved.size() != kBytes) {
     return InvalidField("engine", "must have ", kBytes, " bytes, not ", saved.size());
   }
-  TENSORAND_ASSIGN_OR_RETURN(const Twister32 twister, Twister32::Load(saved.substr(0, Twister32::kSavedBytes)));
+  TENSORAND_ASSIGN_OR_RETURN(const Twister32 twister,
+                             Twister32::Load(saved.substr(0, Twister32::kSavedBytes)));
   SavedSpare spare{};
   std::memcpy(&spare, &saved[Twister32::kSavedBytes], sizeof spare);
   LegacyEngine engine(twister);

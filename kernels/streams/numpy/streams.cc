@@ -18,11 +18,16 @@ class NumpyStream final : public Stream {
   static constexpr std::string_view kName = kLegacy ? "numpy-legacy" : "numpy";
 
  public:
-  NumpyStream() : Stream({.name = kName, .release = "2.4", .greatest_seed = kLegacy ? UINT32_MAX : UINT64_MAX}) {}
+  NumpyStream()
+      : Stream(
+            {.name = kName, .release = "2.4", .greatest_seed = kLegacy ? UINT32_MAX : UINT64_MAX}) {
+  }
 
   static void Register(Registry& registry) {
     registry.AddStream(std::make_unique<NumpyStream>());
-    const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe)); };
+    const auto make = [](const Recipe& recipe) {
+      return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe));
+    };
     const auto add = [&](std::string_view distribution, const auto&... dtypes) {
       registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
     };
@@ -52,7 +57,8 @@ class NumpyStream final : public Stream {
 
   Cost CostOf(const Recipe& recipe) const override { return CostOfDraw(recipe); }
 
-  absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe, const StopToken& stop) const override {
+  absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
+                                   const StopToken& stop) const override {
     return AdvanceInOrder(state, recipe, Open, CostOfDraw(recipe), stop);
   }
 
@@ -71,7 +77,8 @@ class NumpyStream final : public Stream {
   }
 
   // NumPy's state has no seed. One is made from it, so that different states have different forks.
-  absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream, std::string_view bytes) const override {
+  absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream,
+                                             std::string_view bytes) const override {
     const absl::StatusOr<Engine> engine = Engine::Load(bytes);
     if (!engine.ok()) return Prefixed("data: ", engine.status());
     std::string saved = engine->Save();
@@ -82,12 +89,14 @@ class NumpyStream final : public Stream {
  private:
   static absl::StatusOr<Engine> EngineAt(const State& state) {
     const auto& [offset, saved] = state.position;
-    TENSORAND_ASSIGN_OR_RETURN(Engine engine, saved.empty() ? Engine(state.seed) : Engine::Load(saved));
+    TENSORAND_ASSIGN_OR_RETURN(Engine engine,
+                               saved.empty() ? Engine(state.seed) : Engine::Load(saved));
     engine.Skip(offset);
     return engine;
   }
 
-  static absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
+  static absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe,
+                                                        const StopToken& /*stop*/) {
     TENSORAND_ASSIGN_OR_RETURN(const Engine engine, EngineAt(recipe.start));
     if (std::holds_alternative<Permutation>(recipe.tensor.distribution)) {
       return std::make_unique<NumpyShuffle<Engine>>(recipe.tensor, engine);

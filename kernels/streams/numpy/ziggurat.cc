@@ -27,17 +27,22 @@ struct Precision<double> {
   static constexpr const Ziggurat<double>& kExponential = kExponentialZiggurat;
   static uint64_t Word(Pcg64& engine) { return engine.Next(); }
   static uint64_t ExponentialWord(Pcg64& engine) { return engine.Next() >> 3; }
-  static double Fraction(Pcg64& engine) { return static_cast<double>(engine.Next() >> 11) * 0x1p-53; }
+  static double Fraction(Pcg64& engine) {
+    return static_cast<double>(engine.Next() >> 11) * 0x1p-53;
+  }
 };
 
 template <>
 struct Precision<float> {
   static constexpr int kStepBits = 23;
   static constexpr Ziggurat<float> kNormal = Narrowed(kNormalZiggurat, 29);
-  static constexpr Ziggurat<float> kExponential = {Narrowed(kExponentialZiggurat, 30).sure, kFloatExponentialWidths, kFloatExponentialHeights};
+  static constexpr Ziggurat<float> kExponential = {
+      Narrowed(kExponentialZiggurat, 30).sure, kFloatExponentialWidths, kFloatExponentialHeights};
   static uint64_t Word(Pcg64& engine) { return engine.NextHalf(); }
   static uint64_t ExponentialWord(Pcg64& engine) { return engine.NextHalf() >> 1; }
-  static float Fraction(Pcg64& engine) { return static_cast<float>(engine.NextHalf() >> 8) * 0x1p-24F; }
+  static float Fraction(Pcg64& engine) {
+    return static_cast<float>(engine.NextHalf() >> 8) * 0x1p-24F;
+  }
 };
 
 template <typename Real>
@@ -71,8 +76,10 @@ Real StandardNormal(Pcg64& engine) {
     const Real size = static_cast<Real>(static_cast<int64_t>(steps)) * ziggurat.widths[layer];
     const auto sign = static_cast<WordOf<Real>>(word >> 8 << (8 * sizeof(Real) - 1));
     const Real x = BitCast<Real>(BitCast<WordOf<Real>>(size) | sign);
-    if (steps < ziggurat.sure[layer]) [[likely]] return x;
-    if (layer == 0) return (steps >> 8 & 1U) != 0 ? -NormalTail<Real>(engine) : NormalTail<Real>(engine);
+    if (steps < ziggurat.sure[layer]) [[likely]]
+      return x;
+    if (layer == 0)
+      return (steps >> 8 & 1U) != 0 ? -NormalTail<Real>(engine) : NormalTail<Real>(engine);
     if (HeightIn(ziggurat, layer, engine) < Exp(-0.5 * x * x)) return x;
   }
 }
@@ -86,7 +93,8 @@ Real StandardExponential(Pcg64& engine) {
     const size_t layer = word % kLayers;
     const uint64_t steps = word / kLayers;
     const Real x = static_cast<Real>(static_cast<int64_t>(steps)) * ziggurat.widths[layer];
-    if (steps < ziggurat.sure[layer]) [[likely]] return x;
+    if (steps < ziggurat.sure[layer]) [[likely]]
+      return x;
     if (layer == 0) return kTailStart + Inverted<Real>(engine);
     if (HeightIn(ziggurat, layer, engine) < static_cast<Real>(Exp(-double{x}))) return x;
   }

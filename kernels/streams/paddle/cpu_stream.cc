@@ -93,7 +93,9 @@ class PaddleCpuStream final : public PaddleTwisterStream {
 
 void RegisterPaddleCpu(Registry& registry) {
   registry.AddStream(std::make_unique<PaddleCpuStream>());
-  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe)); };
+  const auto make = [](const Recipe& recipe) {
+    return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe));
+  };
   const auto add = [&](std::string_view distribution, const auto&... dtypes) {
     registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
   };

@@ -7,10 +7,10 @@
 #include "kernels/backends/cpu/philox_blocks.h"
 #include "kernels/backends/cpu/vector_loop.h"
 #include "kernels/base/errors.h"
+#include "kernels/streams/engines/sequence.h"
 #include "kernels/streams/native/cpu_kernel.h"
 #include "kernels/streams/native/stream.h"
 #include "kernels/streams/paddle/twister_stream.h"
-#include "kernels/streams/engines/sequence.h"
 
 namespace tensorand::frameworks {
 namespace {

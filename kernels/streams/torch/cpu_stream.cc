@@ -23,8 +23,7 @@ auto VisitTorchCpu(const Recipe& recipe, const Visitor& visit) {
 }
 
 absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
-  TENSORAND_ASSIGN_OR_RETURN(const TorchGenerator generator,
-                             TorchGenerator::At(recipe.start));
+  TENSORAND_ASSIGN_OR_RETURN(const TorchGenerator generator, TorchGenerator::At(recipe.start));
   const auto open = [&]<typename D>(const D& distribution) -> std::unique_ptr<Sequence> {
     if constexpr (std::is_same_v<D, TruncatedNormal>) {
       return OpenTorchTruncatedNormal(recipe.tensor, generator);
@@ -109,7 +108,9 @@ class TorchCpuStream final : public Stream {
 
 void RegisterTorchCpu(Registry& registry) {
   registry.AddStream(std::make_unique<TorchCpuStream>());
-  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe)); };
+  const auto make = [](const Recipe& recipe) {
+    return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe));
+  };
   const auto add = [&](std::string_view distribution, const auto&... dtypes) {
     registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
   };

@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "kernels/streams/engines/grid_cpu.h"
-#include "kernels/streams/torch/cuda_draws.h"
-#include "kernels/streams/engines/table_sequence.h"
 #include "kernels/streams/engines/rules.h"
+#include "kernels/streams/engines/table_sequence.h"
+#include "kernels/streams/torch/cuda_draws.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -42,7 +42,10 @@ struct Item {
 class SortedShuffle final : public TableSequence<uint32_t> {
  public:
   explicit SortedShuffle(const Recipe& recipe)
-      : TableSequence(recipe.tensor), recipe_(recipe), size_(ElementCount(recipe.tensor.shape)), keys_(KeysOf(recipe)) {}
+      : TableSequence(recipe.tensor),
+        recipe_(recipe),
+        size_(ElementCount(recipe.tensor.shape)),
+        keys_(KeysOf(recipe)) {}
 
   absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
     return Position{OffsetAfterTorchCudaPermutation(recipe_)};
@@ -128,7 +131,8 @@ absl::Status CheckTorchCudaPermutation(const Recipe& recipe) {
 
 Cost CostOfTorchCudaPermutation(const Recipe& recipe) {
   const uint64_t size = ElementCount(recipe.tensor.shape);
-  return {.sequential_words = 2 * size, .scratch_bytes = size * (2 * sizeof(Item) + sizeof(uint32_t))};
+  return {.sequential_words = 2 * size,
+          .scratch_bytes = size * (2 * sizeof(Item) + sizeof(uint32_t))};
 }
 
 uint64_t OffsetAfterTorchCudaPermutation(const Recipe& recipe) {

@@ -34,7 +34,11 @@ struct TorchBytes {
 
 class TorchCudaStream final : public GridStream {
  public:
-  TorchCudaStream() : GridStream({.name = kTorchCuda, .release = "2.11", .needs_geometry = true, .counter_based = true}) {}
+  TorchCudaStream()
+      : GridStream({.name = kTorchCuda,
+                    .release = "2.11",
+                    .needs_geometry = true,
+                    .counter_based = true}) {}
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset % 4 != 0) {

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/streams/torch/rules.h"
 #include "kernels/streams/engines/table_sequence.h"
+#include "kernels/streams/torch/rules.h"
 
 namespace tensorand::frameworks {
 namespace {

@@ -18,7 +18,7 @@ from tensorand.v1 import service_pb2, tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
 
-DTYPES = {
+DTYPES: dict[torch.dtype, Any] = {
     getattr(torch, name.removeprefix("DTYPE_").lower()): number
     for name, number in tensor_pb2.DType.items()
     if number != tensor_pb2.DTYPE_UNSPECIFIED

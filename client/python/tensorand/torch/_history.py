@@ -19,7 +19,22 @@ _OVERWRITES = {"fill_", "zero_", "copy_"}
 # Their vector and scalar loops round alike, so a range of the result is the result of the range.
 _EXACT_ELEMENTWISE = _OVERWRITES | {
     f"{name}{suffix}"
-    for name in ("add", "sub", "mul", "div", "neg", "abs", "clamp", "erfinv", "where", "clone", "_to_copy", "zeros_like", "ones_like", "full_like")
+    for name in (
+        "add",
+        "sub",
+        "mul",
+        "div",
+        "neg",
+        "abs",
+        "clamp",
+        "erfinv",
+        "where",
+        "clone",
+        "_to_copy",
+        "zeros_like",
+        "ones_like",
+        "full_like",
+    )
     for suffix in ("", "_")
 }
 

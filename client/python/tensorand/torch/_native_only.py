@@ -23,7 +23,9 @@ def _unexpanded(tensor: Tensor) -> Tensor:
     return tensor[tuple(slice(1 if stride == 0 else None) for stride in tensor.stride())]
 
 
-def _draw(call: Call, like: Tensor, distribution: str, dtype: torch.dtype, **parameters: Tensor) -> Tensor:
+def _draw(
+    call: Call, like: Tensor, distribution: str, dtype: torch.dtype, **parameters: Tensor
+) -> Tensor:
     _check_stream(call)
     if is_shard() or dtype not in DTYPES:
         raise CannotServeError(f"it takes neither DTensors nor {dtype}")

@@ -71,7 +71,9 @@ class Call:
         generator: Any = self.generator or default
         return generator, generator._cdata == default._cdata and names.count(self.source.name) > 1
 
-    def draw_quickly(self, distribution: str, parameters: dict[str, Any], out: torch.Tensor) -> bool:
+    def draw_quickly(
+        self, distribution: str, parameters: dict[str, Any], out: torch.Tensor
+    ) -> bool:
         if self.session.trace is not None:
             return False
         with _lock:

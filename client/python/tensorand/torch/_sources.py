@@ -44,7 +44,14 @@ class Source(ABC):
     ) -> tensor_pb2.Recipe:
         """Moves `generator`. If `shared`, the other kind of device has this stream too."""
 
-    def draw_quickly(self, distribution: str, parameters: dict[str, Any], out: torch.Tensor, generator: torch.Generator, shared: bool) -> bool:
+    def draw_quickly(
+        self,
+        distribution: str,
+        parameters: dict[str, Any],
+        out: torch.Tensor,
+        generator: torch.Generator,
+        shared: bool,
+    ) -> bool:
         """Reserves and fills a row-major tensor in one step, or does nothing and returns False."""
         return False
 
@@ -88,7 +95,14 @@ class _Counter(Source):
         self._step = 4 if self.name == "torch-cuda" else 1
         self._first_bytes = self.first.SerializeToString()
 
-    def draw_quickly(self, distribution: str, parameters: dict[str, Any], out: torch.Tensor, generator: torch.Generator, shared: bool) -> bool:
+    def draw_quickly(
+        self,
+        distribution: str,
+        parameters: dict[str, Any],
+        out: torch.Tensor,
+        generator: torch.Generator,
+        shared: bool,
+    ) -> bool:
         cursor = _cursor_on(self._first_bytes)
         target, count = _quick.torch_target(out), _count(generator, shared)
         if target is None or count >= 2**31:  # The general way knows where a generator ends.

@@ -170,7 +170,13 @@ def test_compiled_graphs_draw_from_the_stream_or_are_refused():
 
 @pytest.mark.parametrize(
     ("arguments", "field"),
-    [({}, "stream"), ({"stream": "paddle-cpu"}, "stream"), ({"cpu": 5}, "stream"), ({"stream": "torch-cuda"}, "stream"), ({"stream": "native", "unserved": "no"}, "unserved")],
+    [
+        ({}, "stream"),
+        ({"stream": "paddle-cpu"}, "stream"),
+        ({"cpu": 5}, "stream"),
+        ({"stream": "torch-cuda"}, "stream"),
+        ({"stream": "native", "unserved": "no"}, "unserved"),
+    ],
 )
 def test_bad_arguments(arguments, field):
     with pytest.raises(tensorand.InvalidArgumentError, match=f"^{field}: "), use(**arguments):

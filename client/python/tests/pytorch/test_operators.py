@@ -203,7 +203,10 @@ def test_native_has_the_distributions_of_simulations(device):
         torch.manual_seed(3)
         gamma = kinds.Gamma(x, 1.0).rsample()
         assert gamma.tolist() == generator.gamma(concentration=given).tolist()
-        assert kinds.Dirichlet(x).rsample().tolist() == generator.dirichlet(concentration=given).tolist()
+        assert (
+            kinds.Dirichlet(x).rsample().tolist()
+            == generator.dirichlet(concentration=given).tolist()
+        )
         assert torch.poisson(x).tolist() == generator.poisson(rate=given).tolist()
         counts = kinds.Binomial(50, x.detach() / 40).sample()
         assert counts.tolist() == generator.binomial(n=50, p=x / 40).tolist()

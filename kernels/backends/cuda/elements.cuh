@@ -1,4 +1,4 @@
-// Runs the methods of kernels/distributions/support/element.h, a thread to a scalar.
+// Runs the methods of kernels/distributions/support/element.h.
 #pragma once
 
 #include <cstring>
@@ -27,15 +27,22 @@ __device__ __forceinline__ void ReadWords(const native::DrawBits& bits, uint64_t
 }
 
 template <typename M>
+__device__ __forceinline__ native::Attempt<typename M::Value> MakeAttempt(
+    const M& method, const native::DrawBits& bits, uint64_t position, uint32_t attempt) {
+  typename M::Word words[M::kWords];
+  ReadWords<M>(bits, position, attempt, words);
+  const auto tried = native::TryAt(method, words, position);
+  if (tried.accepted || attempt == native::kLastAttempt) return {tried.value};
+  if constexpr (native::Decides<M>) return {method.Decide(words, bits, position)};
+  if constexpr (native::Settles<M>) return method.Settle(words);
+  return tried;
+}
+
+template <typename M>
 __device__ typename M::Value Sample(const M& method, const native::DrawBits& bits,
                                     uint64_t position) {
-  for (uint64_t attempt = 0;; ++attempt) {
-    typename M::Word words[M::kWords];
-    ReadWords<M>(bits, position, attempt, words);
-    auto tried = native::TryAt(method, words, position);
-    if (tried.accepted || attempt == native::kLastAttempt) return tried.value;
-    if constexpr (native::Decides<M>) return method.Decide(words, bits, position);
-    if constexpr (native::Settles<M>) tried = method.Settle(words);
+  for (uint32_t attempt = 0;; ++attempt) {
+    const auto tried = MakeAttempt(method, bits, position, attempt);
     if (tried.accepted) return tried.value;
   }
 }

@@ -26,6 +26,12 @@ inline unsigned BlocksFor(uint64_t items) {
   return static_cast<unsigned>(std::min((items + kBlockThreads - 1) / kBlockThreads, kMostBlocks));
 }
 
+// Each thread takes up to `most` items, to spread its set-up, once there are enough to fill a GPU.
+inline unsigned BlocksForSeveralEach(uint64_t items, uint64_t most) {
+  constexpr uint64_t kEnoughThreads = uint64_t{1} << 18;
+  return BlocksFor(std::max(items / most, std::min(items, kEnoughThreads)));
+}
+
 __device__ inline uint64_t FirstItem() {
   return uint64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
 }
@@ -135,13 +141,9 @@ __global__ void __launch_bounds__(kBlockThreads)
 template <typename Source>
 cudaError_t LaunchRagged(const Source& source, const Runs& runs, typename Source::Value* out,
                          cudaStream_t stream) {
-  // Each thread takes several items, to spread its set-up, once there are enough to fill a GPU.
-  constexpr uint64_t kItemsPerThread = 8;
-  constexpr uint64_t kEnoughThreads = uint64_t{1} << 18;
   const SlottedRuns slotted(runs, Source::kGroup);
-  const uint64_t items = runs.count * slotted.slots;
-  const uint64_t threads = std::max(items / kItemsPerThread, std::min(items, kEnoughThreads));
-  FillRagged<<<BlocksFor(threads), kBlockThreads, 0, stream>>>(source, slotted, out);
+  const unsigned blocks = BlocksForSeveralEach(runs.count * slotted.slots, 8);
+  FillRagged<<<blocks, kBlockThreads, 0, stream>>>(source, slotted, out);
   return cudaGetLastError();
 }
 

@@ -58,10 +58,13 @@ struct UniformSampler {
 
 // The coefficients are those of M. Giles, "Approximating the erfinv Function", 2010.
 TENSORAND_INLINE float InverseErf(float x) {
-  const float w = MinusLogOfComplement(x * x);
+  const float w = MinusLog(1 - x * x);
   const float centre =
       Polynomial(w - 2.5F, 2.81022636e-08F, 3.43273939e-07F, -3.5233877e-06F, -4.39150654e-06F,
                  0.00021858087F, -0.00125372503F, -0.00417768164F, 0.246640727F, 1.50140941F);
+#ifdef __CUDA_ARCH__
+  if (w < 5) return centre * x;  // Nine warps in ten need no tail.
+#endif
   const float tail =
       Polynomial(Sqrt(w) - 3, -0.000200214257F, 0.000100950558F, 0.00134934322F, -0.00367342844F,
                  0.00573950773F, -0.0076224613F, 0.00943887047F, 1.00167406F, 2.83297682F);

@@ -3,6 +3,7 @@
 // integers stay below 2^53, so doubles hold them. Every argument must be positive and normal.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <utility>
 
@@ -12,11 +13,12 @@
 
 namespace tensorand::frameworks::circuit {
 
-// x^2 / 2^19 for a 17-bit x, without the low partial products.
+// x^2 / 2^19 for a 17-bit x, without the low partial products. The high byte's own are all kept,
+// and each of the others comes twice.
 inline int32_t ShortSquare(int32_t x) {
   return [x]<int... kBit>(std::integer_sequence<int, kBit...>) {
-    return (((x >> (16 - kBit)) & -((x >> (kBit + 2)) & 1)) + ...) >> 1;
-  }(std::make_integer_sequence<int, 15>());
+    return ((x >> 9) * (x >> 9) >> 1) + (((x >> (16 - kBit)) & -((x >> (kBit + 2)) & 1)) + ...);
+  }(std::make_integer_sequence<int, 7>());
 }
 
 // `position` is the segment's number followed by kStepBits of the way through it.
@@ -40,17 +42,59 @@ inline int32_t Mantissa(float x) { return BitCast<int32_t>(x) & 0x7FFFFF; }
 inline int32_t Exponent(float x) { return (BitCast<int32_t>(x) >> 23) - 127; }
 inline float PowerOfTwo(int32_t exponent) { return BitCast<float>((exponent + 127) << 23); }
 
-// Of `steps` times 2^-25 turns.
-inline float Sine(int32_t steps) {
-  const int32_t folded = (steps ^ -((steps >> 23) & 1)) & 0x7FFFFF;
-  const float size = CutToFloat(Interpolate<17>(kSineTable, folded)) * 0x1p-37F;
+// The float below a positive one, if that was rounded up.
+inline float Truncated(float nearest, bool rounded_up) {
+  return BitCast<float>(BitCast<int32_t>(nearest) - (rounded_up ? 1 : 0));
+}
+
+// Angles count steps of 2^-25 turns, up to a whole turn.
+inline int32_t StepsOf(float radians) {
+  constexpr float kStepsPerRadian = 0.15915494F * 0x1p25F;
+  const float nearest = radians * kStepsPerRadian;
+  return static_cast<int32_t>(Truncated(nearest, Fma(radians, kStepsPerRadian, -nearest) < 0));
+}
+
+// All that an angle needs of the table, for one load to fetch.
+struct SineSegments {
+  struct One {
+    int32_t constant;
+    int32_t slopes;  // the quadratic term above the linear one
+  };
+
+  One sine;
+  One cosine;
+};
+
+inline const SineSegments& SegmentsAt(int32_t steps) {
+  static constexpr auto kHalfTurn = [] {
+    const auto one = [](size_t i) -> SineSegments::One {
+      i = i % 128 < 64 ? i % 64 : 63 - i % 64;
+      return {kSineTable.constant[i], kSineTable.quadratic[i] * 0x10000 + kSineTable.linear[i]};
+    };
+    std::array<SineSegments, 128> all{};
+    for (size_t i = 0; i < all.size(); ++i) all[i] = {one(i), one(i + 64)};
+    return all;
+  }();
+  return kHalfTurn[(steps >> 17) & 127];
+}
+
+// Every normal needs it, so it interpolates in 32-bit lanes.
+inline float Sine(int32_t steps, int32_t constant, int32_t slopes) {
+  static_assert(kSineTable.shift == 11 && kSineTable.bias == 0);
+  const int32_t x = (steps ^ -((steps >> 23) & 1)) & 0x1FFFF;
+  const uint32_t rest = static_cast<uint32_t>(slopes & 0xFFFF) * x +
+                        ((slopes >> 16) * ShortSquare(x) + ((constant & 7) << 11));
+  const float high =
+      static_cast<float>((constant >> 3) + static_cast<int32_t>(rest >> 14)) * 0x1p-23F;
+  const float low = static_cast<float>(static_cast<int32_t>(rest & 0x3FFFU)) * 0x1p-37F;
+  const float size = Truncated(high + low, (high + low) - high > low);
   return (steps & (1 << 24)) != 0 ? -size : size;
 }
 
-// __sincosf, up to a whole turn.
-inline SineCosine<float> SinCos(float radians) {
-  const auto steps = static_cast<int32_t>(Cut<23>(double{radians} * 0.15915494F) * 0x1p25);
-  return {Sine(steps), Sine(steps + (1 << 23))};
+// __sincosf
+inline SineCosine<float> SinCos(int32_t steps, const SineSegments& at) {
+  return {Sine(steps, at.sine.constant, at.sine.slopes),
+          Sine(steps + (1 << 23), at.cosine.constant, at.cosine.slopes)};
 }
 
 // lg2.approx

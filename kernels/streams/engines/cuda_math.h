@@ -101,7 +101,10 @@ inline double CudaLog(double x) {
 inline float CudaFastLog2(float x) { return circuit::Log2(x); }
 inline float CudaFastInverseRoot(float x) { return circuit::InverseRoot(x); }
 
-inline SineCosine<float> CudaFastSinCos(float radians) { return circuit::SinCos(radians); }
+inline SineCosine<float> CudaFastSinCos(float radians) {
+  const int32_t steps = circuit::StepsOf(radians);
+  return circuit::SinCos(steps, circuit::SegmentsAt(steps));
+}
 
 // For t from 0 to 2.
 inline SineCosine<double> CudaSinCosPi(double t) {

@@ -130,6 +130,37 @@ class GridKernel : public Kernel {
 };
 
 template <typename S>
+void SampleTile(const S& sampler, const uint32_t* words, size_t count, typename S::Value* out) {
+  VectorLoop(count, [=](size_t i) {
+    std::array<typename S::Value, S::kValues> values;
+    sampler(words + 4 * i, values.data());
+    out[i] = values.front();
+    if constexpr (S::kValues == 2) out[kTileThreads + i] = values.back();
+  });
+}
+
+// The table is read in a loop of its own, because a vector loop would read it a lane at a time.
+template <typename T>
+  requires std::is_same_v<Wide<T>, float>
+void SampleTile(const GridNormal<T, true>& sampler, const uint32_t* words, size_t count, T* out) {
+  alignas(64) std::array<int32_t, kTileThreads> steps;
+  alignas(64) std::array<circuit::SineSegments, kTileThreads> segments;
+  VectorLoop(count, [words, to = steps.data()](size_t i) {
+    to[i] = circuit::StepsOf(GridNormal<T, true>::Angle(words + 4 * i + 1));
+  });
+  for (size_t i = 0; i < count; ++i) {
+    std::memcpy(&segments[i], &circuit::SegmentsAt(steps[i]), sizeof(segments[i]));
+  }
+  VectorLoop(count, [=, angles = steps.data(), at = segments.data()](size_t i) {
+    std::array<T, 2> values;
+    sampler.Place({CudaLog(GridFraction<float>(words + 4 * i)), circuit::SinCos(angles[i], at[i])},
+                  values.data());
+    out[i] = values.front();
+    out[kTileThreads + i] = values.back();
+  });
+}
+
+template <typename S>
 class SamplerKernel final : public GridKernel {
   using Value = typename S::Value;
 
@@ -139,12 +170,7 @@ class SamplerKernel final : public GridKernel {
 
  private:
   void Sample(const uint32_t* words, size_t count, std::byte* rows) const override {
-    VectorLoop(count, [words, out = reinterpret_cast<Value*>(rows), sampler = sampler_](size_t i) {
-      std::array<Value, S::kValues> values;
-      sampler(words + 4 * i, values.data());
-      out[i] = values.front();
-      if constexpr (S::kValues == 2) out[kTileThreads + i] = values.back();
-    });
+    SampleTile(sampler_, words, count, reinterpret_cast<Value*>(rows));
   }
 
   S sampler_;

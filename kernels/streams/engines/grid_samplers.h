@@ -47,17 +47,20 @@ struct GridNormal {
   Real mean;
   Real std;
 
-  TENSORAND_INLINE void operator()(const uint32_t* words, Value* out) const {
-    const Polar polar = PolarOf(GridFraction<Real>(words), Angle(words + kWords / 2));
-    const Real radius = Sqrt(-2 * polar.logarithm);
-    out[0] = RoundTo<T>(Fma(polar.direction.sine * radius, std, mean));
-    out[1] = RoundTo<T>(Fma(polar.direction.cosine * radius, std, mean));
-  }
-
   struct Polar {
     Real logarithm;
     SineCosine<Real> direction;
   };
+
+  TENSORAND_INLINE void operator()(const uint32_t* words, Value* out) const {
+    Place(PolarOf(GridFraction<Real>(words), Angle(words + kWords / 2)), out);
+  }
+
+  TENSORAND_INLINE void Place(Polar polar, Value* out) const {
+    const Real radius = Sqrt(-2 * polar.logarithm);
+    out[0] = RoundTo<T>(Fma(polar.direction.sine * radius, std, mean));
+    out[1] = RoundTo<T>(Fma(polar.direction.cosine * radius, std, mean));
+  }
 
   // In radians for float, and in half turns for double.
   TENSORAND_INLINE static Real Angle(const uint32_t* words) {

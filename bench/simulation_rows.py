@@ -100,7 +100,9 @@ def _against_numpy() -> Iterator[Row]:
         for name, target in (("uniform", 1.5), ("normal", None)):
             draw = partial(getattr(generator, name), SIZE, dtype="float64")
             method = getattr(own_generator, "random" if name == "uniform" else "standard_normal")
-            yield _one_core(f"{stream} float64 {name}", "NumPy", draw, partial(method, SIZE), target)
+            yield _one_core(
+                f"{stream} float64 {name}", "NumPy", draw, partial(method, SIZE), target
+            )
 
 
 def _jax_draw(name: str, size: int, platform: str) -> Callable[[], Any]:

@@ -16,10 +16,10 @@ namespace tensorand::python {
 namespace {
 
 // A longer draw on the CPU takes the general way, which heeds signals.
-constexpr int64_t kLongest = int64_t{1} << 24;
+constexpr double kLongest = 1 << 24;
 constexpr uint64_t kMostWords = uint64_t{1} << 23;
 // A shorter one is over before another thread could have used the GIL.
-constexpr int64_t kLeastReleased = int64_t{1} << 14;
+constexpr double kLeastReleased = 1 << 14;
 constexpr const char* kRecipeCapsule = "tensorand.Recipe";
 
 // The caller's memory.
@@ -40,6 +40,15 @@ bool ReadOut(PyObject* tuple, Out& out) {
     if (out.device == nullptr || out.device->IsCapturing(out.queue)) return false;
   }
   return ReadShape(PyTuple_GetItem(tuple, 1), out.form.shape);
+}
+
+// In values. Without replacement, even one costs a whole row of weights. It must not be empty.
+double WorkOf(const TensorSpec& tensor) {
+  const auto elements = static_cast<double>(ElementCount(tensor.shape));
+  const auto* categorical = std::get_if<Categorical>(&tensor.distribution);
+  if (categorical == nullptr || categorical->replace) return elements;
+  return elements * static_cast<double>(RowLength(tensor)) /
+         static_cast<double>(LastSize(tensor.shape));
 }
 
 // A state that draws with no messages on the way. It changes only under the GIL.
@@ -92,12 +101,14 @@ class Cursor {
     Out out{.device = &local::ThisProcess().cpu()};
     const bool has_out = arguments[3] != Py_None;
     if (has_out && !ReadOut(arguments[3], out)) Py_RETURN_NONE;
+    const KnownObjects known{dtype_numbers_.get(), array_type_.get(), NumpyDType(DType::kFloat64)};
     std::optional<TensorSpec> tensor =
         ReadPlainCall(kDistributions->at(PyLong_AsLong(arguments[0])), arguments[1], arguments[2],
-                      dtype_numbers_.get(), has_out ? &out.form : nullptr);
+                      known, has_out ? &out.form : nullptr);
     if (!tensor || !ValidateShape(tensor->shape).ok()) Py_RETURN_NONE;
     const int64_t elements = ElementCount(tensor->shape);
-    if (elements == 0 || (elements > kLongest && out.device->memory() == nullptr)) Py_RETURN_NONE;
+    if (elements == 0 || (WorkOf(*tensor) > kLongest && out.device->memory() == nullptr))
+      Py_RETURN_NONE;
 
     // Whatever can run Python code, and so another thread, comes before the state is read.
     const Reference result(has_out ? Py_NewRef(Py_True) : NewArray(*tensor, out.data));
@@ -111,6 +122,10 @@ class Cursor {
   }
 
  private:
+  PyObject* NumpyDType(DType dtype) const {
+    return PyTuple_GetItem(numpy_dtypes_.get(), static_cast<int>(dtype));
+  }
+
   PyObject* NewArray(const TensorSpec& tensor, std::byte*& data) const {
     constexpr uintptr_t kAlignment = 64;
     constexpr int64_t kLeastForHugePages = 4 << 20;
@@ -126,13 +141,13 @@ class Cursor {
     if (bytes >= kLeastForHugePages)
       madvise(data - reinterpret_cast<uintptr_t>(data) % getpagesize(), bytes, MADV_HUGEPAGE);
     const Reference offset(PyLong_FromSize_t(skipped));
-    PyObject* dtype = PyTuple_GetItem(numpy_dtypes_.get(), static_cast<int>(tensor.dtype));
-    return PyObject_CallFunctionObjArgs(array_type_.get(), shape.get(), dtype, memory.get(),
-                                        offset.get(), nullptr);
+    return PyObject_CallFunctionObjArgs(array_type_.get(), shape.get(), NumpyDType(tensor.dtype),
+                                        memory.get(), offset.get(), nullptr);
   }
 
   static bool Attach(std::unique_ptr<Recipe> recipe, PyObject* array) {
     static PyObject* const kName = PyUnicode_InternFromString("_drawn");
+    for (Operand& operand : recipe->tensor.operands) operand.values.reset();
     const Reference capsule(PyCapsule_New(recipe.release(), kRecipeCapsule, [](PyObject* self) {
       delete static_cast<Recipe*>(PyCapsule_GetPointer(self, kRecipeCapsule));
     }));
@@ -153,7 +168,7 @@ class Cursor {
     absl::StatusOr<Region> region = Region::Resolve(recipe.tensor.shape, All{});
     if (!after.ok() || after->offset > end_offset_ || !region.ok()) return false;
     const std::span bytes(out.data, region->size() * SizeOf(recipe.tensor.dtype));
-    const bool is_long = !on_gpu && region->size() >= kLeastReleased;
+    const bool is_long = !on_gpu && WorkOf(recipe.tensor) >= kLeastReleased;
     absl::StatusOr<Expansion> expansion = Expansion::Create(
         registry, recipe, *std::move(region), {*out.device, *out.device, /*allow_fallback=*/false});
     if (!expansion.ok() || reinterpret_cast<uintptr_t>(out.data) % SizeOf(recipe.tensor.dtype) != 0)

@@ -1,7 +1,9 @@
 #include "client/python/native/plain_call.h"
 
 #include <array>
+#include <span>
 #include <string_view>
+#include <utility>
 
 namespace tensorand::python {
 namespace {
@@ -34,6 +36,28 @@ bool ReadNumber(PyObject* object, double& value) {
 bool ReadNumber(PyObject* object, bool& value) {
   value = object == Py_True;
   return value || object == Py_False;
+}
+
+// An array of one number is left to the general way, where it stands for that number.
+bool ReadOperand(PyObject* object, std::string_view name, const KnownObjects& known,
+                 TensorSpec& tensor) {
+  constexpr int64_t kMostNumbers = int64_t{1} << 24;
+  auto* own_type = reinterpret_cast<PyTypeObject*>(known.array_type);
+  if (Py_TYPE(object) != own_type && Py_TYPE(object) != PyType_GetSlot(own_type, Py_tp_base))
+    return false;
+  const Reference dtype(PyObject_GetAttrString(object, "dtype"));
+  if (dtype.get() != known.float64) return false;
+  const Reference sizes(PyObject_GetAttrString(object, "shape"));
+  Shape shape;
+  if (!sizes || !ReadShape(sizes.get(), shape) || !ValidateShape(shape).ok()) return false;
+  const int64_t count = ElementCount(shape);
+  if (count < 2 || count > kMostNumbers) return false;
+  const Reference bytes(PyObject_CallMethod(object, "tobytes", nullptr));
+  if (!bytes || std::cmp_not_equal(PyBytes_Size(bytes.get()), count * sizeof(double))) return false;
+  const std::span numbers(reinterpret_cast<const double*>(PyBytes_AsString(bytes.get())), count);
+  absl::StatusOr<Operand> operand = Operand::Of(std::string(name), std::move(shape), numbers);
+  if (operand.ok()) tensor.operands.push_back(*std::move(operand));
+  return operand.ok();
 }
 
 // The shape, the parameters in their order, and the dtype.
@@ -75,27 +99,30 @@ bool Sort(PyObject* arguments, PyObject* keywords, bool has_out, Given& given) {
   return true;
 }
 
+// `known` is null where no parameter may be a tensor.
 template <typename D>
-bool ReadParameters(const Given& given, D& distribution) {
+bool ReadParameters(const Given& given, const KnownObjects* known, D& distribution,
+                    TensorSpec& tensor) {
   [[maybe_unused]] size_t i = 0;
   [[maybe_unused]] const auto read = [&](const auto& parameter) {
     PyObject* object = given.parameters.at(i++);
-    return object == nullptr ? !parameter.required
-                             : ReadNumber(object, distribution.*parameter.member);
+    if (object == nullptr) return !parameter.required;
+    return ReadNumber(object, distribution.*parameter.member) ||
+           (known != nullptr && ReadOperand(object, parameter.name, *known, tensor));
   };
   return std::apply([&](const auto&... each) { return (read(each) && ...); }, D::Parameters());
 }
 
-bool Read(PyObject* arguments, PyObject* keywords, PyObject* dtypes, const TensorSpec* out,
+bool Read(PyObject* arguments, PyObject* keywords, const KnownObjects& known, const TensorSpec* out,
           TensorSpec& tensor) {
   Given given;
   const auto read = [&]<typename D>(D& distribution) {
     return Sort<D>(arguments, keywords, out != nullptr, given) &&
-           ReadParameters(given, distribution);
+           ReadParameters(given, out == nullptr ? &known : nullptr, distribution, tensor);
   };
   if (!std::visit(read, tensor.distribution)) return false;
   if (given.dtype != nullptr) {
-    PyObject* number = PyDict_GetItemWithError(dtypes, given.dtype);
+    PyObject* number = PyDict_GetItemWithError(known.dtype_numbers, given.dtype);
     if (number == nullptr) return false;
     tensor.dtype = static_cast<DType>(PyLong_AsLong(number));
   } else if (out != nullptr) {
@@ -103,6 +130,9 @@ bool Read(PyObject* arguments, PyObject* keywords, PyObject* dtypes, const Tenso
   }
   if (given.shape == nullptr && out != nullptr) {
     tensor.shape = out->shape;
+  } else if (given.shape == nullptr && tensor.operands.size() == 1 &&
+             RowFormOf(tensor.distribution) != RowForm::kOwn) {
+    tensor.shape = tensor.operands.front().shape;
   } else if (given.shape == nullptr || !ReadShape(given.shape, tensor.shape)) {
     return false;
   }
@@ -121,10 +151,10 @@ bool ReadShape(PyObject* object, Shape& shape) {
 }
 
 std::optional<TensorSpec> ReadPlainCall(const Distribution& defaults, PyObject* arguments,
-                                        PyObject* keywords, PyObject* dtypes,
+                                        PyObject* keywords, const KnownObjects& known,
                                         const TensorSpec* out) {
   TensorSpec tensor{defaults};
-  if (Read(arguments, keywords, dtypes, out, tensor)) return tensor;
+  if (Read(arguments, keywords, known, out, tensor)) return tensor;
   PyErr_Clear();
   return std::nullopt;
 }

@@ -7,11 +7,18 @@
 
 namespace tensorand::python {
 
+// The objects by which arguments are recognised.
+struct KnownObjects {
+  PyObject* dtype_numbers;
+  PyObject* array_type;  // a subclass of ndarray
+  PyObject* float64;
+};
+
 // Reads the arguments of a distribution's method, if they are all of the plainest kind: a shape,
-// numbers, a dtype that is a key of `dtypes`, and `out`. Without a shape or a dtype, the tensor
-// gets that of `out`, where there is one. It leaves no exception.
+// numbers or float64 arrays, a known dtype, and `out`. Without a shape or a dtype, the tensor gets
+// that of `out`, where there is one. It leaves no exception.
 std::optional<TensorSpec> ReadPlainCall(const Distribution& defaults, PyObject* arguments,
-                                        PyObject* keywords, PyObject* dtypes,
+                                        PyObject* keywords, const KnownObjects& known,
                                         const TensorSpec* out);
 
 // From an int or a tuple of them.

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def reservation(request: service_pb2.DrawRequest, run_on: str, pinned: tensor_pb2.TensorSpec | None = None) -> service_pb2.ReserveRequest:
+def reservation(
+    request: service_pb2.DrawRequest, run_on: str, pinned: tensor_pb2.TensorSpec | None = None
+) -> service_pb2.ReserveRequest:
     """What reserves the draw. Its arithmetic is the default of `run_on`, if that is given."""
     reserve = service_pb2.ReserveRequest(
         request_id=request.request_id,

@@ -9,21 +9,24 @@ import tensorand
 
 from client.python.tests.checks import assert_same
 
+ROW = np.linspace(0.5, 4, 7)
+ARRAYS = [ROW, ROW[::-1], -ROW, ROW[:1], ROW.astype("f4"), ROW.astype(">f8"), np.ones((7, 3)).T]
+EACH = [(array,) for array in (*ARRAYS, np.ma.masked_less(ROW, 1))]
 CALLS = {
     "uniform": [(), (-1, 2.5), (3, 1), (True,), ("0",), (2**70,)],
-    "randint": [(0, 9), (0, 2**63), (5, 5), (0, 9.0), ()],
-    "normal": [(), (np.float64(1), 0.5), (0, -1), (float("nan"),)],
+    "randint": [(0, 9), (0, 2**63), (5, 5), (0, 9.0), (), (0, ROW)],
+    "normal": [(), (np.float64(1), 0.5), (0, -1), (float("nan"),), (ROW, ROW)],
     "truncated_normal": [(), (0, 1, -1, None), (0, 1, -2, 2)],
     "bernoulli": [(), (0.3,), (2,)],
     "permutation": [(), (3,)],
     "exponential": [(), (2.5,)],
-    "dropout": [(0.2,), (0.2, 3)],
+    "dropout": [(0.2,), (0.2, 3), (ROW / 5,)],
     "bits": [()],
     "gamma": [(), (0.5,), (2, 3)],
-    "poisson": [(3.5,), (40.0,)],
-    "binomial": [(9,), (9.5,), (90, 0.3)],
-    "dirichlet": [(2,)],
-    "categorical": [(2,)],
+    "poisson": [(3.5,), (40.0,), *EACH],
+    "binomial": [(9,), (9.5,), (90, 0.3), (ROW,), (9, ROW / 5)],
+    "dirichlet": [(2,), *EACH],
+    "categorical": [(2,), *EACH],
 }
 SHAPES = [(), 5, (3, 7), (0, 2), (20_000,), (-1,), [2, 2], (2.0,)]
 DTYPES = [{}, {"dtype": "float64"}, {"dtype": np.int32}, {"dtype": "bfloat16"}, {"dtype": "i8"}]
@@ -53,6 +56,9 @@ def test_both_ways_agree(stream):
         for args in [(shape, *call) for shape in SHAPES for call in calls]:
             for options in DTYPES:
                 compare(name, args, options)
+    for array in ARRAYS:
+        for name, parameter in [("poisson", "rate"), ("categorical", "weights")]:
+            compare(name, (), {parameter: array})
 
 
 def test_a_plain_draw_takes_the_short_way_and_keeps_its_recipe():
@@ -60,6 +66,13 @@ def test_a_plain_draw_takes_the_short_way_and_keeps_its_recipe():
     assert "info" not in vars(drawn)
     assert_same(tensorand.expand(pickle.loads(pickle.dumps(drawn)).info.recipe), drawn)
     assert drawn.ctypes.data % 64 == 0
+
+
+def test_an_array_takes_the_short_way_and_leaves_only_its_digest():
+    drawn = tensorand.Generator(3).poisson(rate=ROW)
+    assert "info" not in vars(drawn)
+    assert not drawn.info.recipe.to_proto().tensor.operands[0].HasField("data")
+    assert_same(tensorand.expand(drawn.info.recipe, operands={"rate": ROW}), drawn)
 
 
 def test_threads_share_no_position():

@@ -51,11 +51,31 @@ library(
 )
 
 library(
-    name = "row_kernel",
+    name = "operand_kernel",
+    deps = [
+        ":choose_sampler",
+        ":element_tile",
+        ":weights",
+        "@env//:highway",
+    ],
+)
+
+library(
+    name = "dirichlet_kernel",
     copts = VECTORISE,
     deps = [
         ":element_attempts",
-        ":weights",
+        ":operand_kernel",
+    ],
+)
+
+library(
+    name = "row_kernel",
+    copts = VECTORISE,
+    deps = [
+        ":dirichlet_kernel",
+        ":operand_kernel",
+        "//kernels/backends/cpu:vector_loop",
         "@env//:highway_sort",
     ],
 )

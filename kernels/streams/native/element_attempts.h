@@ -25,8 +25,10 @@ class TileAttempts {
   TileAttempts(const S& sampler, const DrawBits& bits) : sampler_(sampler), bits_(bits) {}
 
   // The values last until the next call.
-  const Value* Sample(const ElementTile& tile) {
-    const Word* words = Read(tile, 0);
+  const Value* Sample(const ElementTile& tile) { return Sample(tile, Read(tile, 0)); }
+
+  // For a caller that has the first attempt's words, padding included.
+  const Value* Sample(const ElementTile& tile, const Word* words) {
     Test<false>(tile, words, values_.data());
     Keep(tile, words, /*first=*/true);
     for (uint64_t attempt = 1; rest_.count > 0 && attempt <= kLastAttempt; ++attempt) {

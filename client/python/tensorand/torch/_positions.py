@@ -7,6 +7,7 @@ import hashlib
 import struct
 from collections import OrderedDict
 
+import numpy as np
 import torch
 
 from tensorand import _native
@@ -18,6 +19,7 @@ from tensorand.v1 import service_pb2, tensor_pb2
 # PyTorch's kernels leave alone, so a count fits there.
 _SPARE = struct.Struct("<I?")
 _SPARE_AT = 5048
+_EXACT_COUNTS = 2**31  # From here on, the bits are those of a negative float.
 _BLOCK_WORDS = 4  # a CUDA generator's offset counts words, in whole Philox blocks
 
 # A twister does not fit in a CUDA generator, whose offset then numbers the states kept here.
@@ -43,15 +45,26 @@ def read_count(generator: torch.Generator) -> int:
     if generator.device.type != "cpu":
         return generator.get_offset() // _BLOCK_WORDS
     count, is_there = _SPARE.unpack_from(generator.get_state().numpy().data, _SPARE_AT)
-    return int(count) if is_there else 0
+    if not is_there:
+        return 0
+    return int(count if count < _EXACT_COUNTS else -np.uint32(count).view(np.float32))
 
 
-def write_count(generator: torch.Generator, count: int) -> None:
+def has_room(generator: torch.Generator, count: int, shared: bool) -> bool:
+    """A card's fused attention can take a shared position far on, and the CPU must follow."""
+    if generator.device.type != "cpu" or (shared and torch.cuda.is_initialized()):
+        return count < 2**61
+    return count < _EXACT_COUNTS
+
+
+def write_count(generator: torch.Generator, count: int, shared: bool = False) -> None:
+    if not has_room(generator, count, shared):
+        raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
     if generator.device.type != "cpu":
         generator.set_offset(count * _BLOCK_WORDS)
         return
-    if count >= 2**32:
-        raise OutOfRangeError("offset: a CPU generator has used up its 2**32 steps; seed it again")
+    if count >= _EXACT_COUNTS:  # Rounded up, which skips positions and repeats none.
+        count = int(np.float32(-count).view(np.uint32)) + (int(np.float32(count)) < count)
     state = generator.get_state()
     _SPARE.pack_into(state.numpy().data, _SPARE_AT, count, True)
     generator.set_state(state)

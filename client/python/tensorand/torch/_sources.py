@@ -105,14 +105,15 @@ class _Counter(Source):
     ) -> bool:
         cursor = _cursor_on(self._first_bytes)
         target, count = _quick.torch_target(out), _count(generator, shared)
-        if target is None or count >= 2**31:  # The general way knows where a generator ends.
+        # Near a generator's end, the general way refuses before it writes.
+        if target is None or not _positions.has_room(generator, count + out.numel(), shared):
             return False
         cursor.seek(generator.initial_seed(), self._step * count)
         if distribution == "randint":
             parameters = {"low": parameters["low"], "high": parameters["high_inclusive"] + 1}
         if not cursor.draw(_quick.NUMBERS[distribution], (), parameters, target):
             return False
-        _positions.write_count(generator, cursor.offset() // self._step)
+        _positions.write_count(generator, cursor.offset() // self._step, shared)
         return True
 
     def is_own(self, device: torch.device) -> bool:
@@ -128,7 +129,7 @@ class _Counter(Source):
         offset = self._step * _count(generator, shared)
         state = _positions.state_at(self.first, generator.initial_seed(), offset)
         recipe, after = _native.reserve(_request(tensor), state)
-        _positions.write_count(generator, after.offset // self._step)
+        _positions.write_count(generator, after.offset // self._step, shared)
         return recipe
 
 
@@ -154,7 +155,7 @@ class _Served(Source):
             tensor=tensor, source=request.source, request_id=f"torch-{digest[:32]}"
         )
         recipe = self._client.reserve(_specs.Spec(draw, tensor.shape, draw.delivery.selection))
-        _positions.write_count(generator, count + 1)
+        _positions.write_count(generator, count + 1, shared)
         if recipe.stream != self.stream:
             raise FailedPreconditionError(
                 f"stream: the server's was changed from {self.stream} to {recipe.stream}"

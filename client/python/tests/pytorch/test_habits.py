@@ -6,7 +6,7 @@ import threading
 import pytest
 import tensorand
 import torch
-from tensorand.torch import UnservedError, use
+from tensorand.torch import UnservedError, _positions, use
 from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
@@ -119,6 +119,30 @@ def test_threads_and_devices_never_share_a_number(device):
     for thread in threads:
         thread.join()
     assert len(set(drawn)) == 400
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_cpu_follows_a_gpu_whose_fused_kernels_went_far():
+    with use("torch-cuda:a100"):
+        torch.cuda.init()
+        torch.manual_seed(3)
+        torch.cuda.default_generators[0].set_offset(2**44 + 4)
+        saved = torch.get_rng_state()
+        drawn = [torch.rand(2, dtype=torch.float64).tolist() for _ in range(3)]
+        torch.set_rng_state(saved)
+        assert [torch.rand(2, dtype=torch.float64).tolist() for _ in range(3)] == drawn
+        drawn.append(torch.rand(2, dtype=torch.float64, device="cuda").tolist())
+    assert len(set(map(tuple, drawn))) == 4
+
+
+def test_a_far_count_is_rounded_up_or_refused(monkeypatch):
+    generator = torch.Generator()
+    with pytest.raises(tensorand.OutOfRangeError, match="seed it again"):
+        _positions.write_count(generator, 2**31)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    for count in [2**power + more for power in (31, 32, 45, 60) for more in (-1, 0, 1, 12345)]:
+        _positions.write_count(generator, count, shared=True)
+        assert count <= _positions.read_count(generator) <= count + (count >> 23)
 
 
 def test_blocks_nest_go_on_and_leave_no_trace():

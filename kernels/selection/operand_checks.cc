@@ -167,6 +167,9 @@ absl::Status Check(const TensorSpec& tensor, const Region* part) {
   }
   return std::visit(
       [&](const auto& distribution) -> absl::Status {
+        // No sampler can be chosen for it, and the stream's refusal says more.
+        if (std::ranges::count(distribution.kNativeDTypes, tensor.dtype) == 0)
+          return absl::OkStatus();
         const auto check = [&](const Arguments& arguments) {
           return CheckAsNumbers(distribution, arguments, tensor.dtype);
         };

@@ -56,8 +56,9 @@ bool ReadOperand(PyObject* object, std::string_view name, const KnownObjects& kn
   if (!bytes || std::cmp_not_equal(PyBytes_Size(bytes.get()), count * sizeof(double))) return false;
   const std::span numbers(reinterpret_cast<const double*>(PyBytes_AsString(bytes.get())), count);
   absl::StatusOr<Operand> operand = Operand::Of(std::string(name), std::move(shape), numbers);
-  if (operand.ok()) tensor.operands.push_back(*std::move(operand));
-  return operand.ok();
+  if (!operand.ok()) return false;
+  tensor.operands.push_back(*std::move(operand));
+  return true;
 }
 
 // The shape, the parameters in their order, and the dtype.

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorand
+from tensorand.v1 import tensor_pb2
 
 from client.python.tests.checks import assert_same, refused
 
@@ -172,3 +173,35 @@ def test_a_bad_parameter_is_refused_by_name_and_moves_nothing(client, name, para
         with refused(field):
             getattr(source, name)((2, 3), **parameters)
     assert client.get_state().offset == generator.state.offset == 0
+
+
+ODD_REALS = [0, -0.0, 5e-324, 1e-40, 0.5, 1, 3, 1e9, 1e39, 1e308, -1, np.inf, -np.inf, np.nan]
+ODD_INTEGERS = [0, 1, -1, 7, 256, 2**31, 2**53, 2**63 - 1, -(2**63)]
+
+
+@pytest.mark.filterwarnings("ignore::tensorand.HabitWarning")
+@pytest.mark.parametrize("name", [*RANGES, "dirichlet", "categorical"])
+def test_odd_values_in_every_dtype_give_the_same_tensor_or_refusal_here_and_on_a_server(
+    client, name
+):
+    rng = np.random.default_rng(4)
+    keys = RANGES.get(name) or ["concentration" if name == "dirichlet" else "weights"]
+
+    def outcome(source, **options):
+        try:
+            return getattr(source, name)((2, 2), seed=1, **options).tobytes()
+        except tensorand.Error:
+            return None
+
+    outcomes = []
+    for dtype in [one.removeprefix("DTYPE_").lower() for one in tensor_pb2.DType.keys()[1:]]:
+        for tame in [made_up(rng, name, (2, 2)) if name in RANGES else {}, *[None] * 8]:
+            options = tame or {
+                key: rng.choice(ODD_INTEGERS if name == "randint" or key == "n" else ODD_REALS, 2)
+                for key in keys
+            }
+            outcomes.append(outcome(client, dtype=dtype, **options))
+            assert outcome(tensorand.Generator(), dtype=dtype, **options) == outcomes[-1]
+    assert None in outcomes
+    assert any(outcomes)
+    assert client.uniform(3).size == 3

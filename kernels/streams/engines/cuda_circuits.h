@@ -14,10 +14,11 @@
 namespace tensorand::frameworks::circuit {
 
 // x^2 / 2^19 for a 17-bit x, without the low partial products. The high byte's own are all kept,
-// and each of the others comes twice.
+// and each of the others comes twice. It fits lanes of 16 bits.
 inline int32_t ShortSquare(int32_t x) {
-  return [x]<int... kBit>(std::integer_sequence<int, kBit...>) {
-    return ((x >> 9) * (x >> 9) >> 1) + (((x >> (16 - kBit)) & -((x >> (kBit + 2)) & 1)) + ...);
+  return [y = static_cast<uint16_t>(x >> 2)]<int... kBit>(std::integer_sequence<int, kBit...>) {
+    const auto square = static_cast<uint16_t>((y >> 7) * (y >> 7));
+    return static_cast<uint16_t>((square >> 1) + (((y >> (14 - kBit)) * ((y >> kBit) & 1)) + ...));
   }(std::make_integer_sequence<int, 7>());
 }
 
@@ -65,7 +66,9 @@ struct SineSegments {
   One cosine;
 };
 
-inline const SineSegments& SegmentsAt(int32_t steps) {
+inline int32_t SegmentOf(int32_t steps) { return (steps >> 17) & 127; }
+
+inline const SineSegments& SegmentsAt(size_t segment) {
   static constexpr auto kHalfTurn = [] {
     const auto one = [](size_t i) -> SineSegments::One {
       i = i % 128 < 64 ? i % 64 : 63 - i % 64;
@@ -75,7 +78,7 @@ inline const SineSegments& SegmentsAt(int32_t steps) {
     for (size_t i = 0; i < all.size(); ++i) all[i] = {one(i), one(i + 64)};
     return all;
   }();
-  return kHalfTurn[(steps >> 17) & 127];
+  return kHalfTurn[segment];
 }
 
 // Every normal needs it, so it interpolates in 32-bit lanes.

@@ -103,7 +103,7 @@ inline float CudaFastInverseRoot(float x) { return circuit::InverseRoot(x); }
 
 inline SineCosine<float> CudaFastSinCos(float radians) {
   const int32_t steps = circuit::StepsOf(radians);
-  return circuit::SinCos(steps, circuit::SegmentsAt(steps));
+  return circuit::SinCos(steps, circuit::SegmentsAt(circuit::SegmentOf(steps)));
 }
 
 // For t from 0 to 2.

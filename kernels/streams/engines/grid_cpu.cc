@@ -143,18 +143,22 @@ void SampleTile(const S& sampler, const uint32_t* words, size_t count, typename 
 template <typename T>
   requires std::is_same_v<Wide<T>, float>
 void SampleTile(const GridNormal<T, true>& sampler, const uint32_t* words, size_t count, T* out) {
+  alignas(64) std::array<float, kTileThreads> logarithms;
   alignas(64) std::array<int32_t, kTileThreads> steps;
+  alignas(64) std::array<uint32_t, kTileThreads> places;
   alignas(64) std::array<circuit::SineSegments, kTileThreads> segments;
-  VectorLoop(count, [words, to = steps.data()](size_t i) {
-    to[i] = circuit::StepsOf(GridNormal<T, true>::Angle(words + 4 * i + 1));
+  VectorLoop(count, [words, &logarithms, &steps, &places](size_t i) {
+    logarithms[i] = CudaLog(GridFraction<float>(words + 4 * i));
+    steps[i] = circuit::StepsOf(GridNormal<T, true>::Angle(words + 4 * i + 1));
+    places[i] = circuit::SegmentOf(steps[i]);
   });
+#pragma GCC unroll 8
   for (size_t i = 0; i < count; ++i) {
-    std::memcpy(&segments[i], &circuit::SegmentsAt(steps[i]), sizeof(segments[i]));
+    std::memcpy(&segments[i], &circuit::SegmentsAt(places[i]), sizeof(segments[i]));
   }
-  VectorLoop(count, [=, angles = steps.data(), at = segments.data()](size_t i) {
+  VectorLoop(count, [sampler, out, &logarithms, &steps, &segments](size_t i) {
     std::array<T, 2> values;
-    sampler.Place({CudaLog(GridFraction<float>(words + 4 * i)), circuit::SinCos(angles[i], at[i])},
-                  values.data());
+    sampler.Place({logarithms[i], circuit::SinCos(steps[i], segments[i])}, values.data());
     out[i] = values.front();
     out[kTileThreads + i] = values.back();
   });

@@ -12,7 +12,7 @@ namespace tensorand {
 namespace {
 
 constexpr uint64_t kTileBytes = 32 << 10;
-constexpr uint64_t kTileRows = 64;
+constexpr uint64_t kLineBytes = 64;
 constexpr uint64_t kPieceElements = 1 << 18;
 constexpr uint64_t kPieceRows = 1024;
 constexpr uint64_t kLeastColumns = 4;
@@ -68,7 +68,9 @@ absl::Status TransposedFill::FillPiece(int64_t piece, std::byte* out, const Stop
   const uint64_t end_row = std::min(first_row + piece_rows_, height);
   uint64_t column = piece / PartsOf(height, piece_rows_) * piece_columns_;
   const uint64_t end_column = std::min(column + piece_columns_, columns_.count);
-  const uint64_t widest = kTileBytes / size / std::min(kTileRows, std::bit_ceil(height));
+  // Just enough rows to write whole cache lines, because long runs are made faster.
+  const uint64_t tile_rows = kLineBytes / size;
+  const uint64_t widest = kTileBytes / size / std::min(tile_rows, std::bit_ceil(height));
   const bool past_cache = job_.count * size >= 4 * TileWriter::kLeastStreamedBytes;
 
   alignas(64) std::array<std::byte, kTileBytes> scratch;
@@ -77,7 +79,7 @@ absl::Status TransposedFill::FillPiece(int64_t piece, std::byte* out, const Stop
     tile.length = std::min({widest, end_column - column, in_line});
     tile.base = columns_.Start(column);
     for (tile.first = first_row; tile.first < end_row; tile.first += tile.count) {
-      tile.count = std::min(kTileRows, end_row - tile.first);
+      tile.count = std::min(tile_rows, end_row - tile.first);
       TENSORAND_RETURN_IF_ERROR(job_.kernel.Fill(tile, scratch.data(), {stop}));
       if (job_.diagonal) job_.diagonal->WriteAll(tile, scratch.data());
       Transpose({size, tile.count, tile.length, height, past_cache}, scratch.data(),

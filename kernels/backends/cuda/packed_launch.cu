@@ -31,9 +31,38 @@ struct PackedSource {
   }
 };
 
+// The masks of dropout as programs usually have them, sixteen to a store.
+template <int kPack>
+struct MaskSource {
+  using Value = uint8_t;
+  static constexpr int kGroup = 16;
+
+  PackedGrid grid;
+  GridBernoulli<uint8_t> sampler;
+
+  __device__ __forceinline__ void operator()(uint64_t group, Value* out) const {
+#pragma unroll
+    for (int pack = 0; pack < kGroup / kPack; ++pack) {
+      const auto [counter, thread] = grid.PlaceOf(group * (kGroup / kPack) + pack);
+#pragma unroll
+      for (int part = 0; part < kPack / 4; ++part) {
+        const PhiloxBlock words = Philox(grid.key(), counter + part, thread);
+#pragma unroll
+        for (int i = 0; i < 4; ++i) sampler(&words[i], out + pack * kPack + 4 * part + i);
+      }
+    }
+  }
+};
+
 }  // namespace
 
 cudaError_t Launch(const PackedDraw& draw, const Runs& runs, void* out, cudaStream_t stream) {
+  const auto* mask = std::get_if<GridBernoulli<uint8_t>>(&draw.sampler);
+  if (mask != nullptr && runs.count == 1 && draw.grid.pack_size() >= 4) {
+    return draw.grid.pack_size() == 4
+               ? cuda::LaunchFill(MaskSource<4>{draw.grid, *mask}, runs, out, stream)
+               : cuda::LaunchFill(MaskSource<8>{draw.grid, *mask}, runs, out, stream);
+  }
   const auto launch = [&]<typename S>(const S& sampler) {
     return cuda::LaunchRagged(PackedSource<S>{draw.grid, sampler}, runs,
                               static_cast<typename S::Value*>(out), stream);

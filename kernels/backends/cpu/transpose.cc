@@ -1,6 +1,5 @@
 #include "kernels/backends/cpu/transpose.h"
 
-#include <array>
 #include <cstdint>
 #include <cstring>
 
@@ -30,23 +29,24 @@ void TransposeRest(const Transposition& shape, size_t first_row, size_t first_co
 }
 
 #if HWY_TARGET != HWY_SCALAR
-// A square of vectors is transposed by as many perfect shuffles as its side has bits.
+// A square of vectors is transposed by as many perfect shuffles as its side has bits. The arrays
+// are plain, because std::array's members would be compiled for another instruction set.
 template <typename Tag, typename T>
-HWY_INLINE auto Transposed(Tag tag, const T* from, size_t from_pitch) {
+HWY_INLINE void LoadTransposed(Tag tag, const T* from, size_t from_pitch, hn::Vec<Tag>* rows) {
   constexpr size_t kSide = hn::MaxLanes(tag);
-  std::array<hn::Vec<Tag>, kSide> rows;
 #pragma GCC unroll 32
   for (size_t i = 0; i < kSide; ++i) rows[i] = hn::LoadU(tag, from + i * from_pitch);
 #pragma GCC unroll 5
   for (int round = 0; (1U << round) < kSide; ++round) {
-    const auto before = rows;
+    hn::Vec<Tag> before[kSide];
+#pragma GCC unroll 32
+    for (size_t i = 0; i < kSide; ++i) before[i] = rows[i];
 #pragma GCC unroll 16
     for (size_t i = 0; i < kSide / 2; ++i) {
       rows[2 * i] = hn::InterleaveWholeLower(tag, before[i], before[i + kSide / 2]);
       rows[2 * i + 1] = hn::InterleaveWholeUpper(tag, before[i], before[i + kSide / 2]);
     }
   }
-  return rows;
 }
 
 // Squares are stacked so that the target is written a whole cache line at a time.
@@ -56,21 +56,22 @@ void TransposeAs(const Transposition& shape, const std::byte* source, std::byte*
   const hn::CappedTag<T, sizeof(T) == 1 ? 16 : 32> tag;
   constexpr size_t kSide = hn::MaxLanes(tag);
   constexpr size_t kHeight = kLine / sizeof(T);
+  constexpr size_t kSquares = kHeight / kSide;
   const auto [size, rows, columns, pitch, past_cache] = shape;
   const bool streamed =
       past_cache && (reinterpret_cast<uintptr_t>(target) | pitch * size) % kLine == 0;
   for (size_t column = 0; column + kSide <= columns; column += kSide) {
     for (size_t row = 0; row + kHeight <= rows; row += kHeight) {
       const T* from = reinterpret_cast<const T*>(source) + row * columns + column;
-      std::array<decltype(Transposed(tag, from, 0)), kHeight / kSide> squares;
+      hn::Vec<decltype(tag)> squares[kSquares][kSide];
 #pragma GCC unroll 4
-      for (size_t k = 0; k < kHeight / kSide; ++k)
-        squares[k] = Transposed(tag, from + k * kSide * columns, columns);
+      for (size_t k = 0; k < kSquares; ++k)
+        LoadTransposed(tag, from + k * kSide * columns, columns, squares[k]);
       T* to = reinterpret_cast<T*>(target) + column * pitch + row;
 #pragma GCC unroll 64
       for (size_t i = 0; i < kHeight; ++i) {
-        const size_t line = i / squares.size();
-        const size_t k = i % squares.size();
+        const size_t line = i / kSquares;
+        const size_t k = i % kSquares;
         T* place = to + line * pitch + k * kSide;
         streamed ? hn::Stream(squares[k][line], tag, place)
                  : hn::StoreU(squares[k][line], tag, place);

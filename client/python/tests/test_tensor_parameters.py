@@ -79,6 +79,20 @@ def test_a_selection_is_part_of_the_whole(client, local, name):
         assert_same(draw(shape, seed=seed, layout="column-major", local=local, **parameters), whole)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16"])
+@pytest.mark.parametrize("length", [1, 2, 3, 8, 17, 128, 129])
+def test_dirichlet_rows_that_are_alike_equal_those_given_one_by_one(dtype, length):
+    rng = np.random.default_rng(length)
+    for choices in ([0], [0, 1e-300, 0.01, 0.9], [0, 0.3, 1, 7], [1, 2.5, 1e30]):
+        row = rng.choice(choices, length)
+        shape = (rng.integers(33, 1500), length)
+        draws = [
+            tensorand.Generator(5).dirichlet(shape, concentration, dtype=dtype)
+            for concentration in (row, np.broadcast_to(row, shape))
+        ]
+        assert_same(*draws)
+
+
 @pytest.mark.parametrize("name", [*RANGES, "dirichlet", "categorical", "race"])
 def test_a_gpu_gives_the_same_bytes(client, gpu, name):
     rng, shape = np.random.default_rng(3), (9, 300, 133)

@@ -34,6 +34,7 @@ library(
 
 library(
     name = "transpose",
+    visibility = ["//kernels:__subpackages__"],
     textual_hdrs = ["transpose.cc"],
     deps = [":highway"],
 )

@@ -66,6 +66,7 @@ library(
     deps = [
         ":element_attempts",
         ":operand_kernel",
+        "//kernels/backends/cpu:transpose",
     ],
 )
 

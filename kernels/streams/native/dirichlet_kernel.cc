@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
+#include <ranges>
 
+#include "kernels/backends/cpu/transpose.h"
 #include "kernels/streams/native/element_attempts.h"
 #include "kernels/streams/native/operand_kernel.h"
 
@@ -34,58 +35,65 @@ class DirichletKernel final : public WholeRowKernel<Real> {
     }
   }
 
-  // In the order of positions, where neighbours share their Philox blocks.
-  void ReadFirstWords(uint64_t start, size_t count, Word* out) const {
+  // Read in the order of positions, where neighbours share their Philox blocks, and written by
+  // columns.
+  void ReadFirstWords(uint64_t first, size_t count, Word* out) const {
     constexpr size_t kBytes = kWords * sizeof(Word);
-    ForEachTile(Runs::Single(start, count), {this->maps_, 0}, [&](const ElementTile& tile) {
-      alignas(64) std::array<std::byte, ElementTile::kSize * kBytes + 256> room;
-      std::memcpy(out, ReadWords(this->bits_, 0, tile, kBytes, false, room.data()),
-                  tile.count * kBytes);
-      out += tile.count * kWords;
-    });
+    const size_t length = this->length_;
+    ElementTile tile;
+    alignas(64) std::array<std::byte, ElementTile::kSize * kBytes + 256> room;
+    for (size_t done = 0, rows = 0; done < count; done += rows) {
+      rows = std::min(count - done, ElementTile::kSize / length);
+      tile.count = rows * length;
+      tile.positions[0] = (first + done) * length;
+      Transpose({kBytes, rows, length, count, false},
+                ReadWords(this->bits_, 0, tile, kBytes, false, room.data()),
+                reinterpret_cast<std::byte*>(out + done * kWords));
+    }
   }
 
   // A column has one method, and sums along short rows become sums of whole vectors.
   void MakeByColumns(uint64_t first, size_t count, double* scratch, Real* out) const {
     const size_t length = this->length_;
-    alignas(64) std::array<Word, kAtOnce * kWords> words;
-    ReadFirstWords(first * length, count * length, words.data());
-    alignas(64) std::array<Word, ElementTile::kSize * kWords> column_words{};
+    const size_t total = count * length;
+    // A column's padding is the start of the next.
+    alignas(64) std::array<Word, (kAtOnce + ElementTile::kPadding) * kWords> words;
+    ReadFirstWords(first, count, words.data());
+    std::fill_n(&words[total * kWords], ElementTile::kPadding * kWords, 0);
     ElementTile tile;
     tile.count = count;
     tile.consecutive = false;
     alignas(64) std::array<double, ElementTile::kSize> greatest;
     alignas(64) std::array<double, ElementTile::kSize> sums{};
-    greatest.fill(-HUGE_VAL);
+    // From a concentration of 1 on, the exponent is 0, and none is greater.
+    const auto is_large = [this](size_t column) { return Concentration(column) >= 1; };
+    greatest.fill(std::ranges::any_of(std::views::iota(size_t{0}, length), is_large) ? 0
+                                                                                     : -HUGE_VAL);
     for (size_t column = 0; column < length; ++column) {
       const Fixed<ShareMethod<Real>> sampler{ShareMethod<Real>(Concentration(column))};
       VectorLoop(tile.padded(), [to = tile.positions.data(), start = first * length + column,
                                  length](size_t i) { to[i] = start + i * length; });
-      for (size_t i = 0; i < count; ++i) {
-        std::memcpy(&column_words[i * kWords], &words[(i * length + column) * kWords],
-                    kWords * sizeof(Word));
-      }
       TileAttempts attempts(sampler, this->bits_);
-      VectorLoop(count,
-                 [shares = attempts.Sample(tile, column_words.data()),
-                  sizes = scratch + 2 * column * count, count, most = greatest.data()](size_t i) {
-                   sizes[i] = shares[i].size;
-                   sizes[count + i] = shares[i].exponent;
-                   most[i] = Max(most[i], shares[i].exponent);
-                 });
+      const Share* shares = attempts.Sample(tile, &words[column * count * kWords]);
+      double* sizes = scratch + column * count;
+      VectorLoop(count, [=](size_t i) { sizes[i] = shares[i].size; });
+      if (is_large(column)) continue;
+      VectorLoop(count, [shares, exponents = sizes + total, most = greatest.data()](size_t i) {
+        exponents[i] = shares[i].exponent;
+        most[i] = Max(most[i], shares[i].exponent);
+      });
     }
     for (size_t column = 0; column < length; ++column) {
-      double* sizes = scratch + 2 * column * count;
-      // From 1 on the exponent is 0, and none is greater.
-      if (Concentration(column) < 1) {
-        VectorLoop(count, [sizes, count, most = greatest.data()](size_t i) {
-          sizes[i] = Share{sizes[i], sizes[count + i]}.Beside(most[i]);
+      double* sizes = scratch + column * count;
+      if (!is_large(column)) {
+        VectorLoop(count, [sizes, total, most = greatest.data()](size_t i) {
+          sizes[i] = Share{sizes[i], sizes[total + i]}.Beside(most[i]);
         });
       }
       VectorLoop(count, [sizes, to = sums.data()](size_t i) { to[i] += sizes[i]; });
     }
     for (size_t column = 0; column < length; ++column) {
-      VectorLoop(count, [sizes = scratch + 2 * column * count, sum = sums.data(), to = out + column,
+      VectorLoop(count, [sizes = scratch + column * count, sum = sums.data(), to = out + column,
                          length](size_t i) {
         to[i * length] = static_cast<Real>(Share::Of(sizes[i], sum[i]));
       });

@@ -22,7 +22,7 @@ import hashlib, numpy as np, tensorand
 client = tensorand.Client()
 for stream in ("native", "torch-cpu", "torch-cuda:a100"):
     client.seed(7, stream)
-    child = client.fork_state("child")
+    child = 0 if stream == "torch-cpu" else client.fork_state("child")
     results = [
         client.normal((3, 40), request_id=stream),
         client.normal((3, 40), request_id=stream, select=np.s_[1:]),

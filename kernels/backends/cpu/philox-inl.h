@@ -25,7 +25,7 @@ using HalfTag = hn::Repartition<uint32_t, Tag>;
 using Vector = hn::Vec<Tag>;
 
 // Independent vectors, to hide the multiply's latency without running out of registers.
-constexpr size_t kInFlight = HWY_REGISTERS >= 32 ? 4 : 2;
+constexpr size_t kInFlight = HWY_ARCH_ARM_A64 || HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 
 struct Words {
   Vector w0, w1, w2, w3;

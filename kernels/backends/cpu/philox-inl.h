@@ -94,7 +94,8 @@ template <size_t kVectors, typename Counters>
 HWY_INLINE void PhiloxStep(const PhiloxKey& key, Counters& counters, void* HWY_RESTRICT blocks) {
   constexpr int kLast = kPhiloxRounds - 1;
   auto* out = static_cast<uint64_t*>(blocks);
-  std::array<Words, kVectors> words;
+  // With braces, because an implicit constructor would be compiled for another instruction set.
+  std::array<Words, kVectors> words{};
 #pragma GCC unroll 4
   for (Words& w : words) w = counters.Next();
 #pragma GCC unroll 10

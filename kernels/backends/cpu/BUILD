@@ -34,8 +34,8 @@ library(
 
 library(
     name = "transpose",
-    visibility = ["//kernels:__subpackages__"],
     textual_hdrs = ["transpose.cc"],
+    visibility = ["//kernels:__subpackages__"],
     deps = [":highway"],
 )
 

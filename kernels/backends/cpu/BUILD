@@ -42,6 +42,7 @@ library(
 library(
     name = "transposed_fill",
     deps = [
+        ":highway",
         ":tile_writer",
         ":transpose",
         "//kernels/dispatch:interfaces",

@@ -1,19 +1,21 @@
 #include "kernels/backends/cpu/transposed_fill.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <utility>
 
+#include "hwy/aligned_allocator.h"
 #include "kernels/backends/cpu/tile_writer.h"
 #include "kernels/backends/cpu/transpose.h"
 
 namespace tensorand {
 namespace {
 
-constexpr uint64_t kTileBytes = 32 << 10;
-constexpr uint64_t kLineBytes = 64;
-constexpr uint64_t kPieceElements = 1 << 18;
+constexpr uint64_t kTileBytes = 128 << 10;
+// Memory takes four neighbouring cache lines faster than four far apart. A higher tile would have
+// shorter runs, which are made more slowly.
+constexpr uint64_t kTileColumnBytes = 256;
+constexpr uint64_t kPieceElements = 1 << 19;
 constexpr uint64_t kPieceRows = 1024;
 constexpr uint64_t kLeastColumns = 4;
 
@@ -68,21 +70,21 @@ absl::Status TransposedFill::FillPiece(int64_t piece, std::byte* out, const Stop
   const uint64_t end_row = std::min(first_row + piece_rows_, height);
   uint64_t column = piece / PartsOf(height, piece_rows_) * piece_columns_;
   const uint64_t end_column = std::min(column + piece_columns_, columns_.count);
-  // Just enough rows to write whole cache lines, because long runs are made faster.
-  const uint64_t tile_rows = kLineBytes / size;
+  const uint64_t tile_rows = kTileColumnBytes / size;
   const uint64_t widest = kTileBytes / size / std::min(tile_rows, std::bit_ceil(height));
   const bool past_cache = job_.count * size >= 4 * TileWriter::kLeastStreamedBytes;
 
-  alignas(64) std::array<std::byte, kTileBytes> scratch;
+  const auto scratch = hwy::AllocateAligned<std::byte>(kTileBytes);
+  if (!scratch) return absl::ResourceExhaustedError("cannot allocate a tile");
   for (Runs tile = rows_; column < end_column; column += tile.length) {
     const uint64_t in_line = columns_.extents[0] - (columns_.first + column) % columns_.extents[0];
     tile.length = std::min({widest, end_column - column, in_line});
     tile.base = columns_.Start(column);
     for (tile.first = first_row; tile.first < end_row; tile.first += tile.count) {
       tile.count = std::min(tile_rows, end_row - tile.first);
-      TENSORAND_RETURN_IF_ERROR(job_.kernel.Fill(tile, scratch.data(), {stop}));
-      if (job_.diagonal) job_.diagonal->WriteAll(tile, scratch.data());
-      Transpose({size, tile.count, tile.length, height, past_cache}, scratch.data(),
+      TENSORAND_RETURN_IF_ERROR(job_.kernel.Fill(tile, scratch.get(), {stop}));
+      if (job_.diagonal) job_.diagonal->WriteAll(tile, scratch.get());
+      Transpose({size, tile.count, tile.length, height, past_cache}, scratch.get(),
                 out + (skipped_ + column * height + tile.first) * size);
     }
   }

@@ -15,6 +15,7 @@
 #include "absl/log/check.h"
 #include "absl/strings/str_format.h"
 #include "client/cpp/client.h"
+#include "client/cpp/memory.h"
 #include "tensorand/v1/service.grpc.pb.h"
 
 namespace tensorand {
@@ -68,6 +69,7 @@ void ServeBare() {
 using Caller = std::function<void(int64_t turn)>;
 
 Caller BareCaller(const Options& options) {
+  client::KeepReadBuffers();
   const std::shared_ptr stub = v1::Tensorand::NewStub(
       grpc::CreateChannel(options.server, grpc::InsecureChannelCredentials()));
   return [stub, out = std::vector<char>(options.bytes)](int64_t /*turn*/) mutable {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <mutex>
 
 #include "kernels/base/errors.h"
 
@@ -22,6 +23,17 @@ absl::StatusOr<std::shared_ptr<std::byte>> Allocate(int64_t bytes) {
   }
   if (alignment == kHugePage) madvise(memory, size, MADV_HUGEPAGE);
   return std::shared_ptr<std::byte>(static_cast<std::byte*>(memory), std::free);
+}
+
+// glibc gives freed memory back to the kernel, and faulting it in again halves a stream's rate. Once
+// a large block has been freed it keeps up to twice that size: see mallopt(3). Unlike mallopt, this
+// never overrides the program's own settings.
+void KeepReadBuffers() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    void* volatile block = std::malloc(kStreamWindowBytes);
+    std::free(block);
+  });
 }
 
 absl::Status CheckFits(int64_t size_bytes, std::span<const std::byte> out) {

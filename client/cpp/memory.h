@@ -11,7 +11,13 @@
 
 namespace tensorand::client {
 
+// How far gRPC may read ahead of a stream's consumer.
+constexpr int kStreamWindowBytes = 16 << 20;
+
 absl::StatusOr<std::shared_ptr<std::byte>> Allocate(int64_t bytes);
+
+// Has malloc keep the buffers that gRPC reads a stream into, for the next chunks.
+void KeepReadBuffers();
 
 // Refuses a tensor that is not exactly as large as `out`.
 absl::Status CheckFits(int64_t size_bytes, std::span<const std::byte> out);

@@ -3,6 +3,7 @@
 #include <span>
 #include <utility>
 
+#include "client/cpp/memory.h"
 #include "client/cpp/messages.h"
 #include "proto/translate_operands.h"
 
@@ -39,6 +40,7 @@ absl::Status Transfer::Accept(Message& message, int64_t start_byte) {
 
 absl::Status Transfer::Receive(grpc::ClientReader<v1::TensorChunk>& reader,
                                grpc::ClientContext& context) {
+  KeepReadBuffers();
   v1::TensorChunk chunk;
   absl::Status accepted;
   while (accepted.ok() && reader.Read(&chunk)) accepted = Accept(chunk, chunk.start_byte());

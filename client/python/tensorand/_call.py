@@ -12,6 +12,7 @@ import grpc
 from google.protobuf.message import Message
 
 from tensorand import _error_details, _errors, _settings
+from tensorand._chunks import keep_read_buffers
 from tensorand._connection import LARGEST_REPLY, Connection, calling
 from tensorand._errors import DataLossError, DeadlineExceededError, Error, UnavailableError
 from tensorand._transports import Accept
@@ -89,6 +90,7 @@ class Call:
 
     async def stream(self, method: str, request: Message, accept: Accept) -> None:
         """One attempt."""
+        keep_read_buffers()
         with calling():
             start, options = self._prepare(method)
             call = start(request, **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,15 @@ from tensorand.v1 import tensor_pb2
 _FULL_BYTES = 1 << 20
 # How all but the first and the last begin: field 2, and a varint for the length of a full chunk.
 _FULL_PREFIX = b"\x12\x80\x80\x40"
+
+
+@functools.cache
+def keep_read_buffers() -> None:
+    """Has glibc keep gRPC's read buffers, which it would give back and fault in again.
+
+    Once a large block has been freed it keeps up to twice that size: see mallopt(3).
+    """
+    bytes(16 * _FULL_BYTES)
 
 
 class Chunk(NamedTuple):

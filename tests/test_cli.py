@@ -254,7 +254,9 @@ def test_pytorchs_state_bytes_go_out_and_come_back(cli):
 
 def test_listings_and_explanations(cli, space):
     assert json.loads(cli("devices", "--json"))[0]["name"] == "cpu"
-    assert ["native", "normal", "bfloat16", "cuda"] in map(str.split, cli("kernels").splitlines())
+    rows = map(str.split, cli("kernels").splitlines())
+    backends = {row[3] for row in rows if row[:3] == ["native", "normal", "bfloat16"]}
+    assert backends == ({"cpu"} if os.environ.get("TENSORAND_CUDA") == "off" else {"cpu", "cuda"})
     explained = cli("draw", "normal", "--like=dtype=bf16 shape=3x4", "--explain")
     assert explained.startswith("native normal bfloat16 cpu kernel, on cpu: row-major [3, 4]")
     assert space.state().offset == 0

@@ -53,9 +53,14 @@ cc_library(
 )
 """
 
-# What depends on this is left out of a build of //...
+# No platform has this constraint, so what depends on it is left out of a build of //...
+# @platforms//:incompatible would do, but its package needs a download.
 _NO_CUDA_BUILD = """
-[cc_library(name = name, target_compatible_with = ["@platforms//:incompatible"]) for name in ["cuda_runtime", "nvcc"]]
+constraint_setting(name = "toolkit")
+
+constraint_value(name = "cuda_toolkit", constraint_setting = ":toolkit")
+
+[cc_library(name = name, target_compatible_with = [":cuda_toolkit"]) for name in ["cuda_runtime", "nvcc"]]
 """
 
 def _conda_environment(ctx):

@@ -15,6 +15,7 @@ from tensorand.v1 import service_pb2, service_pb2_grpc
 ROOT = Path(__file__).parent.parent
 BIN = Path(os.environ.get("TENSORAND_BIN", ROOT / "out/bin")).resolve()
 SANITIZED = bool(os.environ.get("TENSORAND_SANITIZED"))
+needs_libraries = pytest.mark.skipif(SANITIZED, reason="a sanitized build has only the programs")
 
 
 def clean_environment(**settings):

@@ -6,7 +6,9 @@ from tests.differential.comparison import Comparison
 from tests.differential.jax_peer import Jax
 from tests.differential.numpy_peer import LegacyNumpy, Numpy
 from tests.differential.service import Service
-from tests.harness import BIN
+from tests.harness import BIN, needs_libraries
+
+pytestmark = needs_libraries
 
 
 class ShortJax(Jax):

@@ -6,7 +6,7 @@ import pytest
 import tensorand
 from tensorand.v1 import tensor_pb2
 
-from tests.harness import BIN, ROOT
+from tests.harness import BIN, ROOT, needs_libraries
 
 FIELDS = tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields[:]
 REQUIRED = {
@@ -20,6 +20,7 @@ REQUIRED = {
 }
 
 
+@needs_libraries
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)
 def test_python_has_its_parameters_and_defaults(field, cli, monkeypatch):
     monkeypatch.setenv("TENSORAND_BIN", str(BIN))

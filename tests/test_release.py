@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.differential.service import Service
-from tests.harness import ROOT
+from tests.harness import ROOT, needs_libraries
 from tests.release import bits, facts, flags, python_names, results, wire
 
 DIST = ROOT / "out/dist"
@@ -33,6 +33,7 @@ def test_every_kernel_gives_the_same_bits(start_server):
     assert changed == []
 
 
+@needs_libraries
 def test_a_cpp_program_of_the_release_builds_and_runs(tmp_path):
     configure = ["-S", ROOT / "tests/release", f"-DCMAKE_PREFIX_PATH={DIST}", "-GNinja"]
     subprocess.run(["cmake", *configure, "-B", tmp_path], check=True)

@@ -16,7 +16,9 @@ build "${product[@]}" //kernels/backends/plugin/opencl:libtensorand_opencl.so "$
 status=0
 "${bazel[@]}" test --keep_going --build_tests_only "${bazel_flags[@]}" //... || status=1
 export LSAN_OPTIONS=suppressions=$PWD/tools/leaks.supp:print_suppressions=0
+# The OpenCL driver's compiler replaces the signal stack, which the sanitizer would then unmap.
+export ASAN_OPTIONS=use_sigaltstack=0
 # Python itself is not instrumented, so the tests that load our libraries into it are left out.
 TENSORAND_BIN=$bin TENSORAND_SANITIZED=1 pytest tests \
-  --ignore-glob='*/test_'{deploy,dist,examples,image,wheel}.py "$@" || status=1
+  --ignore-glob='*/test_'{deploy,dist,examples,image,manual,wheel}.py "$@" || status=1
 exit "$status"

@@ -37,11 +37,15 @@ class Shuffled final : public TableSequence<Index> {
     return ForEachTile(is_long ? size : size - 1, stop, [&](size_t count) {
       std::array<uint32_t, 2 * kLongestTile> words;
       generator_.Fill(words.data(), is_long ? 2 * count : count);
-      for (size_t k = 0; k < count; ++k, ++i) {
-        const uint64_t other = is_long ? Joined(&words[2 * k]) % (i + 1)
-                                       : i + words[k] % static_cast<uint32_t>(size - i);
-        std::swap(table[i], table[other]);
+      // A large table misses the cache at every swap, so a tile's places are all fetched first.
+      std::array<Index*, kLongestTile> others;
+      for (size_t k = 0; k < count; ++k) {
+        const uint64_t place = i + k;
+        others[k] = &table[is_long ? Joined(&words[2 * k]) % (place + 1)
+                                   : place + words[k] % static_cast<uint32_t>(size - place)];
+        __builtin_prefetch(others[k]);
       }
+      for (size_t k = 0; k < count; ++k, ++i) std::swap(table[i], *others[k]);
       return absl::OkStatus();
     });
   }

@@ -25,9 +25,9 @@ absl::StatusOr<std::shared_ptr<std::byte>> Allocate(int64_t bytes) {
   return std::shared_ptr<std::byte>(static_cast<std::byte*>(memory), std::free);
 }
 
-// glibc gives freed memory back to the kernel, and faulting it in again halves a stream's rate. Once
-// a large block has been freed it keeps up to twice that size: see mallopt(3). Unlike mallopt, this
-// never overrides the program's own settings.
+// glibc gives freed memory back to the kernel, and faulting it in again halves a stream's rate.
+// Once a large block has been freed it keeps up to twice that size: see mallopt(3). Unlike mallopt,
+// this never overrides the program's own settings.
 void KeepReadBuffers() {
   static std::once_flag once;
   std::call_once(once, [] {

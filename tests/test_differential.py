@@ -8,8 +8,6 @@ from tests.differential.numpy_peer import LegacyNumpy, Numpy
 from tests.differential.service import Service
 from tests.harness import BIN, needs_libraries
 
-pytestmark = needs_libraries
-
 
 class ShortJax(Jax):
     shapes = ([6, 271],)
@@ -36,10 +34,14 @@ def compare(start_server, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("peer", [Numpy, LegacyNumpy, ShortJax])
+@pytest.mark.parametrize(
+    "peer",
+    [*(pytest.param(peer, marks=needs_libraries) for peer in (Numpy, LegacyNumpy)), ShortJax],
+)
 def test_the_stream_follows_its_library(compare, peer):
     assert compare(peer(), 60) == []
 
 
+@needs_libraries
 def test_a_library_that_is_one_word_ahead_is_noticed(compare):
     assert len(compare(LateNumpy(), 5)) >= 5

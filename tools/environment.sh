@@ -109,6 +109,11 @@ enter_tests() {
   export TENSORAND_TORCHVISION=$cache/$vision
   create_once "$TENSORAND_TORCHVISION" \
     python -m pip install --quiet --no-deps --target "$TENSORAND_TORCHVISION" "$vision"
+  # Likewise apart: without a GPU, only the test that interprets our Triton kernels wants it.
+  local triton=triton==3.8.0
+  export TENSORAND_TRITON=$cache/$triton
+  create_once "$TENSORAND_TRITON" \
+    python -m pip install --quiet --no-deps --target "$TENSORAND_TRITON" "$triton"
   generate_stubs
   export PYTHONPATH=$PWD/client/python
 }

@@ -44,6 +44,14 @@ def test_pytorch_reads_a_local_expansion(client, torch, dtype):
     assert torch.equal(out[:3].cpu(), expected[[0, 5, 2]])
 
 
+@pytest.mark.parametrize("p", [0, 2**-17, 1.5 * 2**-16, 0.1, 0.5, 0.5 + 2**-16, 1 - 2**-17, 1])
+def test_a_mask_is_the_cpus_also_where_a_word_ties_with_p(torch, p):
+    for dtype in (torch.bool, torch.float8_e4m3fn):
+        masks = [torch.empty(2**22 + 3, dtype=dtype, device=device) for device in ("cpu", "cuda")]
+        on_cpu, on_gpu = (Generator(7).bernoulli(p=p, out=one).view(torch.uint8) for one in masks)
+        assert torch.equal(on_gpu.cpu(), on_cpu)
+
+
 @pytest.mark.parametrize("run_on", ["gpu", "cpu"])
 def test_an_expansion_takes_its_turn_on_pytorchs_stream(torch, run_on):
     out = Generator(1).normal(out=torch.zeros(1 << 20, device="cuda"))

@@ -38,7 +38,11 @@ class Whole:
         return math.prod(self.shape)
 
 
-_shard = threading.local()
+class _Shard(threading.local):
+    whole: Whole | None = None
+
+
+_shard = _Shard()
 
 
 @contextlib.contextmanager
@@ -51,11 +55,11 @@ def as_shard_of(whole: Whole) -> Iterator[None]:
 
 
 def is_shard() -> bool:
-    return getattr(_shard, "whole", None) is not None
+    return _shard.whole is not None
 
 
 def whole_of(tensor: torch.Tensor) -> Whole:
-    whole: Whole = _shard.whole if is_shard() else Whole(tensor.shape, tensor.stride())
+    whole = _shard.whole or Whole(tensor.shape, tensor.stride())
     if whole.block is not None and tuple(map(len, whole.block)) != tensor.shape:
         raise CannotServeError("its operands are not sharded alike")
     return whole
@@ -121,13 +125,22 @@ def fill(
     distribution: Distribution,
     order: Sequence[int] | None = None,
 ) -> torch.Tensor:
-    whole = whole_of(tensor)
-    order = order_of(call, whole) if order is None else order
     ((name, parameters),) = distribution.items()
-    in_order = tensor if list(order) == list(range(tensor.ndim)) else tensor.permute(tuple(order))
-    if not is_shard() and call.draw_quickly(name, parameters, in_order):
-        return tensor
-    recipe = reserve(call, tensor, distribution, order)
-    block = whole.block and [whole.block[i] for i in order]
-    expand(recipe, in_order, block)
+    if order is None and tensor.is_contiguous() and not is_shard():
+        order, in_order = range(tensor.ndim), tensor
+    else:
+        order = order_of(call, whole_of(tensor)) if order is None else order
+        in_order = tensor.permute(tuple(order))
+    if not is_shard():
+        dense = in_order
+        if in_order is not tensor and not in_order.is_contiguous():
+            _check_memory(call, tensor)
+            dense = in_order.new_empty(in_order.shape)
+        if call.draw_quickly(name, parameters, dense):
+            if dense is not in_order:
+                in_order.copy_(dense)
+            return tensor
+        del dense
+    recipe, block = reserve(call, tensor, distribution, order), whole_of(tensor).block
+    expand(recipe, in_order, block and [block[i] for i in order])
     return tensor

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from tensorand._warnings import warn
 from tensorand.torch import _unserved
+from tensorand.torch._attention import attend
 from tensorand.torch._errors import CannotServeError, UnservedWarning
 from tensorand.torch._multinomial import draws_exponentials
 from tensorand.torch._operators import SERVED, is_only_close
@@ -21,60 +22,68 @@ from tensorand.torch._session import Call, sessions
 Kernel = Callable[..., Any]
 
 
+@functools.cache
 def overload(name: str) -> Any:
     packet, _, form = name.partition(".")
     return getattr(getattr(torch.ops.aten, packet), form or "default")
 
 
 def _call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
-    tensors = (one for one in (*args, *kwargs.values()) if isinstance(one, Tensor))
-    device = next(one.device for one in tensors if one.device.type == kind)
     for session in sessions[-1:]:
-        if (source := session.source_for(device)) is not None:
-            last = args[-1] if args and isinstance(args[-1], torch.Generator) else None
-            return Call(session, source, name, device, kwargs.get("generator", last))
+        if (source := session.source_for(kind)) is None:
+            return None
+        last = args[-1] if args and isinstance(args[-1], torch.Generator) else None
+        for one in (*args, *kwargs.values()):
+            if isinstance(one, Tensor) and (one.is_cuda if kind == "cuda" else one.is_cpu):
+                return Call(session, source, name, one.device, kwargs.get("generator", last))
     return None
 
 
 def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
-    if call.operator.startswith("multinomial") and draws_exponentials(*args):
-        return own()
-    if call.device.type == "cuda" and torch.cuda.is_current_stream_capturing():
-        raise CannotServeError("each replay of a CUDA graph would give the same values")
     kwargs.pop("generator", None)
     args = args[:-1] if isinstance(args[-1], torch.Generator) else args
     if not (is_only_close(call, args[0]) and call.source.is_own(call.device)):
         return SERVED[call.operator](call, *args, **kwargs)
     if call.session.trace is not None:
         generator = call.generator or call.source.default_generator(call.device)
-        spare = dataclasses.replace(call, generator=generator.clone_state())
+        spare = call._replace(generator=generator.clone_state())
         SERVED[call.operator](spare, *args, **kwargs)
-    return own()
+    return call.draw_with(own)
 
 
 def _replacement(name: str, kind: str) -> Kernel:
-    operator = overload(name)
-    original = torch.library.get_kernel(operator, kind.upper())
+    original = torch.library.get_kernel(overload(name), kind.upper())
+    is_multinomial = name.startswith("multinomial")
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        def own() -> Any:
-            return original.call_boxed(keys, *args, **kwargs)
-
+        own = functools.partial(original.call_boxed, keys, *args, **kwargs)
         with torch._C.DisableTorchFunction():
             call = _call_of(name, kind, args, kwargs)
+            if call is None or (is_multinomial and draws_exponentials(*args)):
+                return own()
+            if kind == "cuda" and torch.cuda.is_current_stream_capturing():
+                refused = "each replay of a CUDA graph would give the same values"
+            else:
+                try:
+                    return _serve(call, own, *args, **kwargs)
+                except CannotServeError as cause:
+                    refused = str(cause)
+            return call.leave_to_pytorch(own, refused)
+
+    return kernel
+
+
+def _guard(name: str, kind: str) -> Kernel:
+    original = torch.library.get_kernel(overload(name), kind.upper())
+    would_draw = _unserved.drawing_test(overload(name))
+
+    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        own = functools.partial(original.call_boxed, keys, *args, **kwargs)
+        with torch._C.DisableTorchFunction():
+            call = _call_of(name, kind, args, kwargs) if would_draw(args, kwargs) else None
             if call is None:
                 return own()
-            try:
-                if name in SERVED:
-                    return _serve(call, own, *args, **kwargs)
-                if _unserved.would_draw(operator, args, kwargs):
-                    raise CannotServeError("the stream does not have this operator")
-            except CannotServeError as cause:
-                refused = str(cause)
-            else:
-                return own()
-            call.session.unserved(name, call.source, call.device, refused)
-            return own()
+            return call.leave_to_pytorch(own, "the stream does not have this operator")
 
     return kernel
 
@@ -98,14 +107,17 @@ def _cpu_group_norm(_: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     return _composite("group_norm", x.contiguous() if as_on_a_gpu else x, *args, **kwargs)
 
 
-def _steered(name: str) -> Kernel:
-    operator = overload(name)
+def _steered(name: str, kind: str) -> Kernel:
+    would_draw = _unserved.drawing_test(overload(name))
 
     def kernel(_: Any, *args: Any, **kwargs: Any) -> Any:
-        draws = _unserved.would_draw(operator, args, kwargs) and _unserved.may_be_fused(name)
-        call = _call_of(name, args[0].device.type, args, kwargs) if draws else None
-        if call is None or call.source.is_own(call.device):
+        call = _call_of(name, kind, args, kwargs) if would_draw(args, kwargs) else None
+        if call is None or call.source.is_own(call.device) or not _unserved.may_be_fused(name):
             return _composite(name, *args, **kwargs)
+        if call.source.name == "native" and name == _unserved.ATTENTION:
+            with torch._C.DisableTorchFunction():
+                if (fused := attend(call, *args, **kwargs)) is not None:
+                    return fused
         if call.source.name == "torch-cuda":
             warn(
                 UnservedWarning,
@@ -133,9 +145,9 @@ def replaced_kernels() -> Iterator[None]:
                 key = kind.upper()
                 for name in (*SERVED, *_unserved.GUARDED):
                     if torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{name}", key):
-                        replace(name, _replacement(name, kind), key)
+                        replace(name, (_replacement if name in SERVED else _guard)(name, kind), key)
                 for name in (_unserved.ATTENTION, *_unserved.RECURRENT):
-                    replace(name, _steered(name), key, f"Autograd{key}")
+                    replace(name, _steered(name, kind), key, f"Autograd{key}")
             replace("dropout", _cpu_dropout, "CPU", "AutogradCPU")
             replace("group_norm", _cpu_group_norm, "CPU", "AutogradCPU")
         yield

@@ -5,6 +5,7 @@ Each takes the Call, and then the operator's arguments but for its generator.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import sys
@@ -15,14 +16,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tensorand import _layouts
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import Whole, fill, is_shard, order_of, whole_of
 from tensorand.torch._multinomial import multinomial
 from tensorand.torch._native_only import NATIVE_ONLY
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 from tensorand.torch._session import Call
-from tensorand.v1 import tensor_pb2
+
+_SCALE_KEPT = torch.ops.aten.native_dropout_backward.default._op
 
 
 def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
@@ -102,14 +103,29 @@ def _randperm(call: Call, n: int, out: Tensor) -> Tensor:
     return fill(call, out.resize_(n), {"permutation": {}})
 
 
-def _pack(tensor: Tensor, whole: Whole) -> int:
+def _is_dense(whole: Whole) -> bool:
+    step = 1
+    for stride, size in sorted(zip(whole.strides, whole.shape, strict=True)):
+        if size > 1 and stride != step:
+            return 0 in whole.shape
+        step *= size
+    return True
+
+
+def _pack(tensor: Tensor) -> int:
     """How many elements a thread of PyTorch's fused dropout would take at once."""
-    order = _layouts.memory_order(whole.shape, whole.strides)
-    shape, strides = [whole.shape[i] for i in order], [whole.strides[i] for i in order]
-    if _layouts.recognise(shape, strides) != tensor_pb2.LAYOUT_ROW_MAJOR:
-        return 1
-    start = 0 if is_shard() else int(tensor.storage_offset())
-    return math.gcd(16 // tensor.itemsize, start, whole.size)
+    widest: int = 16 // tensor.itemsize
+    if is_shard():
+        whole = whole_of(tensor)
+        return math.gcd(widest, whole.size) if _is_dense(whole) else 1
+    if tensor.is_contiguous() or _is_dense(whole_of(tensor)):
+        return math.gcd(widest, int(tensor.storage_offset()), tensor.numel())
+    return 1
+
+
+@functools.lru_cache(64)
+def _in_float32(number: float) -> float:
+    return float(np.float32(number))
 
 
 def _native_dropout(call: Call, x: Tensor, p: float, train: bool | None) -> tuple[Tensor, Tensor]:
@@ -120,17 +136,17 @@ def _native_dropout(call: Call, x: Tensor, p: float, train: bool | None) -> tupl
         raise CannotServeError(f"its input is of {x.dtype}")
     kept = 1 - p
     if call.source.name != "torch-cuda":
-        if whole_of(x).size:
+        if x.numel() or whole_of(x).size:
             fill(call, mask, {"dropout": {"p": p}})
     elif p == 1:
         return torch.zeros_like(x), mask.zero_()
     else:
-        pack = _pack(x, whole_of(x))
+        pack = _pack(x)
         drawn = torch.empty_like(x) if x.dtype == torch.float64 else mask
         fill(call, drawn, {"dropout": {"p": p, "pack": pack}}, None if pack > 1 else range(x.ndim))
-        mask = drawn.bool()
-        kept = kept if x.dtype == torch.float64 else float(np.float32(kept))
-    return torch.ops.aten.native_dropout_backward(x, mask, 1 / kept if kept else 0), mask
+        mask = mask if drawn is mask else drawn.bool()
+        kept = kept if x.dtype == torch.float64 else _in_float32(kept)
+    return _SCALE_KEPT(x, mask, 1 / kept if kept else 0), mask
 
 
 SERVED: dict[str, Callable[..., Any]] = {

@@ -15,6 +15,8 @@ from tensorand._errors import OutOfRangeError
 from tensorand.torch._errors import CannotServeError
 from tensorand.v1 import service_pb2, tensor_pb2
 
+_CPU = torch.device("cpu")  # Comparing with it is much quicker than reading a device's type.
+
 # A CPU generator has no offset. Its state ends with a spare float normal, which seeding clears and
 # PyTorch's kernels leave alone, so a count fits there.
 _SPARE = struct.Struct("<I?")
@@ -28,9 +30,10 @@ _MOST_TWISTERS = 4096
 
 
 def default_generator(device: torch.device) -> torch.Generator:
-    if device.type == "cpu":
+    if device == _CPU:
         return torch.default_generator
-    torch.cuda.init()
+    if not torch.cuda.default_generators:
+        torch.cuda.init()
     index = torch.cuda.current_device() if device.index is None else device.index
     return torch.cuda.default_generators[index]
 
@@ -42,7 +45,7 @@ def state_at(first: tensor_pb2.State, seed: int, offset: int) -> tensor_pb2.Stat
 
 
 def read_count(generator: torch.Generator) -> int:
-    if generator.device.type != "cpu":
+    if generator.device != _CPU:
         return generator.get_offset() // _BLOCK_WORDS
     count, is_there = _SPARE.unpack_from(generator.get_state().numpy().data, _SPARE_AT)
     if not is_there:
@@ -52,7 +55,7 @@ def read_count(generator: torch.Generator) -> int:
 
 def has_room(generator: torch.Generator, count: int, shared: bool) -> bool:
     """A card's fused attention can take a shared position far on, and the CPU must follow."""
-    if generator.device.type != "cpu" or (shared and torch.cuda.is_initialized()):
+    if generator.device != _CPU or (shared and torch.cuda.is_initialized()):
         return count < 2**61
     return count < _EXACT_COUNTS
 
@@ -60,7 +63,7 @@ def has_room(generator: torch.Generator, count: int, shared: bool) -> bool:
 def write_count(generator: torch.Generator, count: int, shared: bool = False) -> None:
     if not has_room(generator, count, shared):
         raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
-    if generator.device.type != "cpu":
+    if generator.device != _CPU:
         generator.set_offset(count * _BLOCK_WORDS)
         return
     if count >= _EXACT_COUNTS:  # Rounded up, which skips positions and repeats none.
@@ -75,7 +78,7 @@ def read_shared_count(generator: torch.Generator) -> int:
 
     Each is written only by its own device's draws, so that restoring it alone still replays them.
     """
-    if generator.device.type != "cpu":
+    if generator.device != _CPU:
         other = torch.default_generator
     elif torch.cuda.is_initialized():
         other = default_generator(torch.device("cuda"))
@@ -86,7 +89,7 @@ def read_shared_count(generator: torch.Generator) -> int:
 
 
 def read_twister(generator: torch.Generator, first: tensor_pb2.State) -> tensor_pb2.State:
-    if generator.device.type == "cpu":
+    if generator.device == _CPU:
         data = generator.get_state().numpy().tobytes()
         saved = service_pb2.FrameworkState(stream=first.stream, data=data)
         return _native.decode_framework_state(saved)
@@ -99,7 +102,7 @@ def read_twister(generator: torch.Generator, first: tensor_pb2.State) -> tensor_
 
 
 def write_twister(generator: torch.Generator, state: tensor_pb2.State) -> None:
-    if generator.device.type == "cpu":
+    if generator.device == _CPU:
         data = bytearray(_native.encode_framework_state(state).data)
         generator.set_state(torch.frombuffer(data, dtype=torch.uint8))
         return

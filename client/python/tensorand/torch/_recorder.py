@@ -100,7 +100,7 @@ class Recorder(TorchDispatchMode):
                 key = torch._C.DispatchKey.CompositeExplicitAutograd
                 return operator._op_dk(key, *args, **kwargs)
         target = view_of(args[0]) if name in SCALAR_FILLS else None
-        source = sessions[-1].source_for(target.memory.device) if target else None
+        source = sessions[-1].source_for(target.memory.device.type) if target else None
         if target is None or source is None or (name, target.dtype) == ("random_", torch.int32):
             return self._run_now(operator, args, kwargs)
         call = Call(sessions[-1], source, name, target.memory.device, kwargs.get("generator"))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -19,7 +21,7 @@ from tensorand.torch._trace import Trace
 from tensorand.v1 import tensor_pb2
 
 _LOADER = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
-_lock = threading.Lock()
+_lock = threading.RLock()
 sessions: list[Session] = []  # for the whole process, as PyTorch's generators are; innermost last
 
 
@@ -37,25 +39,20 @@ class Session:
     trace: Trace | None
     for_data: Source = field(default_factory=lambda: source_of("torch-cpu", None))
 
-    def source_for(self, device: torch.device) -> Source | None:
+    def source_for(self, kind: str) -> Source | None:
         """A GPU run shuffles and augments its data on the CPU, so every stream does the same."""
-        source = self.sources.get(device.type)
-        is_data = source is not None and device.type == "cpu" and _is_loading_data()
+        source = self.sources.get(kind)
+        is_data = source is not None and kind == "cpu" and _is_loading_data()
         return self.for_data if is_data else source
 
-    def unserved(self, operator: str, source: Source, device: torch.device, cause: str) -> None:
-        """Returns if PyTorch's own kernel may run."""
-        if not source.is_own(device):
-            message = f"{operator}: cannot be drawn from {source.name} on {device}: {cause}"
-            if not self.warn_only:
-                raise UnservedError(f"{message}; unserved='warn' lets PyTorch draw it")
-            warn(UnservedWarning, f"{message}; PyTorch's own generator is used")
-        if self.trace is not None:
-            self.trace.write(operator, None)
+    @functools.cached_property
+    def shared_stream(self) -> str | None:
+        """The name of the stream, if both kinds of device have it."""
+        first, *others = (source.name for source in self.sources.values())
+        return first if first in others else None
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """One call of a random operator."""
 
     session: Session
@@ -66,10 +63,28 @@ class Call:
 
     def _position(self) -> tuple[torch.Generator, bool]:
         """The generator, and whether the other kind of device shares its position."""
-        names = [source.name for source in self.session.sources.values()]
         default: Any = self.source.default_generator(self.device)
         generator: Any = self.generator or default
-        return generator, generator._cdata == default._cdata and names.count(self.source.name) > 1
+        is_default = generator is default or generator._cdata == default._cdata
+        return generator, is_default and self.source.name == self.session.shared_stream
+
+    def draw_with(self, kernel: Callable[[], Any]) -> Any:
+        """Runs a kernel of PyTorch's own, which knows neither our lock nor a shared position."""
+        with _lock:
+            self.source.catch_up(*self._position())
+            return kernel()
+
+    def leave_to_pytorch(self, kernel: Callable[[], Any], cause: str) -> Any:
+        is_own = self.source.is_own(self.device)
+        if not is_own:
+            where = f"{self.source.name} on {self.device}"
+            message = f"{self.operator}: cannot be drawn from {where}: {cause}"
+            if not self.session.warn_only:
+                raise UnservedError(f"{message}; unserved='warn' lets PyTorch draw it")
+            warn(UnservedWarning, f"{message}; PyTorch's own generator is used")
+        if self.session.trace is not None:
+            self.session.trace.write(self.operator, None)
+        return self.draw_with(kernel) if is_own else kernel()
 
     def draw_quickly(
         self, distribution: str, parameters: dict[str, Any], out: torch.Tensor
@@ -92,7 +107,7 @@ class Call:
 
 def _after_fork() -> None:
     global _lock
-    _lock = threading.Lock()  # The thread that held the old one is not here.
+    _lock = threading.RLock()  # The thread that held the old one is not here.
 
 
 os.register_at_fork(after_in_child=_after_fork)

@@ -38,6 +38,9 @@ class Source(ABC):
     def default_generator(self, device: torch.device) -> torch.Generator:
         return _positions.default_generator(device)
 
+    def catch_up(self, generator: torch.Generator, shared: bool) -> None:  # noqa: B027
+        """Moves `generator` past what the other kind of device has drawn."""
+
     @abstractmethod
     def reserve(
         self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
@@ -89,6 +92,14 @@ def _cursor_on(first: bytes) -> Any:
     return cursor
 
 
+@functools.cache
+def _geometry_of(device: torch.device) -> str:
+    if device.type != "cuda":
+        return ":none"
+    card = torch.cuda.get_device_properties(device)
+    return f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
+
+
 class _Counter(Source):
     def __init__(self, stream: str) -> None:
         super().__init__(stream)
@@ -117,11 +128,12 @@ class _Counter(Source):
         return True
 
     def is_own(self, device: torch.device) -> bool:
-        if self.name != "torch-cuda" or device.type != "cuda":
-            return False
-        card = torch.cuda.get_device_properties(device)
-        geometry = f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
-        return self.stream.endswith(geometry)
+        return self.name == "torch-cuda" and self.stream.endswith(_geometry_of(device))
+
+    def catch_up(self, generator: torch.Generator, shared: bool) -> None:
+        # While a graph is captured, PyTorch lets nobody read a generator's offset.
+        if shared and not torch.cuda.is_current_stream_capturing():
+            _positions.write_count(generator, _count(generator, shared), shared)
 
     def reserve(
         self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -33,14 +33,22 @@ GUARDED = (
 )
 
 
-def would_draw(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """False where a rate of dropout, or a flag of training, switches its randomness off."""
-    given = {
-        one.name: args[i] if i < len(args) else kwargs.get(one.name, one.default_value)
+def drawing_test(operator: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], bool]:
+    """It is false of a call whose rate of dropout, or flag of training, switches randomness off."""
+    switches = [
+        (i, one.name, one.default_value)
         for i, one in enumerate(operator._schema.arguments)
-    }
-    switches = [given.get(name, True) for name in ("dropout_p", "dropout", "train", "training")]
-    return all(switches) and given.get("num_layers") != 1
+        if one.name in ("dropout_p", "dropout", "train", "training", "num_layers")
+    ]
+
+    def would_draw(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        for i, name, default in switches:
+            value = args[i] if i < len(args) else kwargs.get(name, default)
+            if not value or (name == "num_layers" and value == 1):
+                return False
+        return True
+
+    return would_draw
 
 
 def may_be_fused(operator: str) -> bool:
@@ -48,8 +56,8 @@ def may_be_fused(operator: str) -> bool:
     if operator != ATTENTION:
         return bool(torch.backends.cudnn.enabled)
     cuda = torch.backends.cuda
-    return any(
-        [cuda.flash_sdp_enabled(), cuda.mem_efficient_sdp_enabled(), cuda.cudnn_sdp_enabled()]
+    return bool(
+        cuda.flash_sdp_enabled() or cuda.mem_efficient_sdp_enabled() or cuda.cudnn_sdp_enabled()
     )
 
 

@@ -12,6 +12,8 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
 
+from client.python.tests.pytorch.programs import card_stream
+
 
 @pytest.fixture(params=["native", "torch-cpu", "torch-cuda:a100", "server"])
 def inside(request, client):
@@ -133,6 +135,24 @@ def test_a_cpu_follows_a_gpu_whose_fused_kernels_went_far():
         assert [torch.rand(2, dtype=torch.float64).tolist() for _ in range(3)] == drawn
         drawn.append(torch.rand(2, dtype=torch.float64, device="cuda").tolist())
     assert len(set(map(tuple, drawn))) == 4
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_cards_own_kernels_go_on_from_where_the_cpu_stopped():
+    x = torch.ones(1, 1, 64, 64, dtype=torch.float16, device="cuda").tril()
+
+    def after_a_draw_on(device):
+        torch.manual_seed(3)
+        torch.rand(9, device=device)
+        attended = functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+        torch.rand(9, device=device)
+        dropped = functional.dropout(x, 0.5)
+        torch.rand(9, device=device)
+        return attended, dropped, torch.empty(9, device="cuda").cauchy_()
+
+    plain = after_a_draw_on("cuda")
+    with use(card_stream()):
+        torch.testing.assert_close(after_a_draw_on("cpu"), plain, rtol=0, atol=0)
 
 
 def test_a_far_count_is_rounded_up_or_refused(monkeypatch):

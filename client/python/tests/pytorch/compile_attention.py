@@ -1,0 +1,28 @@
+"""Compiles the attention kernels for a card that is not here, and prints their shared memory."""
+
+import itertools
+import sys
+from types import SimpleNamespace
+
+import torch
+import triton
+from tensorand.torch import _fused_attention
+from triton.backends.compiler import GPUTarget
+
+
+def compile_only(kernel, grid, tensors, numbers, stages):
+    print(kernel.warmup(*tensors, *numbers, grid=grid, num_stages=stages).metadata.shared)
+
+
+card = SimpleNamespace(
+    get_current_device=lambda: 0,
+    get_current_stream=lambda _: 0,
+    get_current_target=lambda: GPUTarget("cuda", int(sys.argv[1]), 32),
+)
+triton.runtime.driver.set_active(card)
+_fused_attention._launch = compile_only
+for dtype, width in itertools.product([torch.bfloat16, torch.float32], [64, 128]):
+    q = torch.zeros(2, 2, 256, width, dtype=dtype, requires_grad=True)
+    bias, kept = torch.zeros(2, 2, 256, 256), _fused_attention.empty_bits(q, 256)
+    settings = _fused_attention.Settings(0.1, 0.9, False)
+    _fused_attention.FusedAttention.apply(q, q, q, bias, kept, settings).backward(q)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import torch
@@ -17,15 +17,13 @@ def _under(stream: str | None) -> contextlib.AbstractContextManager[None]:
     return use(stream) if stream else contextlib.nullcontext()
 
 
-def _step_time(device: str, stream: str | None) -> float:
+@cache
+def _training_step(device: str) -> Callable[[], None]:
     """Of an encoder with dropout 0.1 and AdamW: BERT-base's sizes on a GPU, and less on a CPU."""
     on_gpu = device == "cuda"
     if on_gpu:
         peers.need_gpu()
     width, layers, batch, length = (768, 12, 32, 512) if on_gpu else (256, 4, 8, 128)
-    if stream == "torch-cuda":
-        card = torch.cuda.get_device_properties()
-        stream += f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
     layer = partial(
         nn.TransformerEncoderLayer, width, width // 64, 4 * width, batch_first=True, device=device
     )
@@ -40,8 +38,32 @@ def _step_time(device: str, stream: str | None) -> float:
         optimiser.step()
         optimiser.zero_grad()
 
+    return step
+
+
+def _step_time(device: str, stream: str | None) -> float:
+    step = _training_step(device)
+    if stream == "torch-cuda":
+        card = torch.cuda.get_device_properties()
+        stream += f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
     with _under(stream):
-        return microseconds(step, torch.cuda.synchronize if on_gpu else tuple) / 1e3
+        return microseconds(step, torch.cuda.synchronize if device == "cuda" else tuple) / 1e3
+
+
+def _attention_time(shape: tuple[int, ...], causal: bool, stream: str | None) -> float:
+    """Forward and backward, in bfloat16 with dropout 0.1."""
+    peers.need_gpu()
+    q, k, v, upstream = (
+        torch.randn(shape, device="cuda", dtype=torch.bfloat16, requires_grad=True)
+        for _ in range(4)
+    )
+
+    def attend() -> None:
+        out = nn.functional.scaled_dot_product_attention(q, k, v, dropout_p=0.1, is_causal=causal)
+        torch.autograd.grad(out, (q, k, v), upstream)
+
+    with _under(stream):
+        return microseconds(attend, torch.cuda.synchronize) / 1e3
 
 
 @cache
@@ -72,7 +94,15 @@ def rows(_: Programs) -> Iterator[Row]:
         for stream in streams:
             times = partial(_step_time, device, stream), partial(_step_time, device, None)
             work = f"{place}, a transformer's training step under {stream}"
-            yield Row(work, "plain PyTorch", *times, at_most=1.05, unit="ms", rounds=3)
+            yield Row(work, "plain PyTorch", *times, at_most=1.05, unit="ms", rounds=7)
+    _training_step.cache_clear()
+    for what, shape, causal in (
+        ("128 sequences of 512", (128, 12, 512, 64), False),
+        ("causal, 2 sequences of 4,096", (2, 32, 4096, 128), True),
+    ):
+        timed = partial(_attention_time, shape, causal)
+        times = partial(timed, "native"), partial(timed, None)
+        yield Row(f"GPU, attention under native, {what}", "plain PyTorch", *times, unit="ms")
     plain = cache(partial(_building_rate, None))
     for stream, least in (("torch-cpu", 10), ("native", 30)):
         work = f"All cores, a billion parameters' draws under {stream}"

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from tensorand._warnings import warn
+from tensorand.torch._card import card_of
 from tensorand.torch._errors import UnservedWarning
 from tensorand.torch._fill import expand, fill
 from tensorand.torch._session import Call
@@ -84,7 +85,10 @@ def _draw_bits(
     dropout = {"p": p}
     step = max(1, _PIECE_BYTES // (queries * keys))
     if step >= batch * heads:
-        fused.pack(fill(call, q.new_empty(shape, dtype=torch.bool), {"dropout": dropout}), kept)
+        mask, card = q.new_empty(shape, dtype=torch.bool), card_of(q)
+        if card is None or not (card.is_native and card.draw_mask(mask, p)):
+            fill(call, mask, {"dropout": dropout})
+        fused.pack(mask, kept)
         return kept
     spec = tensor_pb2.TensorSpec(shape=shape, dtype=tensor_pb2.DTYPE_BOOL, dropout=dropout)
     recipe = call.reserve(spec)

@@ -14,12 +14,11 @@ from torch import Tensor
 from tensorand._warnings import warn
 from tensorand.torch import _unserved
 from tensorand.torch._attention import attend
+from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._errors import CannotServeError, UnservedWarning
 from tensorand.torch._multinomial import draws_exponentials
 from tensorand.torch._operators import SERVED, is_only_close
 from tensorand.torch._session import Call, sessions
-
-Kernel = Callable[..., Any]
 
 
 @functools.cache
@@ -70,18 +69,22 @@ def _replacement(name: str, kind: str) -> Kernel:
                     refused = str(cause)
             return call.leave_to_pytorch(own, refused)
 
-    return kernel
+    return short_dropout(kernel) if (name, kind) == ("native_dropout", "cuda") else kernel
 
 
 def _guard(name: str, kind: str) -> Kernel:
     original = torch.library.get_kernel(overload(name), kind.upper())
     would_draw = _unserved.drawing_test(overload(name))
+    is_attention = "attention" in name
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         own = functools.partial(original.call_boxed, keys, *args, **kwargs)
         with torch._C.DisableTorchFunction():
-            call = _call_of(name, kind, args, kwargs) if would_draw(args, kwargs) else None
-            if call is None:
+            if not would_draw(args, kwargs):
+                return own()
+            if is_attention and (card := card_of(args[0])) is not None and card.is_own:
+                return card.draw_with(own)
+            if (call := _call_of(name, kind, args, kwargs)) is None:
                 return own()
             return call.leave_to_pytorch(own, "the stream does not have this operator")
 

@@ -23,7 +23,7 @@ from tensorand.torch._native_only import NATIVE_ONLY
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 from tensorand.torch._session import Call
 
-_SCALE_KEPT = torch.ops.aten.native_dropout_backward.default._op
+scale_kept = torch.ops.aten.native_dropout_backward.default._op
 
 
 def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
@@ -146,7 +146,7 @@ def _native_dropout(call: Call, x: Tensor, p: float, train: bool | None) -> tupl
         fill(call, drawn, {"dropout": {"p": p, "pack": pack}}, None if pack > 1 else range(x.ndim))
         mask = mask if drawn is mask else drawn.bool()
         kept = kept if x.dtype == torch.float64 else _in_float32(kept)
-    return _SCALE_KEPT(x, mask, 1 / kept if kept else 0), mask
+    return scale_kept(x, mask, 1 / kept if kept else 0), mask
 
 
 SERVED: dict[str, Callable[..., Any]] = {

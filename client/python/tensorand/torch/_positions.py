@@ -22,7 +22,7 @@ _CPU = torch.device("cpu")  # Comparing with it is much quicker than reading a d
 _SPARE = struct.Struct("<I?")
 _SPARE_AT = 5048
 _EXACT_COUNTS = 2**31  # From here on, the bits are those of a negative float.
-_BLOCK_WORDS = 4  # a CUDA generator's offset counts words, in whole Philox blocks
+BLOCK_WORDS = 4  # a CUDA generator's offset counts words, in whole Philox blocks
 
 # A twister does not fit in a CUDA generator, whose offset then numbers the states kept here.
 _twisters: OrderedDict[tuple[int, int], tensor_pb2.State] = OrderedDict()
@@ -46,7 +46,11 @@ def state_at(first: tensor_pb2.State, seed: int, offset: int) -> tensor_pb2.Stat
 
 def read_count(generator: torch.Generator) -> int:
     if generator.device != _CPU:
-        return generator.get_offset() // _BLOCK_WORDS
+        return generator.get_offset() // BLOCK_WORDS
+    return _read_spare(generator)
+
+
+def _read_spare(generator: torch.Generator) -> int:
     count, is_there = _SPARE.unpack_from(generator.get_state().numpy().data, _SPARE_AT)
     if not is_there:
         return 0
@@ -64,7 +68,7 @@ def write_count(generator: torch.Generator, count: int, shared: bool = False) ->
     if not has_room(generator, count, shared):
         raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
     if generator.device != _CPU:
-        generator.set_offset(count * _BLOCK_WORDS)
+        generator.set_offset(count * BLOCK_WORDS)
         return
     if count >= _EXACT_COUNTS:  # Rounded up, which skips positions and repeats none.
         count = int(np.float32(-count).view(np.uint32)) + (int(np.float32(count)) < count)
@@ -79,13 +83,24 @@ def read_shared_count(generator: torch.Generator) -> int:
     Each is written only by its own device's draws, so that restoring it alone still replays them.
     """
     if generator.device != _CPU:
-        other = torch.default_generator
-    elif torch.cuda.is_initialized():
-        other = default_generator(torch.device("cuda"))
-    else:
+        return read_gpu_count(generator, shared=True)
+    if not torch.cuda.is_initialized():
         return read_count(generator)
+    other = default_generator(torch.device("cuda"))
     same_seed = other.initial_seed() == generator.initial_seed()
     return max(read_count(generator), read_count(other) if same_seed else 0)
+
+
+def read_gpu_count(generator: torch.Generator, shared: bool) -> int:
+    count: int = generator.get_offset() // BLOCK_WORDS
+    if shared and torch.default_generator.initial_seed() == generator.initial_seed():
+        return max(count, _read_spare(torch.default_generator))
+    return count
+
+
+def catch_up(generator: torch.Generator) -> None:
+    """Moves a GPU's default generator to the position that it shares with the CPU's."""
+    generator.set_offset(read_gpu_count(generator, shared=True) * BLOCK_WORDS)
 
 
 def read_twister(generator: torch.Generator, first: tensor_pb2.State) -> tensor_pb2.State:

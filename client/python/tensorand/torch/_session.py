@@ -21,7 +21,7 @@ from tensorand.torch._trace import Trace
 from tensorand.v1 import tensor_pb2
 
 _LOADER = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
-_lock = threading.RLock()
+lock = threading.RLock()
 sessions: list[Session] = []  # for the whole process, as PyTorch's generators are; innermost last
 
 
@@ -70,7 +70,7 @@ class Call(NamedTuple):
 
     def draw_with(self, kernel: Callable[[], Any]) -> Any:
         """Runs a kernel of PyTorch's own, which knows neither our lock nor a shared position."""
-        with _lock:
+        with lock:
             self.source.catch_up(*self._position())
             return kernel()
 
@@ -91,12 +91,12 @@ class Call(NamedTuple):
     ) -> bool:
         if self.session.trace is not None:
             return False
-        with _lock:
+        with lock:
             return self.source.draw_quickly(distribution, parameters, out, *self._position())
 
     def reserve(self, tensor: tensor_pb2.TensorSpec) -> tensor_pb2.Recipe:
         try:
-            with _lock:
+            with lock:
                 recipe = self.source.reserve(tensor, *self._position())
         except InvalidArgumentError as error:
             raise CannotServeError(str(error)) from None
@@ -106,8 +106,8 @@ class Call(NamedTuple):
 
 
 def _after_fork() -> None:
-    global _lock
-    _lock = threading.RLock()  # The thread that held the old one is not here.
+    global lock
+    lock = threading.RLock()  # The thread that held the old one is not here.
 
 
 os.register_at_fork(after_in_child=_after_fork)

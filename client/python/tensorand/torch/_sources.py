@@ -100,11 +100,14 @@ def _geometry_of(device: torch.device) -> str:
     return f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
 
 
-class _Counter(Source):
+class Counter(Source):
     def __init__(self, stream: str) -> None:
         super().__init__(stream)
         self._step = 4 if self.name == "torch-cuda" else 1
         self._first_bytes = self.first.SerializeToString()
+
+    def cursor(self) -> Any:
+        return _cursor_on(self._first_bytes)
 
     def draw_quickly(
         self,
@@ -114,7 +117,7 @@ class _Counter(Source):
         generator: torch.Generator,
         shared: bool,
     ) -> bool:
-        cursor = _cursor_on(self._first_bytes)
+        cursor = self.cursor()
         target, count = _quick.torch_target(out), _count(generator, shared)
         # Near a generator's end, the general way refuses before it writes.
         if target is None or not _positions.has_room(generator, count + out.numel(), shared):
@@ -133,7 +136,7 @@ class _Counter(Source):
     def catch_up(self, generator: torch.Generator, shared: bool) -> None:
         # While a graph is captured, PyTorch lets nobody read a generator's offset.
         if shared and not torch.cuda.is_current_stream_capturing():
-            _positions.write_count(generator, _count(generator, shared), shared)
+            _positions.catch_up(generator)
 
     def reserve(
         self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
@@ -184,5 +187,5 @@ def source_of(choice: str | Client, run: str | None) -> Source:
         return _Served(choice, run or secrets.token_hex(16), named=bool(run))
     if not isinstance(choice, str):
         raise _arguments.refusal("stream", choice, "a stream's name or a Client")
-    source = _Counter(choice)
+    source = Counter(choice)
     return _Twister(choice) if source.name == "torch-cpu" else source

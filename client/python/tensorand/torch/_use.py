@@ -16,6 +16,7 @@ import torch._inductor.config
 from tensorand import _arguments
 from tensorand._client import Client
 from tensorand._errors import InvalidArgumentError
+from tensorand.torch._card import forget_cards
 from tensorand.torch._kernels import replaced_kernels
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._sources import source_of
@@ -62,6 +63,7 @@ def _enter(session: Session) -> None:
 def _leave(session: Session) -> None:
     with _lock:
         sessions.remove(session)
+        forget_cards()
         if not sessions:
             _installed.close()
 

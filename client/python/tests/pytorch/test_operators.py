@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 import tensorand
 import torch
-from tensorand.torch import UnservedError, UnservedWarning, _kernels, _operators, _unserved, use
+from tensorand.torch import (
+    UnservedError,
+    UnservedWarning,
+    _card,
+    _kernels,
+    _operators,
+    _unserved,
+    use,
+)
 from torch import nn
 from torch.nn import functional
 
@@ -186,6 +194,34 @@ def test_fused_dropout_is_routed_to_the_stream(device):
         torch.testing.assert_close(lstm.to(device)(x[0])[0].cpu(), on_cpu)
     with use("torch-cuda:t4"), pytest.warns(UnservedWarning, match="runs unfused"):
         attend()
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("chosen", ["native", "card"])
+def test_dropouts_short_way_is_the_general_way(chosen, dtype, tmp_path):
+    x = ramp([6, 40, 33], device="cuda").to(dtype)
+
+    def run(**options):
+        with use(card_stream() if chosen == "card" else chosen, **options):
+            torch.manual_seed(2)
+            views = x, x.transpose(0, 1), x[:, ::2], x.flatten()[1:], x[:0]
+            return [(*torch.native_dropout(one, 0.3, True), torch.rand(2)) for one in views]
+
+    general = run(trace=tmp_path / "trace")
+    torch.testing.assert_close(run(), general, rtol=0, atol=0, check_stride=True)
+
+
+@needs_gpu
+def test_pytorchs_dropout_runs_only_if_it_is_the_streams(monkeypatch):
+    x = torch.ones(999, device="cuda")
+    with use(card_stream()):
+        functional.dropout(x)
+        assert _card.card_of(x).agrees == {x.dtype: True}
+    monkeypatch.setattr(_operators, "_pack", lambda _: 1)
+    with use(card_stream()):
+        functional.dropout(x)
+        assert _card.card_of(x).agrees == {x.dtype: False}
 
 
 @needs_gpu

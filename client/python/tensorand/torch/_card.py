@@ -1,0 +1,116 @@
+"""The short way for dropout on a GPU, which a model calls dozens of times in each step.
+
+Between kernel launches the CPU's caches are cold, and every Python call costs microseconds. So this
+does in a few flat functions what the general way does in layers, and declines all but usual calls.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tensorand import _quick
+from tensorand.torch import _positions, _session
+from tensorand.torch._fill import is_shard
+from tensorand.torch._operators import scale_kept
+from tensorand.torch._session import Session, sessions
+from tensorand.torch._sources import Counter
+from tensorand.v1 import tensor_pb2
+
+Kernel = Callable[..., Any]
+
+_DTYPES = frozenset([torch.float16, torch.bfloat16, torch.float32])
+_PROBE_SIZES = (2**22, 2**22 + 2, 2**22 + 1)  # each is read in packs of another size
+
+
+class Card:
+    """One GPU's default generator, on a counter-based stream of this process."""
+
+    def __init__(self, source: Counter, gpu: int, shared: bool) -> None:
+        self.is_own = source.is_own(torch.device("cuda", gpu))
+        self.is_native = source.name == "native"
+        self.agrees: dict[torch.dtype, bool] = {}  # whether PyTorch's dropout is the stream's
+        self.generator = torch.cuda.default_generators[gpu]
+        self._gpu, self._shared, self._cursor = gpu, shared, source.cursor()
+
+    def draw_with(self, kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
+        """Runs a kernel of PyTorch's own."""
+        with _session.lock:
+            if self._shared:
+                _positions.catch_up(self.generator)
+            return kernel(*args, **kwargs)
+
+    def draw_mask(self, mask: Tensor, p: float) -> bool:
+        """Fills new, row-major bools from `native`, or does nothing and returns False."""
+        stream = torch._C._cuda_getCurrentRawStream(self._gpu)
+        target = mask.data_ptr(), mask.shape, tensor_pb2.DTYPE_BOOL, self._gpu, stream
+        with _session.lock:
+            count = _positions.read_gpu_count(self.generator, self._shared)
+            self._cursor.seek(self.generator.initial_seed(), count)
+            if not self._cursor.draw(_quick.NUMBERS["dropout"], (), {"p": p}, target):
+                return False
+            self.generator.set_offset(self._cursor.offset() * _positions.BLOCK_WORDS)
+        return True
+
+
+@functools.cache
+def _card_in(session: Session, gpu: int) -> Card | None:
+    source = session.sources.get("cuda")
+    if gpu < 0 or session.trace is not None or not isinstance(source, Counter):
+        return None
+    return Card(source, gpu, source.name == session.shared_stream)
+
+
+forget_cards = _card_in.cache_clear
+
+
+def card_of(tensor: Tensor) -> Card | None:
+    """None where the general way must draw, or refuse to."""
+    for session in sessions[-1:]:
+        card = _card_in(session, tensor.get_device())
+        if card is not None and not torch._C._cuda_isCurrentStreamCapturing():
+            return card
+    return None
+
+
+def _agrees(card: Card, own: Kernel, ours: Kernel, like: Tensor) -> bool:
+    """A later PyTorch may lay its masks out otherwise than the release that the stream pins."""
+
+    def tried(kernel: Kernel, size: int) -> tuple[Tensor, int]:
+        start = card.generator.get_offset()
+        try:
+            return kernel(like.new_ones(size), 0.5, True)[1], card.generator.get_offset()
+        finally:
+            card.generator.set_offset(start)
+
+    pairs = ((tried(own, size), tried(ours, size)) for size in _PROBE_SIZES)
+    return all(one[1] == other[1] and torch.equal(one[0], other[0]) for one, other in pairs)
+
+
+def short_dropout(general: Kernel) -> Kernel:
+    """Puts the short way before the general kernel of CUDA's `native_dropout`."""
+    own = torch.library.get_kernel(torch.ops.aten.native_dropout.default, "CUDA").call_boxed
+
+    def kernel(keys: Any, x: Tensor, p: float, train: bool | None) -> Any:
+        with torch._C.DisableTorchFunction():
+            is_usual = train and 0 < p < 1 and (dtype := x.dtype) in _DTYPES and not is_shard()
+            card = card_of(x) if is_usual else None
+            if card is not None and card.is_own:
+                if dtype not in card.agrees:
+                    both = functools.partial(own, keys), functools.partial(general, keys)
+                    card.agrees[dtype] = card.draw_with(_agrees, card, *both, x)
+                if card.agrees[dtype]:
+                    return card.draw_with(own, keys, x, p, train)
+            elif card is not None and card.is_native:
+                mask = torch.empty_like(x, dtype=torch.bool)
+                dense = mask if mask.is_contiguous() else mask.new_empty(mask.shape)
+                if card.draw_mask(dense, p):
+                    mask = mask if dense is mask else mask.copy_(dense)
+                    return scale_kept(x, mask, 1 / (1 - p)), mask
+        return general(keys, x, p, train)
+
+    return kernel

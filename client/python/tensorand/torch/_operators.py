@@ -23,7 +23,7 @@ from tensorand.torch._native_only import NATIVE_ONLY
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 from tensorand.torch._session import Call
 
-scale_kept = torch.ops.aten.native_dropout_backward.default._op
+_MASKED_PRODUCT = torch.ops.aten.native_dropout_backward.default._op
 
 
 def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
@@ -121,6 +121,16 @@ def _pack(tensor: Tensor) -> int:
     if tensor.is_contiguous() or _is_dense(whole_of(tensor)):
         return math.gcd(widest, int(tensor.storage_offset()), tensor.numel())
     return 1
+
+
+def scale_kept(x: Tensor, mask: Tensor, factor: float) -> Tensor:
+    """Laid out like the mask, because later masks follow it. CUDA's product is always row-major."""
+    if not mask.is_contiguous():
+        order = sorted(range(x.ndim), key=mask.stride, reverse=True)
+        in_order = scale_kept(x.permute(order), mask.permute(order), factor)
+        return in_order.as_strided(mask.shape, mask.stride())
+    product: Tensor = _MASKED_PRODUCT(x, mask, factor)
+    return product.contiguous()
 
 
 @functools.lru_cache(64)

@@ -196,6 +196,17 @@ def test_fused_dropout_is_routed_to_the_stream(device):
         attend()
 
 
+def test_dropout_keeps_its_inputs_order_in_memory(stream, device):
+    x = ramp([4, 6, 8, 10], device=device) + 1
+    views = x.transpose(0, 1), x.permute(0, 3, 1, 2), x.permute(3, 1, 0, 2)[:, ::2], x[:, :1].mT
+    for view in views:
+        with use(stream):
+            out, mask = torch.native_dropout(view, 0.5, True)
+        plain = torch.native_dropout(view, 0.5, True)[0]
+        assert out.squeeze().stride() == plain.squeeze().stride()
+        assert torch.equal(out, view * mask * 2)
+
+
 @needs_gpu
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("chosen", ["native", "card"])

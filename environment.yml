@@ -13,8 +13,8 @@ dependencies:
   # Libraries
   - cli11=2.7.2
   - indicators=2.3
+  - isa-l=2.32.1
   - libabseil=20260107.1
-  - libcrc32c=1.1.2
   - libgrpc=1.78.1
   - libhwy=1.4.0
   - libpq=18.6

@@ -26,7 +26,7 @@ exec '{toolkit}/bin/nvcc' --compiler-bindir='{prefix}/bin/g++' "$@"
 _BUILD = """
 package(default_visibility = ["//visibility:public"])
 
-cc_library(name = "crc32c", linkopts = ["-lcrc32c"])
+cc_library(name = "isal", linkopts = ["-lisal"])
 
 cc_library(name = "opencl", linkopts = ["-lOpenCL"])
 

@@ -13,9 +13,14 @@ DOCS = Path(__file__).parents[1] / "docs"
 _MET, _MISSED = "#2a7f62", "#c0492f"
 
 
+def _subject(run: Run, row: Result) -> tuple[str, ...]:
+    cards = re.findall("NVIDIA [^;]*", run.machine) if row.work.startswith("GPU") else []
+    return row.work, row.peer, *cards
+
+
 def merged(runs: list[Run]) -> list[Run]:
-    """One run for each machine. A later row replaces an earlier one for the same work and peer."""
-    latest = {(row.work, row.peer): (run.machine, row) for run in runs for row in run.results}
+    """One run for each machine. A later row replaces one for the same work, peer and card."""
+    latest = {_subject(run, row): (run.machine, row) for run in runs for row in run.results}
     by_machine: dict[str, Run] = {}
     for machine, row in latest.values():
         by_machine.setdefault(machine, Run(machine, [])).results.append(row)

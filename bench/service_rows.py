@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -47,13 +48,16 @@ class Running:
 
 
 @contextlib.contextmanager
-def serving(programs: Programs, state: str | None = "memory") -> Iterator[Running]:
+def serving(
+    programs: Programs, state: str | None = "memory", **variables: str
+) -> Iterator[Running]:
     """Without a state, the bare server."""
     command = [str(programs.path("service_bench"))]
     if state:
         server = str(programs.path("tensorand-server"))
         command = [server, "--listen=127.0.0.1:0", f"--state={state}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    environment = os.environ | variables
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             assert process.stdout
             yield Running(programs, process.stdout.readline().split()[-1], process.pid)
@@ -92,7 +96,8 @@ def wire_rows(ours: Running, bare: Running) -> Iterator[Row]:
     constant = bare.trial(size, "--bare")
     drawn, sent = Pair(ours.trial(size), constant).sides(RATE, GIB / 1e9)
     yield Row(work, "bare gRPC stream", drawn, sent, at_least=0.75)
-    yield Row(work, "raw TCP", drawn, functools.partial(raw_tcp_rate, GIB), 0.6, rounds=3)
+    stream, raw = ours.trial(size), functools.partial(raw_tcp_rate, GIB)
+    yield Row(work, "raw TCP", lambda: stream()[RATE] * GIB / 1e9, raw, 0.6, rounds=5)
     in_process = functools.partial(peers.torch_cpu_rate, "uniform", "float32", GIB)
     yield Row(work, "torch.rand in the client", drawn, in_process, at_least=1)
 
@@ -105,6 +110,10 @@ def wire_rows(ours: Running, bare: Running) -> Iterator[Row]:
     for name, title, most in (("median", "median", 1.2), ("p99", "99th percentile", 1.5)):
         times = unary.sides(name, 1e6)
         yield Row(f"4 KiB draw, {title}", "empty gRPC call", *times, at_most=most, unit="µs")
+
+    with serving(ours.programs, None, GRPC_EXPERIMENTS="-event_engine_listener") as alike:
+        times = Pair(ours.trial(), alike.trial("--bare")).sides("median", 1e6)
+        yield Row("4 KiB draw, median", "empty call on our listener", *times, unit="µs")
 
     batch = Pair(ours.trial("--bytes=256", "--batch=1000"), ours.trial("--bytes=256"))
     rates = batch.sides(RATE, 1000, 1)

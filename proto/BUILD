@@ -43,8 +43,8 @@ library(
     visibility = ["//bazel:product"],
     deps = [
         ":tensor_messages",
+        "//kernels/base:crc32c",
         "//kernels/dispatch:registry",
-        "@env//:crc32c",
     ],
 )
 
@@ -89,9 +89,9 @@ library(
     name = "wire",
     visibility = ["//bazel:product"],
     deps = [
+        "//kernels/base:crc32c",
         "//kernels/base:errors",
         "@env//:absl",
-        "@env//:crc32c",
         "@env//:grpc",
     ],
 )

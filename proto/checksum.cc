@@ -1,13 +1,12 @@
 #include "proto/checksum.h"
 
-#include <crc32c/crc32c.h>
-
 #include <array>
 #include <bit>
 #include <string_view>
 #include <utility>
 
 #include "google/protobuf/io/coded_stream.h"
+#include "kernels/base/crc32c.h"
 #include "proto/translate.h"
 #include "proto/translate_distribution.h"
 
@@ -121,7 +120,7 @@ std::string CanonicalBytes(const Recipe& recipe) {
   return fields.Take();
 }
 
-uint32_t ChecksumOf(const State& state) { return crc32c::Crc32c(CanonicalBytes(state)); }
-uint32_t ChecksumOf(const Recipe& recipe) { return crc32c::Crc32c(CanonicalBytes(recipe)); }
+uint32_t ChecksumOf(const State& state) { return Crc32c(CanonicalBytes(state)); }
+uint32_t ChecksumOf(const Recipe& recipe) { return Crc32c(CanonicalBytes(recipe)); }
 
 }  // namespace tensorand

@@ -1,7 +1,6 @@
 // What the server and the SDK agree on beyond the messages.
 #pragma once
 
-#include <crc32c/crc32c.h>
 #include <grpcpp/support/status.h>
 
 #include <cstdint>
@@ -9,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/cord.h"
+#include "kernels/base/crc32c.h"
 
 namespace tensorand {
 
@@ -33,9 +33,7 @@ absl::Status FromGrpc(const grpc::Status& status);
 
 inline uint32_t Crc32c(const absl::Cord& data) {
   uint32_t crc = 0;
-  for (const std::string_view piece : data.Chunks()) {
-    crc = crc32c::Extend(crc, reinterpret_cast<const uint8_t*>(piece.data()), piece.size());
-  }
+  for (const std::string_view piece : data.Chunks()) crc = Crc32c(piece, crc);
   return crc;
 }
 

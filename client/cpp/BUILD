@@ -23,6 +23,7 @@ library(
     visibility = ["//visibility:public"],
     deps = [
         "//client/local",
+        "//kernels/backends/cpu:tile_writer",
         "//kernels/base:entropy",
         "//kernels/base:files",
         "//kernels/base:float_environment",

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "kernels/backends/cpu/tile_writer.h"
 #include "kernels/base/errors.h"
 
 namespace tensorand::client {
@@ -42,10 +43,17 @@ absl::Status CheckFits(int64_t size_bytes, std::span<const std::byte> out) {
 }
 
 Sink SinkInto(std::span<std::byte> out) {
+  constexpr size_t kMostCached = size_t{16} << 20;
   return {.begin = [out](const TensorInfo& info) { return CheckFits(info.size_bytes, out); },
           .write =
-              [next = out.begin()](std::span<const std::byte> piece) mutable {
-                next = std::ranges::copy(piece, next).out;
+              [next = out.data(),
+               cached = out.size() <= kMostCached](std::span<const std::byte> piece) mutable {
+                if (cached) {
+                  std::ranges::copy(piece, next);
+                } else {
+                  CopyPastCache(piece, next);
+                }
+                next += piece.size();
                 return absl::OkStatus();
               }};
 }

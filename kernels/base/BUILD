@@ -1,6 +1,15 @@
 load("//bazel:cc.bzl", "library")
 
 library(
+    name = "crc32c",
+    visibility = ["//bazel:product"],
+    deps = [
+        "@env//:absl",
+        "@env//:isal",
+    ],
+)
+
+library(
     name = "entropy",
     visibility = ["//bazel:product"],
     deps = ["@env//:absl"],

@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/cord.h"
+#include "kernels/base/crc32c.h"
 #include "kernels/dispatch/devices.h"
 #include "kernels/dispatch/registry.h"
 #include "proto/wire.h"
@@ -61,7 +62,7 @@ template <typename Message, typename Owner>
 void SetData(std::span<const std::byte> bytes, std::shared_ptr<Owner> owner, Message& out) {
   const std::string_view view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   out.set_data(absl::MakeCordFromExternal(view, [owner = std::move(owner)] {}));
-  out.set_crc32c(crc32c::Crc32c(view.data(), view.size()));
+  out.set_crc32c(Crc32c(view));
 }
 
 }  // namespace tensorand::server

@@ -1,10 +1,12 @@
 #include "server/generators/request_log.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
 
+#include "absl/log/check.h"
 #include "server/generators/keys.h"
 
 namespace tensorand::server {
@@ -18,7 +20,9 @@ std::string RequestLog::Fingerprint(const Caller& caller, std::string_view argum
   constexpr size_t kKeptBytes = 16;
   if (caller.request_id.empty()) return "";
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(arguments.data()), arguments.size(), digest.data());
+  // Finding the algorithm takes OpenSSL longer than the digest does.
+  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  CHECK(EVP_Digest(arguments.data(), arguments.size(), digest.data(), nullptr, kSha256, nullptr));
   return {digest.begin(), digest.begin() + kKeptBytes};
 }
 

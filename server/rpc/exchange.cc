@@ -23,7 +23,7 @@ absl::Status Cancelled() { return absl::CancelledError("the client has gone, or 
 
 }  // namespace
 
-Exchange::Exchange(const CallSupport& support, grpc::ServerContext& context, Bytes& bytes)
+Exchange::Exchange(const CallSupport& support, grpc::ServerContext& context, Bytes bytes)
     : support_(support),
       context_(context),
       bytes_(bytes),
@@ -85,7 +85,7 @@ absl::StatusOr<bool> Exchange::ReceiveMessage(google::protobuf::Message& request
   grpc::ByteBuffer bytes;
   bool received = false;
   TENSORAND_RETURN_IF_ERROR(support_.resources.reads.Pass(party_.connection, cancellation_, [&] {
-    received = bytes_.Read(&bytes);
+    received = bytes_.reader.Read(&bytes);
     return bytes.Length();
   }));
   if (!received) return false;
@@ -114,9 +114,7 @@ absl::Status Exchange::Send(const google::protobuf::Message& reply, bool last) {
   if (!std::exchange(answered_, true) && call_ && call_->reserved().stale) {
     context_.AddInitialMetadata(kStaleReplayHeader, kStaleReplayText);
   }
-  grpc::WriteOptions options;
-  if (last) options.set_last_message();
-  return bytes_.Write(bytes, options) ? absl::OkStatus() : Cancelled();
+  return bytes_.write(bytes, last) ? absl::OkStatus() : Cancelled();
 }
 
 // Asking gRPC polls the network, so one thread asks, and not often.

@@ -31,10 +31,13 @@ struct CallSupport {
 
 class Exchange {
  public:
-  using Bytes = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+  struct Bytes {
+    grpc::internal::ReaderInterface<grpc::ByteBuffer>& reader;
+    absl::FunctionRef<bool(grpc::ByteBuffer&, bool last)> write;
+  };
   using Handler = absl::FunctionRef<absl::Status(Exchange&, CallContext&)>;
 
-  Exchange(const CallSupport& support, grpc::ServerContext& context, Bytes& bytes);
+  Exchange(const CallSupport& support, grpc::ServerContext& context, Bytes bytes);
 
   grpc::Status Serve(std::string_view method, Handler handle);
 
@@ -79,7 +82,7 @@ class Exchange {
 
   const CallSupport& support_;
   grpc::ServerContext& context_;
-  Bytes& bytes_;
+  Bytes bytes_;
   Party party_;
   Budget::Charge thread_;
   Budget::Charge request_memory_;

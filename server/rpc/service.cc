@@ -32,7 +32,7 @@ void CountSent(Metrics& metrics, const v1::DrawBatchResponse& batch) {
 void CountSent(Metrics& /*metrics*/, const google::protobuf::Message& /*no_tensor*/) {}
 
 // The generated service would read and parse a request before we saw its headers. Here every method
-// is a stream of bytes in each direction, which is all the same on the wire.
+// takes a stream of bytes, which is all the same on the wire.
 class Service final : public grpc::Service {
  public:
   Service(Generators& generators, HeldTensorTable& held_tensors, const CallSupport& support)
@@ -76,57 +76,81 @@ class Service final : public grpc::Service {
     Add("ListKernels", catalog_, &CatalogCalls::ListKernels);
     Add("Explain", catalog_, &CatalogCalls::Explain);
 
-    Add("ExportNamespace", std::bind_front(&Service::ExportNamespace, this));
-    Add("ImportNamespace", std::bind_front(&Service::ImportNamespace, this));
+    AddWithReplies("ExportNamespace", std::bind_front(&Service::ExportNamespace, this));
+    AddWithOneReply("ImportNamespace", std::bind_front(&Service::ImportNamespace, this));
     ABSL_CHECK_EQ(std::ssize(paths_), Definition().method_count());
   }
 
  private:
   using Handler = std::function<absl::Status(Exchange&, CallContext&)>;
   using Method = grpc::internal::RpcServiceMethod;
-  using Streaming =
-      grpc::internal::BidiStreamingHandler<Service, grpc::ByteBuffer, grpc::ByteBuffer>;
+  using Bytes = grpc::ByteBuffer;
 
-  void Add(std::string_view name, Handler handle) {
+  const char* PathOf(std::string_view name) {
     ABSL_CHECK(Definition().FindMethodByName(name) != nullptr) << name;
-    const std::string& path =
-        paths_.emplace_back(absl::StrCat("/", Definition().full_name(), "/", name));
+    return paths_.emplace_back(absl::StrCat("/", Definition().full_name(), "/", name)).c_str();
+  }
+
+  // gRPC sends this kind's reply and status in one step.
+  void AddWithOneReply(std::string_view name, Handler handle) {
     auto serve = [name, handle = std::move(handle)](Service* self, grpc::ServerContext* context,
-                                                    Exchange::Bytes* bytes) {
-      return Exchange(self->support_, *context, *bytes).Serve(name, handle);
+                                                    grpc::ServerReader<Bytes>* reader,
+                                                    Bytes* reply) {
+      const auto keep = [reply](Bytes& bytes, bool /*last*/) {
+        reply->Swap(&bytes);
+        return true;
+      };
+      return Exchange(self->support_, *context, {*reader, keep}).Serve(name, handle);
     };
-    AddMethod(
-        new Method(path.c_str(), Method::BIDI_STREAMING, new Streaming(std::move(serve), this)));
+    using Kind = grpc::internal::ClientStreamingHandler<Service, Bytes, Bytes>;
+    AddMethod(new Method(PathOf(name), Method::CLIENT_STREAMING, new Kind(std::move(serve), this)));
+  }
+
+  void AddWithReplies(std::string_view name, Handler handle) {
+    auto serve = [name, handle = std::move(handle)](
+                     Service* self, grpc::ServerContext* context,
+                     grpc::ServerReaderWriter<Bytes, Bytes>* stream) {
+      const auto write = [stream](const Bytes& bytes, bool last) {
+        grpc::WriteOptions options;
+        if (last) options.set_last_message();
+        return stream->Write(bytes, options);
+      };
+      return Exchange(self->support_, *context, {*stream, write}).Serve(name, handle);
+    };
+    using Kind = grpc::internal::BidiStreamingHandler<Service, Bytes, Bytes>;
+    AddMethod(new Method(PathOf(name), Method::BIDI_STREAMING, new Kind(std::move(serve), this)));
   }
 
   template <typename Calls, typename Request, typename Reply>
   void Add(std::string_view name, Calls& calls,
            absl::Status (Calls::*method)(CallContext&, const Request&, Reply&)) {
-    Add(name, [this, &calls, method](Exchange& exchange, CallContext& call) -> absl::Status {
-      Request request;
-      TENSORAND_RETURN_IF_ERROR(exchange.Receive(request));
-      Reply reply;
-      TENSORAND_RETURN_IF_ERROR((calls.*method)(call, request, reply));
-      CountSent(support_.metrics, reply);
-      return exchange.Send(reply, /*last=*/true);
-    });
+    AddWithOneReply(name,
+                    [this, &calls, method](Exchange& exchange, CallContext& call) -> absl::Status {
+                      Request request;
+                      TENSORAND_RETURN_IF_ERROR(exchange.Receive(request));
+                      Reply reply;
+                      TENSORAND_RETURN_IF_ERROR((calls.*method)(call, request, reply));
+                      CountSent(support_.metrics, reply);
+                      return exchange.Send(reply, /*last=*/true);
+                    });
   }
 
   template <typename Calls, typename Request>
   void Add(std::string_view name, Calls& calls,
            absl::Status (Calls::*method)(CallContext&, const Request&, SendChunk)) {
-    Add(name, [this, &calls, method](Exchange& exchange, CallContext& call) -> absl::Status {
-      Request request;
-      TENSORAND_RETURN_IF_ERROR(exchange.Receive(request));
-      std::string device;
-      return (calls.*method)(call, request, [&](const v1::TensorChunk& chunk, bool last) {
-        TENSORAND_RETURN_IF_ERROR(exchange.Send(chunk, last));
-        if (chunk.has_info()) device = chunk.info().device();
-        if (!chunk.info().fallback_reason().empty()) support_.metrics.CountFallback();
-        support_.metrics.CountSent(device, static_cast<int64_t>(chunk.data().size()));
-        return absl::OkStatus();
-      });
-    });
+    AddWithReplies(
+        name, [this, &calls, method](Exchange& exchange, CallContext& call) -> absl::Status {
+          Request request;
+          TENSORAND_RETURN_IF_ERROR(exchange.Receive(request));
+          std::string device;
+          return (calls.*method)(call, request, [&](const v1::TensorChunk& chunk, bool last) {
+            TENSORAND_RETURN_IF_ERROR(exchange.Send(chunk, last));
+            if (chunk.has_info()) device = chunk.info().device();
+            if (!chunk.info().fallback_reason().empty()) support_.metrics.CountFallback();
+            support_.metrics.CountSent(device, static_cast<int64_t>(chunk.data().size()));
+            return absl::OkStatus();
+          });
+        });
   }
 
   // A stream of pages holds a thread, and a page in several forms.

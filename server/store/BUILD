@@ -13,7 +13,7 @@ library(
     name = "seal",
     deps = [
         ":storage",
-        "@env//:crc32c",
+        "//kernels/base:crc32c",
     ],
 )
 

@@ -1,7 +1,5 @@
 #include "server/store/postgresql_storage.h"
 
-#include <crc32c/crc32c.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
@@ -11,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "kernels/base/crc32c.h"
 #include "kernels/base/errors.h"
 #include "server/store/postgresql_dialer.h"
 #include "server/store/postgresql_receipts.h"
@@ -39,7 +38,7 @@ constexpr const char* kVersionAndTime = R"sql(
 
 Query LockQuery(const BeginRequest& request) {
   const auto checksum = [](std::string* out, const std::string& partition) {
-    absl::StrAppend(out, partition == kNoPartition ? int64_t{-1} : crc32c::Crc32c(partition));
+    absl::StrAppend(out, partition == kNoPartition ? int64_t{-1} : Crc32c(partition));
   };
   return {request.waits ? kAwaitLocks : kTryLocks,
           {absl::StrCat("{", absl::StrJoin(request.partitions, ",", checksum), "}")}};

@@ -1,8 +1,7 @@
 #include "server/store/seal.h"
 
-#include <crc32c/crc32c.h>
-
 #include "absl/strings/escaping.h"
+#include "kernels/base/crc32c.h"
 #include "server/store/storage.h"
 
 namespace tensorand::server {
@@ -11,8 +10,7 @@ namespace {
 constexpr size_t kSealBytes = sizeof(uint32_t);
 
 uint32_t Checksum(std::string_view key, std::string_view value) {
-  return crc32c::Extend(crc32c::Crc32c(key.data(), key.size()),
-                        reinterpret_cast<const uint8_t*>(value.data()), value.size());
+  return Crc32c(value, Crc32c(key));
 }
 
 }  // namespace

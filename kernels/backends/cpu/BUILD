@@ -73,7 +73,7 @@ library(
 library(
     name = "tile_writer",
     textual_hdrs = ["tile_writer.cc"],
-    visibility = ["//kernels:__subpackages__"],
+    visibility = ["//bazel:product"],
     deps = [":highway"],
 )
 

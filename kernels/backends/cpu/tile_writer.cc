@@ -20,7 +20,7 @@ void StreamLines(const std::byte* from, size_t bytes, std::byte* to) {
   const hn::CappedTag<uint8_t, 64> tag;
 #pragma GCC unroll 4
   for (size_t i = 0; i < bytes; i += hn::Lanes(tag)) {
-    hn::Stream(hn::Load(tag, reinterpret_cast<const uint8_t*>(from + i)), tag,
+    hn::Stream(hn::LoadU(tag, reinterpret_cast<const uint8_t*>(from + i)), tag,
                reinterpret_cast<uint8_t*>(to + i));
   }
 }
@@ -33,6 +33,16 @@ HWY_AFTER_NAMESPACE();
 namespace tensorand {
 
 HWY_EXPORT(StreamLines);
+
+void CopyPastCache(std::span<const std::byte> from, std::byte* to) {
+  constexpr size_t kLine = 64;
+  const size_t head = std::min(from.size(), -reinterpret_cast<uintptr_t>(to) % kLine);
+  const size_t lines = (from.size() - head) / kLine * kLine;
+  std::ranges::copy(from.first(head), to);
+  HWY_DYNAMIC_DISPATCH(StreamLines)(from.data() + head, lines, to + head);
+  std::ranges::copy(from.subspan(head + lines), to + head + lines);
+  hwy::FlushStream();
+}
 
 TileWriter::TileWriter(std::byte* out, size_t size)
     : out_(out),

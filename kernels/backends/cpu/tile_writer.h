@@ -2,8 +2,12 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 
 namespace tensorand {
+
+// For a piece of an output that is too large to stay in the cache.
+void CopyPastCache(std::span<const std::byte> from, std::byte* to);
 
 // Writes a buffer from start to end, a tile at a time. An output too large to stay in a core's
 // cache goes straight to memory, which spares reading every line before it is overwritten: that

@@ -37,5 +37,23 @@ TEST(TileWriter, WritesExactlyItsBytesAtAnyAlignment) {
   });
 }
 
+TEST(CopyPastCache, CopiesExactlyItsBytesAtAnyAlignment) {
+  std::mt19937 engine(1);
+  Bytes source(1000);
+  for (std::byte& byte : source) byte = static_cast<std::byte>(engine() | 1);
+
+  ForEachCpuTarget([&] {
+    for (size_t size = 0; size < 500; ++size) {
+      const std::span piece = std::span(source).subspan(engine() % 64, size);
+      const size_t offset = engine() % 64;
+      Bytes expected(source.size());
+      std::ranges::copy(piece, &expected[offset]);
+      Bytes written(source.size());
+      CopyPastCache(piece, &written[offset]);
+      EXPECT_TRUE(written == expected) << size << " bytes at " << offset;
+    }
+  });
+}
+
 }  // namespace
 }  // namespace tensorand::test

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from tensorand._warnings import warn
 from tensorand.torch._card import card_of
-from tensorand.torch._errors import UnservedWarning
+from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import expand, fill
 from tensorand.torch._session import Call
 from tensorand.v1 import tensor_pb2
@@ -34,7 +34,7 @@ def _fused_on(device: torch.device) -> ModuleType | None:
         mask = torch.ones((1, 1, 1, 1), dtype=torch.bool, device=device)
         _fused_attention.pack(mask, _fused_attention.empty_bits(mask, 1))
     except Exception as error:
-        warn(UnservedWarning, f"attention's dropout runs unfused, as Triton does not work: {error}")
+        warn(RuntimeWarning, f"attention's dropout runs unfused, as Triton does not work: {error}")
         return None
     return _fused_attention
 
@@ -135,7 +135,10 @@ def attend(
             bias = bias.expand(shape)
         if k.shape[1] != shape[1]:
             k, v = (one.repeat_interleave(shape[1] // one.shape[1], 1) for one in (k, v))
-        kept = _draw_bits(call, fused, q, shape, dropout_p)
+        try:
+            kept = _draw_bits(call, fused, q, shape, dropout_p)
+        except CannotServeError:
+            return None
         settings = fused.Settings(scale, 1 - dropout_p, is_causal)
         out: Tensor = fused.FusedAttention.apply(q, k, v, bias, kept, settings)
     return out

@@ -96,9 +96,9 @@ def _composite(name: str, *args: Any, **kwargs: Any) -> Any:
 
 
 def _cpu_dropout(_: Any, x: Tensor, p: float, train: bool) -> Any:
-    """A GPU would take the fused kernel, which has its own layout."""
+    """A GPU would take the fused kernel, which has its own layout and its own recipe."""
     call = _call_of("dropout", "cpu", (x,), {}) if x.device.type == "cpu" else None
-    if call and call.source.name == "torch-cuda" and train and 0 < p < 1 and x.numel() > 0:
+    if call and call.source.name != "torch-cpu" and train and 0 < p < 1 and x.numel() > 0:
         return torch.ops.aten.native_dropout(x, p, train)[0]
     return _composite("dropout", x, p, train)
 

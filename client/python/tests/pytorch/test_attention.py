@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from tensorand import _trace_diff
 from tensorand.torch import UnservedError, _attention, use
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attention
@@ -134,6 +135,42 @@ def test_checkpointing_and_a_backward_pass_after_the_block(kernels, reentrant):
         assert torch.equal(one.grad, other.grad)
 
 
+@pytest.mark.parametrize("name", ["Bert", "GPT2"])
+def test_a_real_model_has_the_draws_and_gradients_of_its_run_on_a_cpu(kernels, name, tmp_path):
+    import transformers
+
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 2}
+    config = getattr(transformers, f"{name}Config")(**sizes, vocab_size=99, intermediate_size=64)
+    model = transformers.AutoModel.from_config(config, attn_implementation="sdpa").train()
+    tokens, seen = torch.randint(99, (2, 37)), torch.arange(37) < torch.tensor([[37], [20]])
+
+    def gradients(device, trace):
+        with use("native", trace=trace):
+            torch.manual_seed(3)
+            out = model.to(device)(tokens.to(device), attention_mask=seen.to(device))[0]
+        used = [one for title, one in model.named_parameters() if "pooler" not in title]
+        return [one.cpu() for one in torch.autograd.grad(out[..., 0].sum(), used)]
+
+    fused, unfused = tmp_path / "fused", tmp_path / "unfused"
+    with sdpa_kernel(SDPBackend.MATH):
+        expected = gradients("cpu", unfused)
+    for trace in (fused, None):
+        torch.testing.assert_close(gradients(DEVICE, trace), expected, atol=1e-3, rtol=1e-3)
+    assert fused.read_text().count('"scaled_dot_product_attention"') == 2
+    assert _trace_diff.compare(fused, unfused) == (True, "The runs have the same 7 draws.")
+
+
+def test_inference_mode_and_a_servers_generator(kernels, client):
+    tensors = operands()
+    with use("native"), torch.inference_mode():
+        torch.manual_seed(7)
+        local = attention(*tensors, dropout_p=0.5)
+    with use(client):
+        served = attention(*tensors, dropout_p=0.5)
+    assert is_fused(served)
+    assert torch.equal(served, local)
+
+
 def test_what_it_cannot_do_runs_unfused_with_the_same_masks(kernels):
     q, k, v = operands()
     expected = results([q, k, v], dropout_p=0.5)
@@ -168,6 +205,19 @@ def test_a_cuda_graph_is_refused():
         attention(*tensors, dropout_p=0.5)
 
 
+@pytest.mark.skipif(not ON_GPU, reason="there is no GPU")
+def test_without_a_compiler_it_warns_and_runs_unfused(run_python, tmp_path):
+    script = """
+        import torch, tensorand.torch
+        x = torch.ones(1, 1, 8, 16, device="cuda", requires_grad=True)
+        with tensorand.torch.use("native"):
+            print(torch.nn.functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5).grad_fn)
+    """
+    done = run_python(script, CC="false", TRITON_CACHE_DIR=str(tmp_path))
+    assert "Triton does not work" in done.stderr
+    assert "FusedAttention" not in done.stdout
+
+
 def with_triton(*arguments, **variables):
     if INTERPRETED or not TRITON:
         pytest.skip("this needs the Triton that ./dev installs")
@@ -181,7 +231,7 @@ def with_triton(*arguments, **variables):
 @pytest.mark.skipif(ON_GPU, reason="the others run on the GPU")
 def test_the_others_in_tritons_interpreter():
     report = with_triton("-m", "pytest", "-q", __file__, TRITON_INTERPRET="1")
-    assert " passed, 3 skipped" in report
+    assert " passed, 4 skipped" in report
 
 
 def test_the_kernels_fit_the_cards_with_least_shared_memory(tmp_path):

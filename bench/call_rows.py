@@ -1,5 +1,6 @@
 """What one call from Python costs, with everything included, at the sizes that programs draw."""
 
+import compileall
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ def _on_gpu(fill: Callable[[torch.Tensor], object], size: int, dtype: torch.dtyp
 
 
 def _import_time(module: str) -> float:
+    compileall.compile_dir(tensorand.__path__[0], quiet=1)  # As pip has done for NumPy.
     script = (
         f"import time; t = time.perf_counter(); import {module}; print(time.perf_counter() - t)"
     )

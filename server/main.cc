@@ -118,8 +118,8 @@ int Serve(const ServerOptions& options) {
   mallopt(M_MMAP_THRESHOLD, kLargestKeptBlock);      // NOLINT(concurrency-mt-unsafe)
   mallopt(M_TRIM_THRESHOLD, 2 * kLargestKeptBlock);  // NOLINT(concurrency-mt-unsafe)
 
-  // With gRPC's older listener, the thread that reads a request also serves it. That saves waking
-  // another, which takes longer than a small draw does.
+  // gRPC's older listener passes a request through fewer threads, and waking one takes longer than
+  // a small draw does.
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
   setenv("GRPC_EXPERIMENTS", "-event_engine_listener", /*overwrite=*/0);
 

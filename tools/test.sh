@@ -10,7 +10,10 @@ mkdir -p out/reports
 status=0
 reports=(out/reports/pytest.xml)
 bazel test --keep_going "${bazel_flags[@]}" //... || status=1
-for target in $(bazel query 'tests(//...)' 2>/dev/null); do
+tests='tests(//...)'
+# Without the toolkit, Bazel passes over the tests that need it, and they leave no report.
+[[ -v TENSORAND_CUDA_ENV ]] || tests+=' except attr(deps, cuda_runtime, //...)'
+for target in $(bazel query "$tests" 2>/dev/null); do
   path=${target#//}
   reports+=("bazel-testlogs/${path/://}/test.xml")
 done

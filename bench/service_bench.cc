@@ -16,6 +16,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cpp/client.h"
 #include "client/cpp/memory.h"
+#include "client/cpp/polling.h"
 #include "tensorand/v1/service.grpc.pb.h"
 
 namespace tensorand {
@@ -26,6 +27,7 @@ constexpr int64_t kChunkBytes = 1 << 20;
 struct Options {
   std::string server;
   bool bare = false;
+  bool tuned = false;
   int64_t bytes = 4096;
   int batch = 0;
   int clients = 1;
@@ -70,6 +72,7 @@ using Caller = std::function<void(int64_t turn)>;
 
 Caller BareCaller(const Options& options) {
   client::KeepReadBuffers();
+  if (options.tuned) client::PreferReadingOnCallersThreads();
   const std::shared_ptr stub = v1::Tensorand::NewStub(
       grpc::CreateChannel(options.server, grpc::InsecureChannelCredentials()));
   return [stub, out = std::vector<char>(options.bytes)](int64_t /*turn*/) mutable {
@@ -153,6 +156,7 @@ int main(int argc, char** argv) {
   CLI::App app("Prints calls a second, and a call's median and 99th percentile in seconds.");
   app.add_option("--server", options.server, "Without it, be the bare server");
   app.add_flag("--bare", options.bare, "That server is a bare one");
+  app.add_flag("--tuned", options.tuned, "A bare client reads its sockets as the SDK does");
   app.add_option("--bytes", options.bytes, "Of one draw; whole MiB, or less than one");
   app.add_option("--batch", options.batch, "Draws in a call");
   app.add_option("--clients", options.clients, "Threads, each with a connection");

@@ -112,8 +112,10 @@ def wire_rows(ours: Running, bare: Running) -> Iterator[Row]:
         yield Row(f"4 KiB draw, {title}", "empty gRPC call", *times, at_most=most, unit="µs")
 
     with serving(ours.programs, None, GRPC_EXPERIMENTS="-event_engine_listener") as alike:
-        times = Pair(ours.trial(), alike.trial("--bare")).sides("median", 1e6)
-        yield Row("4 KiB draw, median", "empty call on our listener", *times, unit="µs")
+        times = Pair(ours.trial(), alike.trial("--bare", "--tuned")).sides("median", 1e6)
+        yield Row("4 KiB draw, median", "empty call with our gRPC settings", *times, unit="µs")
+        streams = Pair(ours.trial(size), alike.trial(size, "--bare", "--tuned"))
+        yield Row(work, "bare stream with our gRPC settings", *streams.sides(RATE, GIB / 1e9))
 
     batch = Pair(ours.trial("--bytes=256", "--batch=1000"), ours.trial("--bytes=256"))
     rates = batch.sides(RATE, 1000, 1)

@@ -4,12 +4,14 @@
 #include <xmmintrin.h>
 
 #include <array>
+#include <optional>
 #include <set>
 #include <sstream>
 #include <string>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
 #include "client/cpp/block_generator.h"
 #include "client/cpp/client.h"
 #include "client/cpp/local.h"
@@ -126,6 +128,17 @@ TEST_F(Sdk, ADeadlineEndsACall) {
               FailsWith(StatusCode::kDeadlineExceeded, "timeout:"));
   server_.Signal(SIGCONT);
   EXPECT_THAT(client_.Draw(small_), IsOk());
+}
+
+TEST_F(Sdk, AServerThatRestartedBetweenCallsNeedsNoRetry) {
+  std::optional<ServerProcess> server(std::in_place);
+  const std::string address = server->address();
+  const Client client =
+      Client::Connect({.server = address, .retry_for = absl::ZeroDuration()}).value();
+  const Bytes before = BytesOf(client.Draw(Seeded(small_)));
+  server.emplace(address);
+  absl::SleepFor(absl::Seconds(1));
+  EXPECT_EQ(BytesOf(client.Draw(Seeded(small_))), before);
 }
 
 TEST_F(Sdk, StatesAndNamespaces) {

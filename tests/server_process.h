@@ -17,11 +17,11 @@ namespace tensorand::client {
 
 class ServerProcess {
  public:
-  ServerProcess() {
+  explicit ServerProcess(const std::string& address = "127.0.0.1:0") {
     const char* folder = std::getenv("TENSORAND_BIN");  // NOLINT(concurrency-mt-unsafe)
     std::array<std::string, 4> words = {
         std::string(folder != nullptr ? folder : "server") + "/tensorand-server",
-        "--listen=127.0.0.1:0", "--state=memory", "--cuda-ipc"};
+        "--listen=" + address, "--state=memory", "--cuda-ipc"};
     std::array<char*, 5> arguments = {words[0].data(), words[1].data(), words[2].data(),
                                       words[3].data(), nullptr};
     std::array<int, 2> ends{};

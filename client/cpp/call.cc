@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "client/cpp/messages.h"
+#include "client/cpp/polling.h"
 #include "kernels/base/entropy.h"
 
 namespace tensorand::client {
@@ -80,7 +81,7 @@ absl::Status Call::Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientConte
     if (absl::Now() + wait >= std::min(deadline_, start_ + patience)) {
       return Explained(std::move(status), context);
     }
-    absl::SleepFor(wait);
+    PollFor(*server.channel, wait);
     // The process may have been stopped meanwhile, for longer than its request id lives.
     if (absl::Now() >= start_ + options.retry_for) return Explained(std::move(status), context);
     if (all_tried) pause = std::min(2 * pause, kLongestPause);

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "client/cpp/memory.h"
+#include "client/cpp/polling.h"
 #include "kernels/base/errors.h"
 #include "kernels/base/files.h"
 #include "proto/address.h"
@@ -86,6 +87,7 @@ absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(const ClientOptions
   if (!std::ranges::all_of(checked.token, absl::ascii_isgraph)) {
     return InvalidField("token", "may hold only printable ASCII, without spaces");
   }
+  PreferReadingOnCallersThreads();
   TENSORAND_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
   std::vector<Server> servers;
   for (const std::string_view part : absl::StrSplit(options.server, ',', absl::SkipWhitespace())) {

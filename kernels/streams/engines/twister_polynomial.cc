@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
+#include <memory>
 #include <span>
 
 namespace tensorand::frameworks {
@@ -47,10 +49,6 @@ constexpr auto kGaps64 = std::to_array<uint16_t>(
 
 constexpr size_t kWords = std::tuple_size_v<TwisterPolynomial>;
 
-// Words that are reduced together. They are fewer bits than the least gap, so none reads another.
-constexpr size_t kBatch = 4;
-static_assert(64 * kBatch <= kGaps64[0] && 64 * kBatch <= kGaps32[0] && kWords % kBatch == 0);
-
 // Bit i becomes bit 2i.
 uint64_t Spread(uint32_t half) {
   uint64_t bits = half;
@@ -61,29 +59,58 @@ uint64_t Spread(uint32_t half) {
   return (bits | bits << 1) & 0x5555555555555555U;
 }
 
+// The quotient of a long division, times x^kTwisterDegree, and then zeros. Row r is shifted down by
+// r bits, so that every shift of it is a plain load from some byte on.
+class Quotient {
+ public:
+  // From the top word down.
+  void Set(size_t index, uint64_t word) {
+    const uint64_t above = rows_[0][index + 1] << 1;
+    for (unsigned r = 0; r < 8; ++r) rows_[r][index] = word >> r | above << (63 - r);
+  }
+
+  const std::byte* From(size_t word, size_t bit) const {
+    return reinterpret_cast<const std::byte*>(&rows_[bit % 8][word]) + bit / 8;
+  }
+
+ private:
+  std::array<std::array<uint64_t, 2 * kWords + 16>, 8> rows_{};
+};
+
 // Squares `power`, multiplies it by x^carry, and reduces it by long division from the top.
-void Square(TwisterPolynomial& power, unsigned carry, std::span<const uint16_t> gaps) {
+template <const auto& kGaps>
+void Square(TwisterPolynomial& power, unsigned carry, Quotient& quotient) {
+  // Words that are reduced together. They are fewer bits than the least gap, so none reads another.
+  constexpr size_t kBatch = std::bit_floor(size_t{kGaps[0]} / 64);
+  static_assert(kWords % kBatch == 0);
   constexpr uint64_t kBelowDegree = (uint64_t{1} << kTwisterDegree % 64) - 1;
   const TwisterPolynomial root = power;
-  std::array<uint64_t, 3 * kWords + 1> quotient{};  // times x^kTwisterDegree
+  auto nearest = kGaps.begin();  // The gaps outside these two would read only zeros.
+  auto farthest = kGaps.begin();
   for (size_t end = 2 * kWords; end > 0; end -= kBatch) {
     const size_t first = end - kBatch;
+    while (end + *nearest / 64 + 1 < kWords) ++nearest;
+    while (farthest != kGaps.end() && first + *farthest / 64 < 2 * kWords) ++farthest;
     std::array<uint64_t, kBatch> sums;
     for (size_t i = 0; i < kBatch; ++i) {
       sums[i] = Spread(static_cast<uint32_t>(root[(first + i) / 2] >> (32 * (i % 2)))) << carry;
     }
-    for (const uint16_t gap : gaps) {
-      const size_t from = first + gap / 64;
-      if (from >= 2 * kWords) break;
-      if (from + kBatch + 1 < kWords) continue;
+    for (const uint16_t gap : std::span(nearest, farthest)) {
+      const std::byte* terms = quotient.From(first, gap);
       for (size_t i = 0; i < kBatch; ++i) {
-        sums[i] ^= quotient[from + i] >> gap % 64 | quotient[from + i + 1] << 1 << (63 - gap % 64);
+        uint64_t term = 0;
+        std::memcpy(&term, terms + i * sizeof term, sizeof term);
+        sums[i] ^= term;
       }
     }
-    std::ranges::copy(sums, first < kWords ? &power[first] : &quotient[first]);
+    if (first >= kWords) {
+      for (size_t i = kBatch; i-- > 0;) quotient.Set(first + i, sums[i]);
+      continue;
+    }
+    std::ranges::copy(sums, &power[first]);
     if (end != kWords) continue;
     // The degree falls inside this batch's last word, whose top bits are the quotient's lowest.
-    quotient[kWords - 1] = power.back() & ~kBelowDegree;
+    quotient.Set(kWords - 1, power.back() & ~kBelowDegree);
     power.back() &= kBelowDegree;
   }
 }
@@ -95,10 +122,9 @@ TwisterPolynomial TwisterPower(uint64_t exponent, size_t word_bits) {
   int left = std::max(static_cast<int>(std::bit_width(exponent)) - kUnreducedBits, 0);
   TwisterPolynomial power{};
   power[(exponent >> left) / 64] = uint64_t{1} << (exponent >> left) % 64;
-  while (left-- > 0) {
-    Square(power, (exponent >> left) & 1U,
-           word_bits == 32 ? std::span<const uint16_t>(kGaps32) : kGaps64);
-  }
+  const auto square = word_bits == 32 ? Square<kGaps32> : Square<kGaps64>;
+  const auto quotient = std::make_unique<Quotient>();
+  while (left-- > 0) square(power, (exponent >> left) & 1U, *quotient);
   return power;
 }
 

@@ -13,7 +13,8 @@ bazel test --keep_going "${bazel_flags[@]}" //... || status=1
 tests='tests(//...)'
 # Without the toolkit, Bazel passes over the tests that need it, and they leave no report.
 [[ -v TENSORAND_CUDA_ENV ]] || tests+=' except attr(deps, cuda_runtime, //...)'
-for target in $(bazel query "$tests" 2>/dev/null); do
+targets=$(bazel query --noshow_progress "$tests")
+for target in $targets; do
   path=${target#//}
   reports+=("bazel-testlogs/${path/://}/test.xml")
 done

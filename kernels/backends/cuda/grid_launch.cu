@@ -105,6 +105,13 @@ __global__ void __launch_bounds__(cuda::kBlockThreads)
   // Places before the output wrap round, and so fail the comparisons with its length.
   const uint64_t place = uint64_t{blockIdx.y * kLanes} * stretch.threads + first - stretch.skipped;
   const bool within_row = first >= 0 && first + kSize <= threads;
+  if (within_row && blockIdx.y > 0 && blockIdx.y + 1 < gridDim.y) {
+    // Only the first and last rounds are cut, and checking each lane would slow the others.
+    Value* at = out + place;
+#pragma unroll
+    for (int lane = 0; lane < kLanes; ++lane, at += stretch.threads) bundles[lane].StoreAligned(at);
+    return;
+  }
 #pragma unroll
   for (int lane = 0; lane < kLanes; ++lane) {
     const uint64_t at = place + lane * stretch.threads;

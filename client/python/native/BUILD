@@ -1,11 +1,18 @@
 load("//bazel:cc.bzl", "binary")
+load("//bazel:cuda.bzl", "if_cuda")
 
 binary(
     name = "libtensorand_python.so",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = if_cuda(
+            ["no_gpu_dropout.cc"],
+            ["gpu_dropout.cc"],
+        ),
+    ),
     linkopts = ["-Wl,--version-script=$(location exports.lds)"],
     linkshared = True,
     deps = [
@@ -16,5 +23,5 @@ binary(
         "//kernels/resident:cuda_ipc",
         "//proto:examples",
         "//proto:translate",
-    ],
+    ] + if_cuda(["//kernels/backends/cuda:dropout"]),
 )

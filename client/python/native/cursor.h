@@ -4,7 +4,7 @@
 
 namespace tensorand::python {
 
-// Adds the type Cursor and the function recipe_of. tensorand/_extension.py describes them.
+// Adds the type Cursor and the function recipe_of.
 int AddCursor(PyObject* module);
 
 }  // namespace tensorand::python

@@ -4,7 +4,7 @@
 
 namespace tensorand::python {
 
-// Adds the type WordFeed. tensorand/_extension.py describes it.
+// Adds the type WordFeed.
 int AddWordFeed(PyObject* module);
 
 }  // namespace tensorand::python

@@ -65,11 +65,29 @@ cuda_library(
     ],
 )
 
+library(
+    name = "word_source",
+    hdrs = ["word_source.cuh"],
+    deps = ["//kernels/distributions"],
+)
+
+cuda_library(
+    name = "dropout",
+    visibility = ["//client/python/native:__pkg__"],
+    deps = [
+        ":current_device",
+        ":fill",
+        ":word_source",
+        "//kernels/dispatch:interfaces",
+    ],
+)
+
 cuda_library(
     name = "native_kernel",
     deps = [
         ":fill",
         ":launching_kernel",
+        ":word_source",
         "//kernels/streams/native:choose_sampler",
         "//kernels/streams/paddle:streams",
     ],

@@ -3,36 +3,35 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from types import ModuleType
 
 import torch
 from torch import Tensor
 
+from tensorand import _native
+from tensorand._errors import OutOfRangeError
 from tensorand._warnings import warn
 from tensorand.torch._card import card_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import expand, fill
 from tensorand.torch._session import Call
 from tensorand.v1 import tensor_pb2
 
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 _PLAIN_CLASSES = frozenset([Tensor, torch.nn.Parameter])
 _WIDEST = 128
-_PIECE_BYTES = 256 << 20
 
 
 @functools.cache
 def _fused_on(device: torch.device) -> ModuleType | None:
     if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
         return None
+    if not _native.extension().can_drop_on(device.index):
+        return None
     try:
         from tensorand.torch import _fused_attention
 
-        # Triton compiles its launchers, so it may be installed and still not work.
-        mask = torch.ones((1, 1, 1, 1), dtype=torch.bool, device=device)
-        _fused_attention.pack(mask, _fused_attention.empty_bits(mask, 1))
+        _fused_attention.try_triton(device)
     except Exception as error:
         warn(RuntimeWarning, f"attention's dropout runs unfused, as Triton does not work: {error}")
         return None
@@ -76,32 +75,23 @@ def _mask_fits(mask: Tensor, q: Tensor, shape: tuple[int, ...]) -> bool:
     )
 
 
-def _draw_bits(
-    call: Call, fused: ModuleType, q: Tensor, shape: tuple[int, ...], p: float
-) -> Tensor:
-    """One draw, whose bytes are made and packed a few heads at a time."""
-    batch, heads, queries, keys = shape
-    kept: Tensor = fused.empty_bits(q, keys)
-    dropout = {"p": p}
-    step = max(1, _PIECE_BYTES // (queries * keys))
-    if step >= batch * heads:
-        mask, card = q.new_empty(shape, dtype=torch.bool), card_of(q)
-        if card is None or not (card.is_native and card.draw_mask(mask, p)):
-            fill(call, mask, {"dropout": dropout})
-        fused.pack(mask, kept)
-        return kept
-    spec = tensor_pb2.TensorSpec(shape=shape, dtype=tensor_pb2.DTYPE_BOOL, dropout=dropout)
-    recipe = call.reserve(spec)
-    for outer, inner in itertools.product(_cut(batch, max(1, step // heads)), _cut(heads, step)):
-        mask = q.new_empty((len(outer), len(inner), queries, keys), dtype=torch.bool)
-        expand(recipe, mask, (outer, inner, range(queries), range(keys)))
-        fused.pack(mask, kept[outer.start : outer.stop, inner.start : inner.stop])
-        del mask
-    return kept
+def _expand_bits(recipe: tensor_pb2.Recipe, kept: Tensor, causal: bool) -> None:
+    batch, heads, queries, keys = recipe.tensor.shape
+    gpu = kept.get_device()
+    draw = gpu, torch._C._cuda_getCurrentRawStream(gpu), recipe.seed, recipe.offset
+    operands = batch * heads, queries, keys, causal, kept.data_ptr()
+    if not _native.extension().draw_attention_bits((*draw, recipe.tensor.dropout.p), operands):
+        raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
 
 
-def _cut(length: int, step: int) -> list[range]:
-    return [range(length)[start : start + step] for start in range(0, length, step)]
+def _draw_bits(call: Call, kept: Tensor, shape: tuple[int, ...], p: float, causal: bool) -> None:
+    """The draw that dropout would make for the attention weights."""
+    if (card := card_of(kept)) is not None and card.is_native:
+        operands = shape[0] * shape[1], *shape[2:], causal, kept.data_ptr()
+        if card.draw_mask(_native.extension().draw_attention_bits, p, operands):
+            return
+    spec = tensor_pb2.TensorSpec(shape=shape, dtype=tensor_pb2.DTYPE_BOOL, dropout={"p": p})
+    _expand_bits(call.reserve(spec), kept, causal)
 
 
 def attend(
@@ -135,8 +125,9 @@ def attend(
             bias = bias.expand(shape)
         if k.shape[1] != shape[1]:
             k, v = (one.repeat_interleave(shape[1] // one.shape[1], 1) for one in (k, v))
+        kept = fused.empty_bits(q, shape[3])
         try:
-            kept = _draw_bits(call, fused, q, shape, dropout_p)
+            _draw_bits(call, kept, shape, dropout_p, is_causal)
         except CannotServeError:
             return None
         settings = fused.Settings(scale, 1 - dropout_p, is_causal)

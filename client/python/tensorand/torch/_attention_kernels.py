@@ -108,23 +108,8 @@ def _is_kept(
 
 
 @triton.jit
-def pack(
-    mask: tl.tensor, kept: tl.tensor, queries: tl.tensor, keys: tl.tensor, step: tl.constexpr
-) -> None:
-    """From a byte for each query and key. Each program takes `step` queries and 128 keys."""
-    head, first = _place(queries, step)
-    query = first + tl.arange(0, step)[:, None]
-    word = (4 * tl.program_id(1) + tl.arange(0, 4))[None, :]
-    bit = tl.arange(0, 32)[None, None, :]
-    key = 32 * word[:, :, None] + bit
-    inside = (query[:, :, None] < queries) & (key < keys)
-    mask = mask.to(tl.pointer_type(tl.uint8))
-    ones = tl.load(mask + (head * queries + query[:, :, None]) * keys + key, inside, 0)
-    words = tl.cdiv(keys, 32)
-    packed = tl.sum(ones.to(tl.int32) * (1 << bit), 2)
-    tl.store(
-        kept + (head * words + word) * queries + query, packed, (query < queries) & (word < words)
-    )
+def clear(word: tl.tensor) -> None:
+    tl.store(word, 0)
 
 
 @triton.jit

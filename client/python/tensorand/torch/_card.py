@@ -13,13 +13,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand import _quick
+from tensorand import _native
 from tensorand.torch import _positions, _session
-from tensorand.torch._fill import is_shard
-from tensorand.torch._operators import scale_kept
+from tensorand.torch._fill import DTYPES, is_shard
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._sources import Counter
-from tensorand.v1 import tensor_pb2
 
 Kernel = Callable[..., Any]
 
@@ -32,10 +30,10 @@ class Card:
 
     def __init__(self, source: Counter, gpu: int, shared: bool) -> None:
         self.is_own = source.is_own(torch.device("cuda", gpu))
-        self.is_native = source.name == "native"
+        self.is_native = source.name == "native" and _native.extension().can_drop_on(gpu)
         self.agrees: dict[torch.dtype, bool] = {}  # whether PyTorch's dropout is the stream's
         self.generator = torch.cuda.default_generators[gpu]
-        self._gpu, self._shared, self._cursor = gpu, shared, source.cursor()
+        self._gpu, self._shared = gpu, shared
 
     def draw_with(self, kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
         """Runs a kernel of PyTorch's own."""
@@ -44,16 +42,14 @@ class Card:
                 _positions.catch_up(self.generator)
             return kernel(*args, **kwargs)
 
-    def draw_mask(self, mask: Tensor, p: float) -> bool:
-        """Fills new, row-major bools from `native`, or does nothing and returns False."""
-        stream = torch._C._cuda_getCurrentRawStream(self._gpu)
-        target = mask.data_ptr(), mask.shape, tensor_pb2.DTYPE_BOOL, self._gpu, stream
+    def draw_mask(self, kernel: Kernel, p: float, operands: tuple[Any, ...]) -> bool:
+        """Runs a kernel of native/gpu_dropout.cc, or does nothing and returns False."""
+        stream, generator = torch._C._cuda_getCurrentRawStream(self._gpu), self.generator
         with _session.lock:
-            count = _positions.read_gpu_count(self.generator, self._shared)
-            self._cursor.seek(self.generator.initial_seed(), count)
-            if not self._cursor.draw(_quick.NUMBERS["dropout"], (), {"p": p}, target):
+            count = _positions.read_gpu_count(generator, self._shared)
+            if not kernel((self._gpu, stream, generator.initial_seed(), count, p), operands):
                 return False
-            self.generator.set_offset(self._cursor.offset() * _positions.BLOCK_WORDS)
+            generator.set_offset((count + 1) * _positions.BLOCK_WORDS)
         return True
 
 
@@ -106,11 +102,14 @@ def short_dropout(general: Kernel) -> Kernel:
                 if card.agrees[dtype]:
                     return card.draw_with(own, keys, x, p, train)
             elif card is not None and card.is_native:
-                mask = torch.empty_like(x, dtype=torch.bool)
-                dense = mask if mask.is_contiguous() else mask.new_empty(mask.shape)
-                if card.draw_mask(dense, p):
-                    mask = mask if dense is mask else mask.copy_(dense)
-                    return scale_kept(x, mask, 1 / (1 - p)), mask
+                out, mask = torch.empty_like(x), torch.empty_like(x, dtype=torch.bool)
+                strides = out.stride()
+                dense = x if x.stride() == strides else out.copy_(x)
+                addresses = dense.data_ptr(), out.data_ptr(), mask.data_ptr()
+                operands = DTYPES[dtype], x.shape, strides, *addresses
+                if card.draw_mask(_native.extension().apply_dropout, p, operands):
+                    return out, mask
+                del out, mask, dense
         return general(keys, x, p, train)
 
     return kernel

@@ -27,7 +27,6 @@ _TILINGS = {
 }
 _KERNELS = (kernels.forward, kernels.query_gradient, kernels.key_gradients)
 _FORWARD, _QUERY_GRADIENT, _KEY_GRADIENTS = range(3)
-_PACKED_QUERIES = 64
 
 _launchers: dict[tuple[Any, ...], Callable[..., None]] = {}
 _MOST_LAUNCHERS = 4096
@@ -46,9 +45,10 @@ def _launch(
         address and (one.dtype, address % 16)
         for one, address in zip(tensors, addresses, strict=True)
     ]
-    key = (id(kernel), tensors[0].get_device(), grid, numbers, *kinds)
+    gpu = tensors[0].get_device()
+    key = (id(kernel), gpu, grid, numbers, *kinds)
     if (launcher := _launchers.get(key)) is not None:
-        launcher(*addresses, *numbers)
+        launcher(*addresses, *numbers, stream=torch._C._cuda_getCurrentRawStream(gpu))
     elif (compiled := kernel[grid](*tensors, *numbers, num_stages=stages)) is not None:
         if len(_launchers) >= _MOST_LAUNCHERS:
             _launchers.clear()
@@ -64,11 +64,9 @@ def empty_bits(q: Tensor, keys: int) -> Tensor:
     return q.new_empty((batch, heads, _tiles(keys, 32), queries), dtype=torch.int32)
 
 
-def pack(mask: Tensor, kept: Tensor) -> None:
-    """Writes a row-major mask of bools into whole heads of `empty_bits`."""
-    batch, heads, queries, keys = mask.shape
-    grid = batch * heads * _tiles(queries, _PACKED_QUERIES), _tiles(keys, 128), 1
-    _launch(kernels.pack, grid, (mask, kept), (queries, keys, _PACKED_QUERIES), 1)
+def try_triton(device: torch.device) -> None:
+    """It compiles its launchers, so it may be installed and still not work."""
+    kernels.clear[1,](torch.empty(1, dtype=torch.int32, device=device))
 
 
 class Settings(NamedTuple):

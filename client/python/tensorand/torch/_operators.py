@@ -123,11 +123,11 @@ def _pack(tensor: Tensor) -> int:
     return 1
 
 
-def scale_kept(x: Tensor, mask: Tensor, factor: float) -> Tensor:
+def _scale_kept(x: Tensor, mask: Tensor, factor: float) -> Tensor:
     """Laid out like the mask, because later masks follow it. CUDA's product is always row-major."""
     if not mask.is_contiguous():
         order = sorted(range(x.ndim), key=mask.stride, reverse=True)
-        in_order = scale_kept(x.permute(order), mask.permute(order), factor)
+        in_order = _scale_kept(x.permute(order), mask.permute(order), factor)
         return in_order.as_strided(mask.shape, mask.stride())
     product: Tensor = _MASKED_PRODUCT(x, mask, factor)
     return product.contiguous()
@@ -156,7 +156,11 @@ def _native_dropout(call: Call, x: Tensor, p: float, train: bool | None) -> tupl
         fill(call, drawn, {"dropout": {"p": p, "pack": pack}}, None if pack > 1 else range(x.ndim))
         mask = mask if drawn is mask else drawn.bool()
         kept = kept if x.dtype == torch.float64 else _in_float32(kept)
-    return scale_kept(x, mask, 1 / kept if kept else 0), mask
+    out = _scale_kept(x, mask, 1 / kept if kept else 0)
+    if out.stride() != mask.stride() and call.source.name != "torch-cpu":
+        # A GPU keeps even the strides of dimensions of 1, by which a convolution picks its layout.
+        out = out.as_strided(mask.shape, mask.stride())
+    return out, mask
 
 
 SERVED: dict[str, Callable[..., Any]] = {

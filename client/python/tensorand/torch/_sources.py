@@ -106,9 +106,6 @@ class Counter(Source):
         self._step = 4 if self.name == "torch-cuda" else 1
         self._first_bytes = self.first.SerializeToString()
 
-    def cursor(self) -> Any:
-        return _cursor_on(self._first_bytes)
-
     def draw_quickly(
         self,
         distribution: str,
@@ -117,7 +114,7 @@ class Counter(Source):
         generator: torch.Generator,
         shared: bool,
     ) -> bool:
-        cursor = self.cursor()
+        cursor = _cursor_on(self._first_bytes)
         target, count = _quick.torch_target(out), _count(generator, shared)
         # Near a generator's end, the general way refuses before it writes.
         if target is None or not _positions.has_room(generator, count + out.numel(), shared):

@@ -10,10 +10,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from tensorand import _trace_diff
-from tensorand.torch import UnservedError, _attention, use
+from tensorand.torch import UnservedError, _attention, _fill, use
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attention
 from torch.utils.checkpoint import checkpoint
@@ -27,12 +28,26 @@ ERRORS = {torch.float32: 1e-5, torch.float16: 2e-3} | ({torch.bfloat16: 1.5e-2} 
 MASKS = ("none", "causal", "padding", "bool", "float", "least")
 
 
+def packed(mask):
+    """From [batch, head, query, key] to [batch, head, word, query]."""
+    padded = torch.nn.functional.pad(mask, (0, -mask.shape[-1] % 32))
+    words = np.packbits(padded.numpy(), -1, bitorder="little").view(np.int32)
+    return torch.from_numpy(words).mT
+
+
+def expand_bits_on_a_cpu(recipe, kept, causal):
+    mask = torch.empty(tuple(recipe.tensor.shape), dtype=torch.bool)
+    _fill.expand(recipe, mask, None)
+    kept.copy_(packed(mask))
+
+
 @pytest.fixture
 def kernels(monkeypatch):
     if INTERPRETED:
         from tensorand.torch import _fused_attention
 
         monkeypatch.setattr(_attention, "_fused_on", lambda _: _fused_attention)
+        monkeypatch.setattr(_attention, "_expand_bits", expand_bits_on_a_cpu)
     elif not ON_GPU:
         pytest.skip("there is no GPU")
 
@@ -106,18 +121,34 @@ def test_whole_tiles(kernels, mask):
     compare([q, k, v], dropout_p=0.1, **masking(mask, q, k))
 
 
-@pytest.mark.parametrize("heads_at_once", [99, 6, 2, 0])
-def test_every_bit_of_the_mask_is_dropouts(kernels, monkeypatch, heads_at_once):
-    monkeypatch.setattr(_attention, "_PIECE_BYTES", heads_at_once * 70 * 45)
-    q, k, _ = operands(3, 3, 70, 45, 45)
-    shows_weights = torch.eye(45, device=DEVICE).expand(k.shape)
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("keys", [45, 96])
+def test_every_bit_of_the_mask_is_dropouts(kernels, keys, causal):
+    q, k, _ = operands(3, 3, 70, keys, keys)
+    shows_weights = torch.eye(keys, device=DEVICE).expand(k.shape)
     with use("native"):
         torch.manual_seed(3)
-        out = attention(q, k, shows_weights, dropout_p=0.3)
+        out = attention(q, k, shows_weights, dropout_p=0.3, is_causal=causal)
         torch.manual_seed(3)
         mask = torch.nn.functional.dropout(torch.ones(out.shape), 0.3)
     assert is_fused(out)
-    assert torch.equal(out.cpu() != 0, mask != 0)
+    assert torch.equal(out.cpu() != 0, (mask.tril() if causal else mask) != 0)
+
+
+@pytest.mark.skipif(not ON_GPU, reason="there is no GPU")
+@pytest.mark.parametrize("traced", [False, True])
+@pytest.mark.parametrize("keys", [1, 7, 40, 1001, 1024])
+def test_millions_of_bits_are_the_cpus(keys, traced, tmp_path):
+    """One in 65,536 is a tie, which takes another path."""
+    q, k, v = operands(2, 3, 700, keys, dtype=torch.float16)
+    with use("native", trace=tmp_path / "trace" if traced else None):
+        torch.manual_seed(2**64 - 3)
+        torch.rand(1)
+        out = attention(q, k, v, dropout_p=0.3)
+        torch.manual_seed(2**64 - 3)
+        torch.rand(1)
+        _, mask = torch.native_dropout(torch.ones(2, 3, 700, keys), 0.3, True)
+    assert torch.equal(out.grad_fn.saved_tensors[5].cpu(), packed(mask))
 
 
 @pytest.mark.parametrize("reentrant", [True, False])
@@ -231,7 +262,7 @@ def with_triton(*arguments, **variables):
 @pytest.mark.skipif(ON_GPU, reason="the others run on the GPU")
 def test_the_others_in_tritons_interpreter():
     report = with_triton("-m", "pytest", "-q", __file__, TRITON_INTERPRET="1")
-    assert " passed, 4 skipped" in report
+    assert " passed, 14 skipped" in report
 
 
 def test_the_kernels_fit_the_cards_with_least_shared_memory(tmp_path):

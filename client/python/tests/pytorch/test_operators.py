@@ -207,20 +207,53 @@ def test_dropout_keeps_its_inputs_order_in_memory(stream, device):
         assert torch.equal(out, view * mask * 2)
 
 
+@pytest.mark.parametrize("chosen", ["native", "torch-cuda:a100"])
+def test_dropout_keeps_one_channel_last_as_a_gpu_does(chosen, device):
+    image = torch.ones(2, 5, 8, 1, device=device).permute(0, 3, 1, 2)
+    with use(chosen):
+        assert functional.dropout(image).stride() == image.stride()
+
+
 @needs_gpu
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("chosen", ["native", "card"])
 def test_dropouts_short_way_is_the_general_way(chosen, dtype, tmp_path):
-    x = ramp([6, 40, 33], device="cuda").to(dtype)
+    views = []
+    for shape in ([6, 41, 1, 33], [6, 40, 5, 32], [9, 64, 8, 512]):
+        x = torch.randn(shape, device="cuda").to(dtype)
+        x[0, :3] = torch.tensor([torch.inf, torch.nan, torch.finfo(dtype).tiny / 4])[:, None, None]
+        views += [x, x.transpose(0, 1), x.permute(2, 0, 1, 3), x.permute(0, 3, 1, 2), x[:, ::2]]
+        views += [x.flatten()[1:], x.flatten()[8:-3], x[:1].expand(shape), x[:0], x[1, 0, 0, 0]]
 
     def run(**options):
         with use(card_stream() if chosen == "card" else chosen, **options):
             torch.manual_seed(2)
-            views = x, x.transpose(0, 1), x[:, ::2], x.flatten()[1:], x[:0]
             return [(*torch.native_dropout(one, 0.3, True), torch.rand(2)) for one in views]
 
     general = run(trace=tmp_path / "trace")
-    torch.testing.assert_close(run(), general, rtol=0, atol=0, check_stride=True)
+    torch.testing.assert_close(run(), general, rtol=0, atol=0, check_stride=True, equal_nan=True)
+
+
+@needs_gpu
+def test_natives_usual_dropout_is_one_kernel(monkeypatch):
+    monkeypatch.delattr(_operators, "_scale_kept")
+    x = torch.ones(6, 40, 32, device="cuda")
+    with use("native"):
+        for view in (x, x.transpose(0, 1), x[:, ::2], x.flatten()[:-3]):
+            assert set(functional.dropout(view).unique().tolist()) == {0, 2}
+
+
+@needs_gpu
+def test_dropout_stops_at_the_streams_end():
+    x = torch.ones(1, 1, 8, 16, device="cuda")
+    with use("native"):
+        torch.cuda.default_generators[0].set_offset(4 * (2**48 - 2))
+        functional.dropout(x)
+        with pytest.raises(UnservedError, match="used up"):
+            functional.dropout(x)
+        with pytest.raises(UnservedError, match="used up"):
+            functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+    torch.manual_seed(0)
 
 
 @needs_gpu

@@ -16,7 +16,7 @@ clang++ -c "${flags[@]}" -fpch-instantiate-templates -x c++-header out/libraries
 
 # These include the headers by their installed names.
 left_out=(':!examples' ':!tests/release')
-[[ -n ${TENSORAND_CUDA_ENV:-} ]] || left_out+=(':!kernels/backends/cuda' ':!bench/gpu_timer.cc')
+[[ -n ${TENSORAND_CUDA_ENV:-} ]] || left_out+=(':!kernels/backends/cuda' ':!bench/gpu_timer.cc' ':!*gpu_test.cc')
 git ls-files --cached --others --exclude-standard '*.cc' "${left_out[@]}" |
   xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- "${flags[@]}" \
     -include-pch out/libraries.pch || status=1

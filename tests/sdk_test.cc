@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 #include <set>
+#include <thread>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -120,6 +121,27 @@ TEST_F(Sdk, AFailedSinkDoesNotLoseTheDraw) {
   const Bytes expected = BytesOf(DrawLocally(Seeded(large_)));
   EXPECT_TRUE(BytesOf(client_.Expand(RecipeOf(failure).value())) == expected);
   EXPECT_TRUE(BytesOf(client_.Draw(large_, {RequestIdOf(failure).value()})) == expected);
+}
+
+TEST_F(Sdk, ALongStreamOutlivesItsServerButEndsWithItsSink) {
+  constexpr size_t kMiB = size_t{1} << 20;
+  std::optional<ServerProcess> server(std::in_place);
+  const std::string address = server->address();
+  const DrawRequest request = Seeded({Uniform{}, {25 * kMiB}});
+  Bytes taken;
+  const auto write = [&, caller = std::this_thread::get_id()](std::span<const std::byte> piece) {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    if (taken.size() == 3 * kMiB) server.emplace(address);
+    if (taken.size() == 60 * kMiB) return absl::UnavailableError("full");
+    taken.insert(taken.end(), piece.begin(), piece.end());
+    return absl::OkStatus();
+  };
+  const Sink sink{[](const TensorInfo&) { return absl::OkStatus(); }, write};
+  EXPECT_THAT(Client::Connect({.server = address}).value().DrawTo(request, sink),
+              FailsWith(StatusCode::kUnavailable, "full"));
+  Bytes expected = BytesOf(DrawLocally(request));
+  expected.resize(60 * kMiB);
+  EXPECT_TRUE(taken == expected);
 }
 
 TEST_F(Sdk, ADeadlineEndsACall) {

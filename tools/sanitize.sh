@@ -8,7 +8,7 @@ enter_tests
 use_configuration "$sanitizer"
 if [[ $sanitizer == tsan ]]; then
   "${bazel[@]}" test "${bazel_flags[@]}" //kernels/backends/cpu:thread_pool_test \
-    //server/{admission:sharing,generators:generators,held:held_tensor_table,store:store}_test
+    //server/{admission:{relay,sharing},generators:generators,held:held_tensor_table,store:store}_test
   exit
 fi
 

@@ -27,6 +27,7 @@ library(
         "//kernels/base:entropy",
         "//kernels/base:files",
         "//kernels/base:float_environment",
+        "//kernels/base:mutex",
         "//kernels/resident:cuda_ipc",
         "//proto:address",
         "//proto:examples",

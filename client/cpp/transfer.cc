@@ -13,6 +13,9 @@ namespace {
 // Above this, making one chunk while another is sent gains more than a stream costs.
 constexpr int64_t kLargestUnary = int64_t{1} << 20;
 
+// With more than this to come, reading ahead gains more than its thread costs.
+constexpr int64_t kMostReadInTurn = int64_t{4} << 20;
+
 absl::Status Damaged(std::string_view how) {
   return absl::UnavailableError(absl::StrCat("the tensor was damaged on its way: ", how));
 }
@@ -38,16 +41,18 @@ absl::Status Transfer::Accept(Message& message, int64_t start_byte) {
   return taken;
 }
 
+absl::Status Transfer::AcceptAll(ChunkReader chunks) {
+  for (v1::TensorChunk chunk; chunks.Next(chunk);) {
+    TENSORAND_RETURN_IF_ERROR(Accept(chunk, chunk.start_byte()));
+    if (info_->size_bytes - received_ > kMostReadInTurn) chunks.ReadAhead();
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Transfer::Receive(grpc::ClientReader<v1::TensorChunk>& reader,
                                grpc::ClientContext& context) {
   KeepReadBuffers();
-  v1::TensorChunk chunk;
-  absl::Status accepted;
-  while (accepted.ok() && reader.Read(&chunk)) accepted = Accept(chunk, chunk.start_byte());
-  if (!accepted.ok()) {
-    context.TryCancel();
-    while (reader.Read(&chunk)) continue;
-  }
+  const absl::Status accepted = AcceptAll({reader, context});
   const absl::Status finished = FromGrpc(reader.Finish());
   TENSORAND_RETURN_IF_ERROR(accepted);
   if (info_ && received_ == info_->size_bytes) return absl::OkStatus();

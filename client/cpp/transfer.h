@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cpp/call.h"
+#include "client/cpp/chunk_reader.h"
 #include "client/cpp/values.h"
 
 namespace tensorand::client {
@@ -28,6 +29,7 @@ class Transfer {
                                    Streamed streamed);
   v1::ExpandRequest Rest(const v1::Delivery& delivery) const;
   absl::Status Receive(grpc::ClientReader<v1::TensorChunk>& reader, grpc::ClientContext& context);
+  absl::Status AcceptAll(ChunkReader chunks);
   template <typename Message>
   absl::Status Accept(Message& message, int64_t start_byte);
   absl::StatusOr<TensorInfo> Result(absl::Status status);

@@ -49,6 +49,22 @@ test(
 )
 
 library(
+    name = "relay",
+    deps = [
+        "//kernels/base:errors",
+        "//kernels/base:mutex",
+    ],
+)
+
+test(
+    name = "relay_test",
+    deps = [
+        ":relay",
+        "//kernels/testing:matchers",
+    ],
+)
+
+library(
     name = "chunk_pool",
     deps = [
         "//kernels/base:mutex",
@@ -65,6 +81,7 @@ library(
         ":core_queue",
         ":limits",
         ":read_gate",
+        ":relay",
         "//kernels/dispatch:devices",
         "//proto:tensor_messages",
         "//proto:wire",

@@ -1,8 +1,10 @@
 #include "server/admission/draw_resources.h"
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/base/errors.h"
+#include "server/admission/relay.h"
 
 namespace tensorand::server {
 
@@ -22,6 +24,7 @@ DrawResources::DrawResources(const Registry& registry, Devices& devices, const D
       streams({.total = limits.max_streams,
                .kept = limits.max_streams / 8,
                .unit = "open streams (--max-streams)"}),
+      partners({.total = devices.pool().parallelism() / 2}),
       cores(devices.pool().parallelism()),
       reads(limits.memory_budget / 4 / limits.max_request_bytes) {}
 
@@ -35,33 +38,27 @@ absl::Status DrawResources::CheckLimits(const Shape& shape) const {
                       " elements (--max-elements)");
 }
 
-// Each chunk is made while the one before it is sent, so a stalled reader holds just two.
 absl::Status DrawResources::SendChunks(
     v1::TensorInfo info, int64_t start_byte, Device& device,
     absl::FunctionRef<absl::Status(int64_t, std::span<std::byte>)> read, SendChunk send) {
   const int64_t end = info.size_bytes();
-  const auto fill = [&](int64_t start, v1::TensorChunk& out) -> absl::Status {
+  const int64_t count = 1 + std::max<int64_t>(end - start_byte - 1, 0) / kChunkBytes;
+  std::array<v1::TensorChunk, 2> made;
+  *made[0].mutable_info() = std::move(info);
+  const auto make = [&](int64_t i) -> absl::Status {
+    const int64_t start = start_byte + i * kChunkBytes;
     TENSORAND_ASSIGN_OR_RETURN(std::shared_ptr<std::byte> buffer, chunks.Take(device));
     const std::span<std::byte> bytes(buffer.get(), std::min(kChunkBytes, end - start));
     TENSORAND_RETURN_IF_ERROR(read(start, bytes));
-    out.set_start_byte(start);
-    SetData(bytes, std::move(buffer), out);
+    made[i % 2].set_start_byte(start);
+    SetData(bytes, std::move(buffer), made[i % 2]);
     return absl::OkStatus();
   };
-  v1::TensorChunk ready;
-  *ready.mutable_info() = std::move(info);
-  TENSORAND_RETURN_IF_ERROR(fill(start_byte, ready));
-  while (end - ready.start_byte() > kChunkBytes) {
-    v1::TensorChunk next;
-    absl::Status sent;
-    absl::Status filled;
-    devices.pool().Overlap([&] { sent = send(ready, /*last=*/false); },
-                           [&] { filled = fill(ready.start_byte() + kChunkBytes, next); });
-    TENSORAND_RETURN_IF_ERROR(sent);
-    TENSORAND_RETURN_IF_ERROR(filled);
-    ready = std::move(next);
-  }
-  return send(ready, /*last=*/true);
+  const auto send_made = [&](int64_t i) {
+    return send(std::exchange(made[i % 2], {}), /*last=*/i + 1 == count);
+  };
+  const Budget::Charge partner = count > 1 ? partners.Take(1).value_or(nullptr) : nullptr;
+  return Relay(count, partner != nullptr, make, send_made);
 }
 
 absl::Status CheckStartByte(int64_t start_byte, int64_t selected_bytes, DType dtype) {

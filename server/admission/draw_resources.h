@@ -50,6 +50,7 @@ struct DrawResources {
   Budget memory;
   Budget threads;  // one for each call
   Budget streams;  // of any kind, because each holds its thread for long
+  Budget partners;  // second threads, which a stream can do without
   CoreQueue cores;
   ReadGate reads;
   ChunkPool chunks;

@@ -50,11 +50,6 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> bod
   while (loop.helpers_inside > 0) loop.helper_left.Wait(mutex_);
 }
 
-void ThreadPool::Overlap(absl::FunctionRef<void()> foreground,
-                         absl::FunctionRef<void()> background) {
-  ParallelFor(2, [&](int64_t i) { i == 0 ? foreground() : background(); });
-}
-
 void ThreadPool::Help() {
   const MutexLock lock(mutex_);
   while (!closing_) {

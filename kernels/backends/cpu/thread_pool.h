@@ -25,9 +25,6 @@ class ThreadPool {
   // Calls body(0) on this thread, and body(1) .. body(count - 1) on it and on any idle helpers.
   void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body);
 
-  // Runs `foreground` on this thread and `background` beside it, or after it if no helper is idle.
-  void Overlap(absl::FunctionRef<void()> foreground, absl::FunctionRef<void()> background);
-
  private:
   struct Loop;
 

@@ -24,18 +24,16 @@ TEST(ThreadPool, RunsEachIndexOnceForManyCallers) {
   }
 }
 
-TEST(ThreadPool, OverlapsOnAnotherThread) {
+TEST(ThreadPool, AHelperWorksBesideTheCaller) {
   ThreadPool pool(2);
   std::latch both(2);
-  std::thread::id foreground;
-  std::thread::id background;
-  const auto meet = [&both] {
+  std::vector<std::thread::id> threads(2);
+  pool.ParallelFor(2, [&](int64_t i) {
     both.arrive_and_wait();
-    return std::this_thread::get_id();
-  };
-  pool.Overlap([&] { foreground = meet(); }, [&] { background = meet(); });
-  EXPECT_EQ(foreground, std::this_thread::get_id());
-  EXPECT_NE(background, foreground);
+    threads[i] = std::this_thread::get_id();
+  });
+  EXPECT_EQ(threads[0], std::this_thread::get_id());
+  EXPECT_NE(threads[1], threads[0]);
 }
 
 TEST(ThreadPool, ACallerFinishesAloneWhileEveryHelperIsBusy) {

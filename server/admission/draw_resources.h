@@ -48,8 +48,8 @@ struct DrawResources {
   const DrawLimits& limits;
   const StateRules& rules;
   Budget memory;
-  Budget threads;  // one for each call
-  Budget streams;  // of any kind, because each holds its thread for long
+  Budget threads;   // one for each call
+  Budget streams;   // of any kind, because each holds its thread for long
   Budget partners;  // second threads, which a stream can do without
   CoreQueue cores;
   ReadGate reads;

@@ -156,7 +156,7 @@ int main(int argc, char** argv) {
   CLI::App app("Prints calls a second, and a call's median and 99th percentile in seconds.");
   app.add_option("--server", options.server, "Without it, be the bare server");
   app.add_flag("--bare", options.bare, "That server is a bare one");
-  app.add_flag("--tuned", options.tuned, "A bare client reads its sockets as the SDK does");
+  app.add_flag("--tuned", options.tuned, "A bare client has the SDK's choice of gRPC client");
   app.add_option("--bytes", options.bytes, "Of one draw; whole MiB, or less than one");
   app.add_option("--batch", options.batch, "Draws in a call");
   app.add_option("--clients", options.clients, "Threads, each with a connection");

@@ -33,7 +33,7 @@ bool ChunkReader::Next(v1::TensorChunk& chunk) {
     taken_all_ = !stream_.Read(&chunk);
     return !taken_all_;
   }
-  chunk.Clear();
+  chunk.Clear();  // so that its buffers are not freed under the lock
   const MutexLock lock(mutex_);
   while (queue_.empty() && !read_all_) changed_.Wait(mutex_);
   taken_all_ = queue_.empty();

@@ -3,7 +3,6 @@
 #include <deque>
 #include <thread>
 
-#include "absl/status/status.h"
 #include "kernels/base/mutex.h"
 #include "tensorand/v1/service.grpc.pb.h"
 

@@ -12,7 +12,7 @@ using RelayStep = absl::FunctionRef<absl::Status(int64_t item)>;
 // Makes and sends items 0 to count - 1, each step in order, up to the first item that fails.
 //
 // With a partner thread, one item is made while the one before it is sent. The two take alternate
-// items, because sending from another core's cache costs as much as making the item does.
+// items, so that each sends what is still in its own core's cache.
 absl::Status Relay(int64_t count, bool with_partner, RelayStep make, RelayStep send);
 
 }  // namespace tensorand::server

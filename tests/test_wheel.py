@@ -19,13 +19,15 @@ OWN_LIBRARIES = "/tensorand/_bundle/"
 
 
 class Environment:
-    def __init__(self, folder, requirement, **while_installing):
+    def __init__(self, folder, *requirements, python=sys.executable, **while_installing):
         self.folder = folder
         self.variables = clean_environment(PATH=f"{folder}/bin:{os.defpath}")
         self.variables.pop("PYTHONPATH", None)
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        # PyTorch comes with the Python of tests/pythons/, if at all.
+        inherit = ["--system-site-packages"] if python != sys.executable else []
+        subprocess.run([python, "-m", "venv", "--without-pip", *inherit, folder], check=True)
         pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-        self.run(*pip, "install", "--quiet", "--no-compile", requirement, **while_installing)
+        self.run(*pip, "install", "--quiet", "--no-compile", *requirements, **while_installing)
 
     def run(self, *command, **variables):
         done = subprocess.run(
@@ -52,15 +54,27 @@ def wheel(tmp_path_factory):
     return made
 
 
+def python_named(name):
+    return f"{os.environ[f'TENSORAND_{name}_PYTHON']}/bin/python"
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory, wheel):
-    return Environment(tmp_path_factory.mktemp("wheel"), wheel)
+    return Environment(tmp_path_factory.mktemp("wheel"), wheel, python=python_named("NEWEST"))
+
+
+@pytest.fixture(scope="module")
+def on_the_oldest(tmp_path_factory, wheel):
+    return Environment(tmp_path_factory.mktemp("oldest"), wheel, python=python_named("OLDEST"))
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def first_example(page="README.md"):
     """Of those that need no other library."""
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    return next(text for text in examples if "tensorand" in text and "import torch" not in text)
+    return next(text for text in examples(page) if "tensorand" in text and "torch" not in text)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
@@ -68,8 +82,30 @@ def test_the_first_example_of_the_docs_runs(installed, page):
     installed.python(first_example(page))
 
 
+def test_the_oldest_python_is_the_one_that_we_claim_and_runs_the_readme(on_the_oldest):
+    version = on_the_oldest.python("import sys; print(*sys.version_info[:2], sep='.')").stdout
+    assert f'requires-python = ">={version.strip()}"' in (ROOT / "pyproject.toml").read_text()
+    for example in examples("README.md"):
+        on_the_oldest.python(example)
+
+
+@pytest.mark.parametrize("environment", ["on_the_oldest", "installed"])
+def test_no_local_call_makes_a_count_or_memory_grow(request, environment):
+    request.getfixturevalue(environment).python((ROOT / "tests/repeated_calls.py").read_text())
+
+
+def test_a_free_threaded_python_is_refused_by_pip_and_then_by_the_kernels(wheel, tmp_path):
+    needs = ["ml_dtypes", "numpy", "protobuf"]
+    environment = Environment(tmp_path, *needs, python=python_named("FREE_THREADED"))
+    with pytest.raises(AssertionError, match="not a supported wheel"):
+        Environment(tmp_path, wheel, python=python_named("FREE_THREADED"))
+    shutil.unpack_archive(wheel, tmp_path, "zip")
+    with pytest.raises(AssertionError, match=r"FailedPreconditionError: local: .* free-threaded"):
+        environment.python("import tensorand; tensorand.Generator(1)")
+
+
 def test_auditwheel_agrees_with_the_tag(wheel):
-    assert wheel.name.endswith("-manylinux_2_28_x86_64.whl")
+    assert wheel.name.endswith("-cp310-abi3-manylinux_2_28_x86_64.whl")
     shown = " ".join(subprocess.check_output(["auditwheel", "show", wheel], text=True).split())
     needed = re.search(r'with the following platform tag: "manylinux_2_(\d+)_x86_64"', shown)
     assert needed, shown
@@ -104,7 +140,7 @@ def test_it_runs_on_debian_11(wheel, tmp_path):
 def test_the_programs_are_commands(installed, server, cli):
     draw = ["draw", "normal", "--shape=2,3", "--seed=1"]
     assert installed.run("tensorand", f"--server={server.address}", *draw).stdout == cli(*draw)
-    version = installed.python("import importlib.metadata as m; print(m.version('tensorand'))")
+    version = installed.python("import tensorand; print(tensorand.__version__)")
     assert installed.run("tensorand-server", "--version").stdout == version.stdout
 
 

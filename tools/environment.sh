@@ -87,8 +87,9 @@ enter_python() {
   export PATH=$folder/bin:$PATH
 }
 
-# The stubs are generated into the Python package, where its own build also puts them.
+# The version and the stubs are written into the Python package, where its own build also puts them.
 generate_stubs() {
+  sed -n 's/.*kVersion = \(".*"\);/__version__ = \1/p' kernels/base/version.h >client/python/tensorand/_version.py
   local stamp=client/python/tensorand/v1/service_pb2_grpc.py
   [[ $stamp -nt proto/tensorand/v1/service.proto && $stamp -nt proto/tensorand/v1/tensor.proto ]] &&
     return
@@ -102,6 +103,10 @@ enter_tests() {
   provide_conda services services tests/environment.yml
   provide_conda torch torch tests/python.yml
   export PATH=$PATH:$services/bin OCL_ICD_VENDORS=$services/etc/OpenCL/vendors
+  provide_conda TENSORAND_OLDEST_PYTHON oldest tests/pythons/oldest.yml
+  provide_conda TENSORAND_NEWEST_PYTHON newest tests/pythons/newest.yml
+  provide_conda TENSORAND_FREE_THREADED_PYTHON free-threaded tests/pythons/free-threaded.yml
+  export TENSORAND_{OLDEST,NEWEST,FREE_THREADED}_PYTHON
   enter_python "$torch" tests/requirements.txt --system-site-packages
   # Apart from the rest, because its compiled operators need a PyTorch with CUDA, and other
   # libraries import it wherever they find it.

@@ -4,6 +4,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sysconfig
 import tempfile
 from importlib import resources
 from pathlib import Path
@@ -27,6 +28,8 @@ def _why_client_only() -> str | None:
         return "TENSORAND_CLIENT_ONLY is set"
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         return "this is not Linux on x86-64"
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        return "this is a free-threaded build of Python"
     library, version = platform.libc_ver()
     if library != "glibc" or tuple(map(int, version.split("."))) < _GLIBC:
         return "this system does not have glibc {}.{} or later".format(*_GLIBC)
@@ -75,7 +78,7 @@ class Hook(BuildHookInterface[BuilderConfig]):
             )
 
     def _add_bundle(self, bundle: Path, scratch: Path, build_data: dict[str, Any]) -> None:
-        build_data["tag"] = "py3-none-manylinux_{}_{}_x86_64".format(*_GLIBC)
+        build_data["tag"] = "cp310-abi3-manylinux_{}_{}_x86_64".format(*_GLIBC)
         build_data["pure_python"] = False
         licenses = f"tensorand-{self.metadata.version}.dist-info/licenses"
         build_data["force_include"] |= {

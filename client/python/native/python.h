@@ -10,6 +10,15 @@
 
 #include "absl/status/status.h"
 
+// These headers know None, True and False to be immortal, and return them with no new reference.
+// Before Python 3.12 they are not.
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_RICHCOMPARE
+#define Py_RETURN_NONE return Py_NewRef(Py_None)  // NOLINT(readability-identifier-naming)
+
 namespace tensorand::python {
 
 struct Unreference {

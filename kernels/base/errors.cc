@@ -5,6 +5,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
 
 namespace tensorand {
 namespace {
@@ -46,6 +47,8 @@ std::string Quoted(std::string_view text) {
   return absl::StrCat("\"", absl::Utf8SafeCEscape(text.substr(0, end)),
                       end < text.size() ? "...\"" : "\"");
 }
+
+std::string Printable(absl::int128 number) { return absl::StrFormat("%d", number); }
 
 std::string Shortest(double value) {
   std::array<char, 32> digits{};

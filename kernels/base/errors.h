@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/numeric/int128.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 
@@ -28,9 +29,16 @@ inline absl::Status WithReason(std::string_view reason, absl::Status status) {
 
 absl::Status FieldMessage(absl::StatusCode code, std::string_view field, std::string_view message);
 
+// What StrCat can take, also in the older Abseil that the C library is built with.
+std::string Printable(absl::int128 number);
+template <typename Part>
+const Part& Printable(const Part& part) {
+  return part;
+}
+
 template <typename... Parts>
 absl::Status FieldError(absl::StatusCode code, std::string_view field, const Parts&... parts) {
-  return FieldMessage(code, field, absl::StrCat(parts...));
+  return FieldMessage(code, field, absl::StrCat(Printable(parts)...));
 }
 
 template <typename... Parts>

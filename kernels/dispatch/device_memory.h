@@ -41,6 +41,10 @@ class DeviceMemory {
   virtual absl::Status Upload(std::span<const std::byte> from, std::byte* to,
                               void* queue) const = 0;
 
+  // Has `fill` enqueue dense bytes in scratch memory, and then copies them to the runs of `to`.
+  virtual absl::Status Scatter(absl::FunctionRef<absl::Status(std::span<std::byte>)> fill,
+                               const Runs& runs, std::byte* to, void* queue) const = 0;
+
   // Gives `enqueue` a queue, and waits for what it puts there.
   virtual absl::Status RunAndWait(absl::FunctionRef<absl::Status(void* queue)> enqueue) const = 0;
 

@@ -162,6 +162,7 @@ library(
         ":current_device",
         ":gather",
         ":launching_kernel",
+        ":queue_memory",
     ],
 )
 

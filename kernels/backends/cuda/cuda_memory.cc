@@ -9,6 +9,7 @@
 #include "kernels/backends/cuda/current_device.h"
 #include "kernels/backends/cuda/gather.h"
 #include "kernels/backends/cuda/launching_kernel.h"
+#include "kernels/backends/cuda/queue_memory.h"
 #include "kernels/base/errors.h"
 
 namespace tensorand::cuda {
@@ -42,6 +43,17 @@ class CudaMemory final : public DeviceMemory {
     // A copy from pageable memory has read its source by the time it returns.
     return CudaStatus(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyHostToDevice,
                                       static_cast<cudaStream_t>(queue)));
+  }
+
+  absl::Status Scatter(absl::FunctionRef<absl::Status(std::span<std::byte>)> fill, const Runs& runs,
+                       std::byte* to, void* queue) const override {
+    const CurrentDevice current(ordinal_);
+    TENSORAND_RETURN_IF_ERROR(current.status());
+    auto* const stream = static_cast<cudaStream_t>(queue);
+    const size_t bytes = runs.count * runs.length;
+    TENSORAND_ASSIGN_OR_RETURN(const auto dense, cuda::Allocate<std::byte>(bytes, stream));
+    TENSORAND_RETURN_IF_ERROR(fill({dense.get(), bytes}));
+    return CudaStatus(LaunchScatter(runs, dense.get(), to, stream));
   }
 
   absl::Status RunAndWait(absl::FunctionRef<absl::Status(void*)> enqueue) const override {

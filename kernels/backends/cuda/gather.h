@@ -12,4 +12,8 @@ namespace tensorand::cuda {
 cudaError_t LaunchGather(const Runs& runs, const std::byte* from, std::byte* out,
                          cudaStream_t stream);
 
+// The other way: copies bytes of `from` to the runs of `out`.
+cudaError_t LaunchScatter(const Runs& runs, const std::byte* from, std::byte* out,
+                          cudaStream_t stream);
+
 }  // namespace tensorand::cuda

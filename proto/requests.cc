@@ -11,9 +11,7 @@ namespace tensorand {
 
 absl::StatusOr<State> ReadOwnSeed(const v1::OwnSeed& own, const Registry& registry) {
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("own_seed", own));
-  if (!own.has_seed()) return InvalidField("seed", "is required");
-  State state{.seed = own.seed()};
-  TENSORAND_ASSIGN_OR_RETURN(state.stream, registry.ParseStream(own.stream()));
+  TENSORAND_ASSIGN_OR_RETURN(State state, ReadSeed(own, registry));
   if (own.has_label()) {
     TENSORAND_ASSIGN_OR_RETURN(state, Fork(registry, state, own.label()));
   }
@@ -23,7 +21,6 @@ absl::StatusOr<State> ReadOwnSeed(const v1::OwnSeed& own, const Registry& regist
 
 absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& tensor,
                                                           const v1::Source& source,
-                                                          std::string_view run_on,
                                                           const Registry& registry) {
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("source", source));
   ReservationRequest wanted;
@@ -35,12 +32,9 @@ absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& 
     TENSORAND_ASSIGN_OR_RETURN(wanted.own_state, ReadOwnSeed(source.own_seed(), registry));
   }
   if (source.has_op_seed()) wanted.options.op_seed = source.op_seed();
-
-  TENSORAND_ASSIGN_OR_RETURN(const DeviceName runner, run_on.empty()
-                                                          ? wanted.generator
-                                                          : DeviceName::Parse(run_on, "run_on"));
-  const Arithmetic usual = runner.kind == kGpuKind ? Arithmetic::kHardware : Arithmetic::kPortable;
-  TENSORAND_ASSIGN_OR_RETURN(wanted.options.arithmetic, FromProto(source.arithmetic(), usual));
+  wanted.options.default_dtype = tensor.dtype() == v1::DTYPE_UNSPECIFIED;
+  TENSORAND_ASSIGN_OR_RETURN(wanted.options.arithmetic,
+                             FromProto(source.arithmetic(), Arithmetic::kHardware));
   return wanted;
 }
 

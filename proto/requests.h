@@ -24,12 +24,17 @@ struct ReservationRequest {
   uint64_t block = 0;  // if not 0, so many offsets are reserved in place of the tensor
 };
 
+// Of an OwnSeed or a SeedRequest.
+template <typename Message>
+absl::StatusOr<State> ReadSeed(const Message& message, const Registry& registry) {
+  const auto number = message.has_seed() ? std::optional(message.seed()) : std::nullopt;
+  return registry.Seed(message.stream(), number, message.seed_words());
+}
+
 absl::StatusOr<State> ReadOwnSeed(const v1::OwnSeed& own, const Registry& registry);
 
-// `run_on` decides the default arithmetic; if empty, the source's device does.
 absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& tensor,
                                                           const v1::Source& source,
-                                                          std::string_view run_on,
                                                           const Registry& registry);
 
 absl::StatusOr<Region> ReadRegion(const v1::Delivery& delivery, const Shape& shape);

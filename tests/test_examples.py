@@ -31,7 +31,7 @@ def test_a100_noise():
     # PyTorch's on an H100. At this size every card gives the same.
     assert run(sys.executable, ROOT / "examples/a100_noise.py").splitlines() == [
         "0.1940 2.1614 -0.1721 0.8491",
-        "made on cpu with portable arithmetic",
+        "made on cpu with hardware arithmetic",
     ]
 
 

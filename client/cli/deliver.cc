@@ -31,7 +31,8 @@ class Destination {
     }
     if (flags.out) {
       TENSORAND_ASSIGN_OR_RETURN(file_, OutputFile::Create("out", *flags.out));
-      TENSORAND_ASSIGN_OR_RETURN(header_, FileHeader(*flags.out, file_->is_direct(), expected));
+      path_ = *flags.out;
+      TENSORAND_RETURN_IF_ERROR(FileHeader(path_, file_->is_direct(), expected).status());
     }
     if (flags.recipe_out) {
       TENSORAND_ASSIGN_OR_RETURN(recipe_file_, OutputFile::Create("recipe-out", *flags.recipe_out));
@@ -44,7 +45,11 @@ class Destination {
     TENSORAND_RETURN_IF_ERROR(SaveRecipe());
     progress_.emplace(info.size_bytes);
     if (json_) printer_.emplace(info, /*with_values=*/file_ == nullptr);
-    if (file_ != nullptr) return file_->Write(header_);
+    if (file_ != nullptr) {
+      TENSORAND_ASSIGN_OR_RETURN(const std::string header,
+                                 FileHeader(path_, file_->is_direct(), info));
+      return file_->Write(header);
+    }
     if (!json_) preview_.emplace(info);
     return absl::OkStatus();
   }
@@ -92,7 +97,7 @@ class Destination {
   }
 
   std::unique_ptr<OutputFile> file_;
-  std::string header_;
+  std::string path_;
   std::optional<Preview> preview_;  // in place of a file
   bool json_ = false;
   std::optional<JsonPrinter> printer_;

@@ -20,7 +20,7 @@ absl::Status ParseTensor(const DrawFlags& flags, client::DrawRequest& request) {
   if (!flags.shape && flags.like.empty()) return InvalidField("shape", "is required, as in 3,4");
   TENSORAND_RETURN_IF_ERROR(Read("shape", flags.shape, ParseShape, request.shape));
   if (flags.dtype) {
-    TENSORAND_ASSIGN_OR_RETURN(request.dtype, ParseTypedDType(*flags.dtype));
+    TENSORAND_ASSIGN_OR_RETURN(request.dtype, ParseDType(*flags.dtype));
   }
   for (const std::string& like : flags.like) {
     TENSORAND_ASSIGN_OR_RETURN(request.like.emplace_back(), ParseExample(like));
@@ -49,8 +49,9 @@ absl::Status ParseSource(const DrawFlags& flags, client::DrawRequest& request) {
     if (!flags.stream && !flags.offset && !flags.label) return absl::OkStatus();
     return InvalidField("seed", "is required with --stream, --offset and --label");
   }
-  client::OwnSeed own{.stream = flags.stream.value_or(""), .label = flags.label};
-  TENSORAND_ASSIGN_OR_RETURN(own.seed, ParseSeed(*flags.seed, own.stream));
+  TENSORAND_ASSIGN_OR_RETURN(client::OwnSeed own,
+                             ParseSeed(*flags.seed, flags.stream.value_or("")));
+  own.label = flags.label;
   TENSORAND_RETURN_IF_ERROR(Read("offset", flags.offset, ParseUnsigned, own.offset));
   request.own_seed = std::move(own);
   return absl::OkStatus();

@@ -1,13 +1,10 @@
 #include "client/cli/parse.h"
 
 #include <algorithm>
-#include <iostream>
 #include <limits>
-#include <map>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -59,31 +56,28 @@ absl::StatusOr<uint64_t> ParseUnsigned(std::string_view field, std::string_view 
   return ParseWithin<uint64_t>(field, text);
 }
 
-absl::StatusOr<uint64_t> ParseSeed(std::string_view text, std::string_view stream) {
-  const absl::StatusOr<int64_t> negative = ParseInteger("seed", text);
-  if (negative.ok() && absl::StartsWithIgnoreCase(absl::StripAsciiWhitespace(stream), "torch-")) {
-    return static_cast<uint64_t>(*negative);
-  }
-  return ParseUnsigned("seed", text);
-}
-
-absl::StatusOr<DType> ParseTypedDType(std::string_view text) {
-  static const std::map<std::string_view, std::string_view> kNumPyCodes = {
-      {"?", "bool"},     {"b1", "bool"},    {"i1", "int8"},      {"u1", "uint8"},
-      {"i2", "int16"},   {"i4", "int32"},   {"<i8", "int64"},    {"f2", "float16"},
-      {"f4", "float32"}, {"f8", "float64"}, {"c8", "complex64"}, {"c16", "complex128"}};
-  text = absl::StripAsciiWhitespace(text);
-  for (const std::string_view code : {text, text.substr(text.find_first_of("<=|") == 0 ? 1 : 0)}) {
-    if (const auto found = kNumPyCodes.find(code); found != kNumPyCodes.end()) {
-      return ParseDType(found->second);
+absl::StatusOr<client::OwnSeed> ParseSeed(std::string_view text, std::string_view stream) {
+  client::OwnSeed own{.stream = std::string(stream)};
+  if (text.find_first_of("[(,") != std::string_view::npos) {
+    for (const std::string_view item : Items(text)) {
+      TENSORAND_ASSIGN_OR_RETURN(own.words.emplace_back(), ParseWithin<uint32_t>("seed", item));
     }
+    if (own.words.empty()) return InvalidField("seed", "is an empty list");
+    return own;
   }
-  absl::StatusOr<DType> dtype = ParseDType(text);
-  if (dtype.ok() && (text == "i8" || text == "u8" || text == "float")) {
-    std::cerr << "tensorand: warning: dtype: " << text << " is " << Name(*dtype)
-              << " here, but has 64 bits in NumPy; write the full name\n";
+  const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(stream));
+  const auto is = [&](std::string_view one) {
+    return name.substr(0, name.find_first_of("@:")) == one;
+  };
+  const absl::StatusOr<int64_t> narrow = ParseInteger("seed", text);
+  if (narrow.ok() && (is("torch-cpu") || is("torch-cuda") || is("jax"))) {
+    own.seed = static_cast<uint64_t>(*narrow);
+  } else if (absl::uint128 wide = 0; is("numpy") && absl::SimpleAtoi(text, &wide) && wide > 0) {
+    for (; wide > 0; wide >>= 32) own.words.push_back(static_cast<uint32_t>(wide));
+  } else {
+    TENSORAND_ASSIGN_OR_RETURN(own.seed, ParseUnsigned("seed", text));
   }
-  return dtype;
+  return own;
 }
 
 absl::StatusOr<double> ParseReal(std::string_view field, std::string_view text) {

@@ -23,10 +23,9 @@ using Flag = std::optional<std::string>;
 absl::StatusOr<absl::int128> ParseWide(std::string_view field, std::string_view text);
 absl::StatusOr<int64_t> ParseInteger(std::string_view field, std::string_view text);
 absl::StatusOr<uint64_t> ParseUnsigned(std::string_view field, std::string_view text);
-// PyTorch's streams take a negative seed as its two's complement.
-absl::StatusOr<uint64_t> ParseSeed(std::string_view text, std::string_view stream);
-// Also takes NumPy's codes, and warns of a name that NumPy reads otherwise.
-absl::StatusOr<DType> ParseTypedDType(std::string_view text);
+// A number, or a list of words. On PyTorch's and JAX's streams a negative one is its two's
+// complement, and on numpy it may have 128 bits.
+absl::StatusOr<client::OwnSeed> ParseSeed(std::string_view text, std::string_view stream);
 absl::StatusOr<double> ParseReal(std::string_view field, std::string_view text);
 absl::StatusOr<absl::Duration> ParseTime(std::string_view field, std::string_view text);
 

@@ -129,7 +129,7 @@ absl::StatusOr<client::Example> ParseExample(std::string_view text) {
     if (key == "device") {
       example.device = value;
     } else if (key == "dtype") {
-      TENSORAND_ASSIGN_OR_RETURN(example.dtype, ParseTypedDType(value));
+      TENSORAND_ASSIGN_OR_RETURN(example.dtype, ParseDType(value));
     } else if (key == "shape") {
       TENSORAND_ASSIGN_OR_RETURN(example.shape, ParseShape("shape", value));
     } else if (known != kSelectionFlags.end()) {

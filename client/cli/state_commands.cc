@@ -54,9 +54,10 @@ absl::Status Print(const absl::StatusOr<Indices>& indices, const StateFlags& fla
 }  // namespace
 
 absl::Status StateCommands::Seed() const {
-  TENSORAND_ASSIGN_OR_RETURN(const uint64_t seed,
+  TENSORAND_ASSIGN_OR_RETURN(const client::OwnSeed own,
                              ParseSeed(flags.argument.value_or(""), flags.stream));
-  return client.Seed(seed, flags.stream, flags.scope, call);
+  return own.words.empty() ? client.Seed(own.seed, own.stream, flags.scope, call)
+                           : client.SeedWords(own.words, own.stream, flags.scope, call);
 }
 
 absl::Status StateCommands::Get() const {

@@ -37,9 +37,8 @@ absl::StatusOr<Recipe> BlockGenerator::Reserve(const DrawRequest& request) {
     if (!rest_) TENSORAND_RETURN_IF_ERROR(TakeBlock(needed));
     const Block block = rest_.value();  // NOLINT(bugprone-unchecked-optional-access)
     v1::State moved = block.start.message();
-    TENSORAND_ASSIGN_OR_RETURN(
-        v1::Recipe recipe,
-        local::Reserve(moved, draw.tensor(), draw.source(), draw.delivery().run_on()));
+    TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe,
+                               local::Reserve(moved, draw.tensor(), draw.source()));
     if (moved.offset() <= block.end_offset) {
       rest_ = {State(std::move(moved)), block.end_offset};
       return Recipe(std::move(recipe));

@@ -87,6 +87,9 @@ class Client {
 
   absl::Status Seed(uint64_t seed, std::string_view stream = "", const Scope& scope = {},
                     const CallOptions& call = {}) const;
+  // With a seed that the stream's library takes as a list: NumPy's entropy, or JAX's key.
+  absl::Status SeedWords(std::span<const uint32_t> words, std::string_view stream,
+                         const Scope& scope = {}, const CallOptions& call = {}) const;
   absl::StatusOr<std::vector<State>> GetState(const Scope& scope = {},
                                               std::optional<int64_t> index = std::nullopt,
                                               const CallOptions& call = {}) const;

@@ -6,13 +6,12 @@
 #include "client/cpp/messages.h"
 #include "client/cpp/transfer.h"
 #include "client/local/local.h"
-#include "kernels/dispatch/device_name.h"
 #include "proto/translate_operands.h"
 
 namespace tensorand::client {
 namespace {
 
-// A request with the size of its answer.
+// A request with the size of its answer, unless the stream chooses a dtype of another width.
 struct MeasuredDraw {
   v1::DrawRequest request;
   int64_t bytes;
@@ -30,7 +29,6 @@ absl::StatusOr<TensorInfo> Send(Call call, const std::string& name_space, Measur
   return Transfer(call, sink).Draw(draw.request, draw.bytes);
 }
 
-// Reserve has no delivery, so the arithmetic that a draw's `run_on` implies is spelt out.
 absl::StatusOr<v1::Recipe> SendReserve(Call call, const std::string& name_space,
                                        const v1::DrawRequest& draw) {
   v1::ReserveRequest reserve;
@@ -41,14 +39,23 @@ absl::StatusOr<v1::Recipe> SendReserve(Call call, const std::string& name_space,
         local::Measure(draw.tensor(), draw.delivery(), reserve.mutable_tensor()).status());
   }
   *reserve.mutable_source() = draw.source();
-  const std::string& run_on = draw.delivery().run_on();
-  if (!run_on.empty() && draw.source().arithmetic() == v1::ARITHMETIC_UNSPECIFIED) {
-    TENSORAND_ASSIGN_OR_RETURN(const DeviceName runner, DeviceName::Parse(run_on, "run_on"));
-    reserve.mutable_source()->set_arithmetic(runner.kind == kGpuKind ? v1::ARITHMETIC_HARDWARE
-                                                                     : v1::ARITHMETIC_PORTABLE);
-  }
   call.Address(name_space, reserve);
   return call.Unary(&Stub::Reserve, reserve);
+}
+
+// A buffer must be known to fit before the state moves, and only some streams can give a layout.
+bool DependsOnStream(const v1::DrawRequest& draw) {
+  return draw.tensor().dtype() == v1::DTYPE_UNSPECIFIED ||
+         draw.delivery().layout() > v1::LAYOUT_ROW_MAJOR || draw.delivery().no_fallback();
+}
+
+absl::StatusOr<std::string> StreamOf(const Client& client, const v1::Source& source,
+                                     const CallOptions& call) {
+  const auto index = source.has_index() ? std::optional(source.index()) : std::nullopt;
+  TENSORAND_ASSIGN_OR_RETURN(
+      const std::vector<State> states,
+      client.GetState({.device = source.device()}, index, {.timeout = call.timeout}));
+  return std::string(states.at(0).stream());
 }
 
 }  // namespace
@@ -60,14 +67,30 @@ absl::StatusOr<Client> Client::Connect(const ClientOptions& options) {
 
 absl::StatusOr<Tensor> Client::Draw(const DrawRequest& request, const CallOptions& call) const {
   TENSORAND_ASSIGN_OR_RETURN(MeasuredDraw draw, Prepare(request));
-  return Filled(draw.bytes, [&](std::span<std::byte> out) {
-    return Send({*connection_, call}, name_space_, draw, SinkInto(out));
-  });
+  TENSORAND_ASSIGN_OR_RETURN(std::shared_ptr<std::byte> memory, Allocate(draw.bytes));
+  Sink into;
+  const auto begin = [&](const TensorInfo& info) -> absl::Status {
+    if (info.size_bytes != draw.bytes) {
+      TENSORAND_ASSIGN_OR_RETURN(memory, Allocate(info.size_bytes));
+    }
+    into = SinkInto(std::span(memory.get(), info.size_bytes));
+    return absl::OkStatus();
+  };
+  const auto write = [&](std::span<const std::byte> piece) { return into.write(piece); };
+  TENSORAND_ASSIGN_OR_RETURN(TensorInfo info,
+                             Send({*connection_, call}, name_space_, draw, {begin, write}));
+  return Tensor(std::move(info), std::move(memory));
 }
 
 absl::StatusOr<TensorInfo> Client::DrawInto(const DrawRequest& request, std::span<std::byte> out,
                                             const CallOptions& call) const {
   TENSORAND_ASSIGN_OR_RETURN(MeasuredDraw draw, Prepare(request));
+  if (draw.request.tensor().dtype() == v1::DTYPE_UNSPECIFIED) {
+    TENSORAND_ASSIGN_OR_RETURN(const std::string stream,
+                               StreamOf(*this, draw.request.source(), call));
+    TENSORAND_ASSIGN_OR_RETURN(const v1::TensorInfo info, MeasureOn(stream, draw.request));
+    draw.bytes = info.size_bytes();
+  }
   TENSORAND_RETURN_IF_ERROR(CheckFits(draw.bytes, out));
   return Send({*connection_, call}, name_space_, draw, SinkInto(out));
 }
@@ -114,16 +137,14 @@ absl::StatusOr<std::vector<Tensor>> Client::DrawBatch(std::span<const DrawReques
 absl::StatusOr<TensorInfo> Client::DrawLocally(const DrawRequest& request, const Buffer& out,
                                                const CallOptions& call) const {
   if (request.own_seed) return client::DrawLocally(request, out);
-  TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, EncodeLocal(request, out));
+  TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest draw, Encode(request));
   TENSORAND_RETURN_IF_ERROR(local::CheckNotCapturing({out.bytes, out.device, out.cuda_stream}));
-  // Only some streams can give these, so the stream must be known before the state moves.
-  if (draw.delivery().layout() > v1::LAYOUT_ROW_MAJOR || draw.delivery().no_fallback() ||
-      request.arithmetic == Arithmetic::kHardware) {
-    TENSORAND_ASSIGN_OR_RETURN(
-        const std::vector<State> states,
-        GetState({.device = draw.source().device()}, request.index, {.timeout = call.timeout}));
-    TENSORAND_RETURN_IF_ERROR(local::Rehearse(draw, states.at(0).stream()));
+  std::string stream;
+  if (DependsOnStream(draw)) {
+    TENSORAND_ASSIGN_OR_RETURN(stream, StreamOf(*this, draw.source(), call));
   }
+  TENSORAND_RETURN_IF_ERROR(PlaceLocally(stream, out, draw));
+  if (!stream.empty()) TENSORAND_RETURN_IF_ERROR(local::Rehearse(draw, stream));
   v1::ExpandRequest expand;
   *expand.mutable_delivery() = draw.delivery();
   TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),

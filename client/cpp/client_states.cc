@@ -63,6 +63,14 @@ absl::Status Client::Seed(uint64_t seed, std::string_view stream, const Scope& s
   return request.Send(&Stub::Seed).status();
 }
 
+absl::Status Client::SeedWords(std::span<const uint32_t> words, std::string_view stream,
+                               const Scope& scope, const CallOptions& call) const {
+  StateCall<v1::SeedRequest> request(*connection_, name_space_, scope, call);
+  request->mutable_seed_words()->Assign(words.begin(), words.end());
+  request->set_stream(stream);
+  return request.Send(&Stub::Seed).status();
+}
+
 absl::StatusOr<std::vector<State>> Client::GetState(const Scope& scope,
                                                     std::optional<int64_t> index,
                                                     const CallOptions& call) const {

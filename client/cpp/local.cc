@@ -66,16 +66,15 @@ absl::StatusOr<TensorInfo> ExpandLocallyTo(const Recipe& recipe, const Delivery&
 
 absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request) {
   TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, Encode(request));
-  TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe,
-                             local::Plan(draw.tensor(), draw.source(), draw.delivery().run_on()));
+  TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe, local::Plan(draw.tensor(), draw.source()));
   return Recipe(std::move(recipe));
 }
 
 absl::StatusOr<TensorInfo> DrawLocally(const DrawRequest& request, const Buffer& out) {
-  TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest draw, EncodeLocal(request, out));
+  TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest draw, Encode(request));
+  TENSORAND_RETURN_IF_ERROR(PlaceLocally(draw.source().own_seed().stream(), out, draw));
   v1::ExpandRequest expand;
-  TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),
-                             local::Plan(draw.tensor(), draw.source(), draw.delivery().run_on()));
+  TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(), local::Plan(draw.tensor(), draw.source()));
   RestoreValues(draw.tensor(), *expand.mutable_recipe());
   expand.mutable_delivery()->Swap(draw.mutable_delivery());
   return Expand(expand, out);

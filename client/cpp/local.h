@@ -11,7 +11,8 @@
 
 namespace tensorand::client {
 
-// The shape, dtype, layout and size of what would come, to make a buffer for it.
+// The shape, dtype, layout and size of what would come, to make a buffer for it. A request with
+// neither a dtype nor its own seed is measured for the native stream; Client::Explain knows better.
 absl::StatusOr<TensorInfo> Measure(const DrawRequest& request);
 absl::StatusOr<TensorInfo> Measure(const Recipe& recipe, const Delivery& delivery = {});
 

@@ -48,7 +48,8 @@ v1::Delivery Encode(const Delivery& delivery) {
 
 v1::OwnSeed Encode(const OwnSeed& seed) {
   v1::OwnSeed out;
-  out.set_seed(seed.seed);
+  if (seed.words.empty() || seed.seed != 0) out.set_seed(seed.seed);
+  out.mutable_seed_words()->Assign(seed.words.begin(), seed.words.end());
   out.set_stream(seed.stream);
   out.set_offset(seed.offset);
   if (seed.label) out.set_label(*seed.label);
@@ -97,17 +98,29 @@ absl::StatusOr<v1::DrawRequest> Encode(const DrawRequest& request) {
   TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest out, EncodeWithExamples(request));
   TENSORAND_RETURN_IF_ERROR(ApplyExamples(out).status());
   out.clear_like();
+  if (request.own_seed) {
+    TENSORAND_ASSIGN_OR_RETURN(const v1::DType dtype,
+                               local::DTypeOn(request.own_seed->stream, out.tensor()));
+    out.mutable_tensor()->set_dtype(dtype);
+  }
   TENSORAND_RETURN_IF_ERROR(CutOperands(out.delivery(), *out.mutable_tensor()));
   return out;
 }
 
-absl::StatusOr<v1::DrawRequest> EncodeLocal(const DrawRequest& request, const Buffer& out) {
-  TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest draw, Encode(request));
+absl::StatusOr<v1::TensorInfo> MeasureOn(std::string_view stream, const v1::DrawRequest& draw) {
+  TENSORAND_ASSIGN_OR_RETURN(const v1::DType dtype, local::DTypeOn(stream, draw.tensor()));
+  if (dtype == draw.tensor().dtype()) return local::Measure(draw.tensor(), draw.delivery());
+  v1::TensorSpec typed = draw.tensor();
+  typed.set_dtype(dtype);
+  return local::Measure(typed, draw.delivery());
+}
+
+absl::Status PlaceLocally(std::string_view stream, const Buffer& out, v1::DrawRequest& draw) {
   v1::Delivery& delivery = *draw.mutable_delivery();
-  TENSORAND_ASSIGN_OR_RETURN(const v1::TensorInfo info, local::Measure(draw.tensor(), delivery));
+  TENSORAND_ASSIGN_OR_RETURN(const v1::TensorInfo info, MeasureOn(stream, draw));
   TENSORAND_RETURN_IF_ERROR(local::CheckBuffer(info, delivery, {out.bytes, out.device}));
   if (delivery.run_on().empty()) delivery.set_run_on(out.device.empty() ? kCpuKind : out.device);
-  return draw;
+  return absl::OkStatus();
 }
 
 TensorInfo Decode(v1::TensorInfo info) {

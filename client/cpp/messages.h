@@ -27,9 +27,12 @@ absl::StatusOr<v1::DrawRequest> EncodeWithExamples(const DrawRequest& request);
 // With the examples applied, so that the SDK knows what will come.
 absl::StatusOr<v1::DrawRequest> Encode(const DrawRequest& request);
 
+// What the draw gives from a state of `stream`.
+absl::StatusOr<v1::TensorInfo> MeasureOn(std::string_view stream, const v1::DrawRequest& draw);
+
 // Checks a draw that will be expanded into `out`, and makes it run on the buffer's device unless
 // it names another.
-absl::StatusOr<v1::DrawRequest> EncodeLocal(const DrawRequest& request, const Buffer& out);
+absl::Status PlaceLocally(std::string_view stream, const Buffer& out, v1::DrawRequest& draw);
 
 TensorInfo Decode(v1::TensorInfo info);
 KernelInfo Decode(const v1::Kernel& kernel);

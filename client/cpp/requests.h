@@ -43,6 +43,7 @@ struct OwnSeed {
   std::string stream;
   uint64_t offset = 0;               // on the native stream, the number of draws before this one
   std::optional<std::string> label;  // draw from the seed's fork with this label
+  std::vector<uint32_t> words;       // in the place of `seed`: NumPy's list, or JAX's key
 };
 
 // A tensor that a draw should be like. What is left out has no say.
@@ -57,7 +58,7 @@ struct Example {
 struct DrawRequest {
   Distribution distribution;
   Shape shape;
-  std::optional<DType> dtype;  // if absent, the examples' or the distribution's default
+  std::optional<DType> dtype;  // if absent, the examples', or what the stream's library gives
   std::optional<Diagonal> diagonal;
 
   std::string device;            // whose generator; the CPU if empty

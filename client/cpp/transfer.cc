@@ -66,9 +66,7 @@ v1::ExpandRequest Transfer::Rest(const v1::Delivery& delivery) const {
   *rest.mutable_recipe() = info_->recipe->message();
   RestoreValues(*asked_, *rest.mutable_recipe());
   *rest.mutable_delivery() = delivery;
-  if (delivery.no_fallback() || rest.recipe().arithmetic() == v1::ARITHMETIC_HARDWARE) {
-    rest.mutable_delivery()->set_run_on(info_->device);
-  }
+  if (delivery.no_fallback()) rest.mutable_delivery()->set_run_on(info_->device);
   rest.set_start_byte(received_);
   return rest;
 }

@@ -17,6 +17,7 @@
 #include "kernels/selection/operand_part.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
+#include "proto/translate_distribution.h"
 #include "proto/translate_operands.h"
 
 namespace tensorand::local {
@@ -59,7 +60,17 @@ absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor,
   TENSORAND_ASSIGN_OR_RETURN(const Selection chosen, FromProto(selection));
   TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(spec));
   TENSORAND_ASSIGN_OR_RETURN(spec, WithOperandsCut(std::move(spec), chosen));
-  return Written<v1::TensorSpec>(spec);
+  auto cut = Written<v1::TensorSpec>(spec);
+  cut.set_dtype(tensor.dtype());
+  return cut;
+}
+
+absl::StatusOr<v1::DType> DTypeOn(std::string_view stream, const v1::TensorSpec& tensor) {
+  if (tensor.dtype() != v1::DTYPE_UNSPECIFIED) return tensor.dtype();
+  TENSORAND_ASSIGN_OR_RETURN(const Distribution distribution, ReadDistribution(tensor));
+  TENSORAND_ASSIGN_OR_RETURN(const StreamId id, BuiltinRegistry().ParseStream(stream));
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* found, BuiltinRegistry().FindStream(id));
+  return static_cast<v1::DType>(found->DefaultDType(distribution));
 }
 
 absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery,
@@ -68,7 +79,10 @@ absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::D
   TENSORAND_ASSIGN_OR_RETURN(const Region region, ReadRegion(delivery, spec.shape));
   TENSORAND_RETURN_IF_ERROR(SelectedBytes(region, spec.dtype).status());
   TENSORAND_RETURN_IF_ERROR(CheckOperands(spec, region));
-  if (pinned != nullptr) ToProtoWithoutValues(spec, *pinned);
+  if (pinned != nullptr) {
+    ToProtoWithoutValues(spec, *pinned);
+    pinned->set_dtype(tensor.dtype());
+  }
   v1::TensorInfo info;
   Describe(region, spec.dtype, info);
   return info;
@@ -100,8 +114,7 @@ absl::Status Rehearse(const v1::DrawRequest& draw, std::string_view stream) {
   source.mutable_own_seed()->set_stream(stream);
   v1::ExpandRequest expand;
   *expand.mutable_delivery() = draw.delivery();
-  TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),
-                             Plan(draw.tensor(), source, draw.delivery().run_on()));
+  TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(), Plan(draw.tensor(), source));
   RestoreValues(draw.tensor(), *expand.mutable_recipe());
   v1::TensorInfo unused;
   return Prepare(expand, "", unused).status();
@@ -119,12 +132,11 @@ absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label) 
   return Written<v1::State>(child);
 }
 
-absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source,
-                                std::string_view run_on) {
+absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source) {
   const DefaultFloatEnvironment arithmetic;
   const Registry& registry = BuiltinRegistry();
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
-                             ReadReservationRequest(tensor, source, run_on, registry));
+                             ReadReservationRequest(tensor, source, registry));
   if (!draw.own_state) return InvalidField("seed", "is required where there is no server");
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
                              registry.Plan(*draw.own_state, draw.tensor, draw.options));
@@ -132,12 +144,11 @@ absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& 
 }
 
 absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
-                                   const v1::Source& source, std::string_view run_on,
-                                   const StopToken& stop) {
+                                   const v1::Source& source, const StopToken& stop) {
   const DefaultFloatEnvironment arithmetic;
   const Registry& registry = BuiltinRegistry();
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
-                             ReadReservationRequest(tensor, source, run_on, registry));
+                             ReadReservationRequest(tensor, source, registry));
   TENSORAND_ASSIGN_OR_RETURN(State moved, FromProto(state, registry));
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, registry.Plan(moved, draw.tensor, draw.options));
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry.FindStream(moved.stream));

@@ -22,10 +22,13 @@ struct Buffer {
   void* cuda_stream = nullptr;  // on which a GPU's work is ordered; it is not waited for
 };
 
-// Checks a tensor and a delivery as far as no state is needed, and describes the result.
+// Checks a tensor and a delivery as far as no state is needed, and describes the result. If the
+// tensor has no dtype, that is the native stream's default; DTypeOn gives another's.
 // `pinned` gets the tensor with only the digests of its operands, which is enough to reserve it.
 absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery,
                                        v1::TensorSpec* pinned = nullptr);
+
+absl::StatusOr<v1::DType> DTypeOn(std::string_view stream, const v1::TensorSpec& tensor);
 
 // The tensor with only those values of its operands that the selection needs.
 absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor,
@@ -44,14 +47,12 @@ absl::Status Rehearse(const v1::DrawRequest& draw, std::string_view stream);
 absl::StatusOr<v1::State> Seeded(const v1::OwnSeed& seed);
 absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label);
 
-// The recipe of a draw that has its own seed. `run_on` decides the default arithmetic.
-absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source,
-                                std::string_view run_on);
+// The recipe of a draw that has its own seed.
+absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source);
 
 // The same from `state`, which is moved past the draw unless it is refused.
 absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
-                                   const v1::Source& source, std::string_view run_on,
-                                   const StopToken& stop = {});
+                                   const v1::Source& source, const StopToken& stop = {});
 
 // Runs on the delivery's device, or else on the buffer's. The buffer must be exactly as large as
 // the selected bytes from `start_byte` on.

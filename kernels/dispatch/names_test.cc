@@ -15,17 +15,16 @@ TEST(DType, IsUnderstoodInEveryCommonSpelling) {
   for (const char* text : {"", "torch.", "float8"}) EXPECT_THAT(ParseDType(text), Refuses("dtype"));
 }
 
-TEST(DType, NumpysCodesCountBytesUnlessTheyAreOurOwnNames) {
+TEST(DType, NumpysCodesCountBytesAndNamesInDoubtAreRefused) {
   for (const DTypeTraits& traits : kDTypeTraits) {
     if (traits.numpy_code.empty()) continue;
     EXPECT_EQ(ParseDType(traits.numpy_code).value(), traits.dtype);
-    EXPECT_EQ(DTypeWarning(traits.numpy_code), "");
   }
   EXPECT_EQ(ParseDType("f4").value(), DType::kFloat32);
   EXPECT_THAT(ParseDType(">f4"), Refuses("dtype"));
-  EXPECT_THAT(DTypeWarning("i8"), testing::HasSubstr("means int8 here, but int64 in NumPy"));
-  EXPECT_THAT(DTypeWarning("Float"), testing::HasSubstr("means float32 here, but float64"));
-  EXPECT_EQ(DTypeWarning("torch.float"), "");
+  for (const char* text : {"i8", "U8", "Float", "np.float", "int"})
+    EXPECT_THAT(ParseDType(text), Refuses("dtype")) << text;
+  EXPECT_EQ(ParseDType("torch.float").value(), DType::kFloat32);
 }
 
 TEST(DeviceName, IsUnderstoodInEveryCommonSpelling) {

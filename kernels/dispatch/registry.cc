@@ -139,30 +139,48 @@ absl::Status Registry::Validate(const State& state) const {
   return CheckState(*stream, state);
 }
 
-absl::StatusOr<const Stream*> Registry::CheckCommon(const Recipe& recipe) const {
-  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(recipe.start.stream));
-  TENSORAND_RETURN_IF_ERROR(CheckState(*stream, recipe.start));
-  TENSORAND_RETURN_IF_ERROR(CheckSupported(stream->key(), recipe.tensor));
+absl::StatusOr<State> Registry::Seed(std::string_view stream, std::optional<uint64_t> number,
+                                     std::span<const uint32_t> words) const {
+  if (!number && words.empty()) return InvalidField("seed", "is required");
+  if (number && !words.empty()) return InvalidField("seed_words", "cannot be given with a seed");
+  if (words.size() > kMostSeedWords) {
+    return InvalidField("seed", words.size(), " words are above the limit of ", kMostSeedWords);
+  }
+  TENSORAND_ASSIGN_OR_RETURN(const StreamId id, ParseStream(stream));
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* found, FindStream(id));
+  TENSORAND_ASSIGN_OR_RETURN(State state,
+                             number ? found->Seed(id, *number) : found->SeedWords(id, words));
+  TENSORAND_RETURN_IF_ERROR(CheckState(*found, state));
+  return state;
+}
+
+absl::Status Registry::CheckCommon(const Stream& stream, const Recipe& recipe) const {
+  const StreamTraits& traits = stream.traits();
+  TENSORAND_RETURN_IF_ERROR(CheckState(stream, recipe.start));
+  TENSORAND_RETURN_IF_ERROR(CheckSupported(stream.key(), recipe.tensor));
   TENSORAND_RETURN_IF_ERROR(tensorand::Validate(recipe.tensor));
-  if (!recipe.tensor.operands.empty() && !stream->traits().takes_operands) {
+  if (!recipe.tensor.operands.empty() && !traits.takes_operands) {
     return InvalidField(recipe.tensor.operands.front().parameter, "must be one number on ",
-                        stream->traits().name, "; the native stream takes tensors");
+                        traits.name, "; the native stream takes tensors");
   }
-  if (recipe.op_seeded && !stream->traits().takes_op_seed) {
-    return InvalidField("op_seed", stream->traits().name, " has no op seeds; give a seed instead");
+  if (recipe.op_seeded && !traits.takes_op_seed) {
+    return InvalidField("op_seed", traits.name, " has no op seeds; give a seed instead");
   }
-  return stream;
+  return absl::OkStatus();
 }
 
 absl::Status Registry::Validate(const Recipe& recipe) const {
-  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, CheckCommon(recipe));
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(recipe.start.stream));
+  TENSORAND_RETURN_IF_ERROR(CheckCommon(*stream, recipe));
   return stream->Validate(recipe);
 }
 
 absl::StatusOr<Recipe> Registry::Plan(const State& state, const TensorSpec& tensor,
                                       const PlanOptions& options) const {
+  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, FindStream(state.stream));
   Recipe recipe{.start = state, .tensor = tensor, .op_seeded = options.op_seed.has_value()};
-  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, CheckCommon(recipe));
+  if (options.default_dtype) recipe.tensor.dtype = stream->DefaultDType(tensor.distribution);
+  TENSORAND_RETURN_IF_ERROR(CheckCommon(*stream, recipe));
   recipe.op_seeded = false;
   TENSORAND_RETURN_IF_ERROR(stream->Resolve(options, recipe));
   TENSORAND_RETURN_IF_ERROR(stream->Validate(recipe));

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -51,6 +52,10 @@ class Registry {
   const KernelFactory* FindKernel(const Recipe& recipe, std::string_view backend) const;
   std::vector<KernelKey> Kernels() const;
 
+  // The first state of a seed, which is either a number or a list of words.
+  absl::StatusOr<State> Seed(std::string_view stream, std::optional<uint64_t> number,
+                             std::span<const uint32_t> words = {}) const;
+
   absl::Status Validate(const State& state) const;
   absl::Status Validate(const Recipe& recipe) const;
 
@@ -67,7 +72,7 @@ class Registry {
 
   absl::StatusOr<const Releases*> FindReleases(std::string_view name) const;
   absl::Status CheckSupported(std::string_view stream, const TensorSpec& tensor) const;
-  absl::StatusOr<const Stream*> CheckCommon(const Recipe& recipe) const;
+  absl::Status CheckCommon(const Stream& stream, const Recipe& recipe) const;
 
   std::map<std::string_view, Releases> streams_;
   std::map<KernelKey, KernelFactory> kernels_;

@@ -47,6 +47,19 @@ Stream::Stream(StreamTraits traits)
       key_(traits.pinned ? std::string(traits.name)
                          : absl::StrCat(traits.name, "@", traits.release)) {}
 
+absl::StatusOr<State> Stream::Seed(const StreamId& stream, uint64_t seed) const {
+  return State{stream, seed};
+}
+
+absl::StatusOr<State> Stream::SeedWords(const StreamId& /*stream*/,
+                                        std::span<const uint32_t> /*words*/) const {
+  return InvalidField("seed", traits_.name, " takes one number, from 0 to ", traits_.greatest_seed);
+}
+
+DType Stream::DefaultDType(const Distribution& distribution) const {
+  return tensorand::DefaultDType(distribution);
+}
+
 absl::StatusOr<Position> Stream::PassBlock(const Position& position, uint64_t offsets) const {
   if (!traits_.counter_based) {
     return FieldError(absl::StatusCode::kFailedPrecondition, "stream", traits_.name,

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@
 #include "kernels/tensor/recipe.h"
 
 namespace tensorand {
+
+// Room for a whole Mersenne Twister, and more.
+inline constexpr size_t kMostSeedWords = 1024;
 
 struct StreamTraits {
   std::string_view name;
@@ -30,7 +34,9 @@ struct StreamTraits {
 struct PlanOptions {
   std::optional<int64_t> op_seed;
   // Matters only to draws that have both kinds.
-  Arithmetic arithmetic = Arithmetic::kPortable;
+  Arithmetic arithmetic = Arithmetic::kHardware;
+  // The request named no dtype, so the stream's default takes the place of the tensor's.
+  bool default_dtype = false;
 };
 
 // What a draw takes beyond writing its output, known before it starts.
@@ -62,6 +68,14 @@ class Stream {
 
   // What its kernels are registered under: NAME if it is pinned, and otherwise NAME@RELEASE.
   const std::string& key() const { return key_; }
+
+  // The first state of a seed, read as the stream's library reads a number or a list.
+  virtual absl::StatusOr<State> Seed(const StreamId& stream, uint64_t seed) const;
+  virtual absl::StatusOr<State> SeedWords(const StreamId& stream,
+                                          std::span<const uint32_t> words) const;
+
+  // What the stream's library gives when it is asked for no dtype.
+  virtual DType DefaultDType(const Distribution& distribution) const;
 
   // Refuses a position that the stream cannot be in.
   virtual absl::Status ValidatePosition(const Position& position) const = 0;

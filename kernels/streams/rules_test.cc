@@ -77,9 +77,12 @@ TEST(GeometryTest, TheDriversNamesAreUnderstood) {
                                           {"h100sxm", "h100-sxm"}}) {
     EXPECT_EQ(Seeded(0, "torch-cuda:" + said), Seeded(0, "torch-cuda:" + ours)) << said;
   }
-  // Each of these has fewer or more multiprocessors than the card that it is named after.
-  for (const std::string said : {"NVIDIA GeForce RTX 4090 Laptop GPU", "NVIDIA GeForce RTX 3090 Ti",
-                                 "NVIDIA A100-SXM4-40GB MIG 1g.5gb", "NVIDIA H800 PCIe"}) {
+  // Each of these has, or may have, fewer or more multiprocessors than the card that it is named
+  // after.
+  for (const std::string said :
+       {"NVIDIA GeForce RTX 4090 Laptop GPU", "NVIDIA GeForce RTX 3090 Ti",
+        "NVIDIA A100-SXM4-40GB MIG 1g.5gb", "NVIDIA H800 PCIe", "NVIDIA A100-SXM-64GB",
+        "RTX 4080 12GB", "h100-pcie-94gb", "T4 SXM"}) {
     EXPECT_THAT(registry.ParseStream("torch-cuda:" + said), Refuses("stream")) << said;
   }
   EXPECT_THAT(registry.ParseStream("torch-cuda:NVIDIA H100").status().message(),

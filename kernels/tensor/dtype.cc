@@ -5,7 +5,6 @@
 #include <cstring>
 #include <limits>
 #include <string>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -40,6 +39,21 @@ const DTypeTraits* FindNumpyCode(std::string_view code) {
   return found == kDTypeTraits.end() ? nullptr : found;
 }
 
+absl::Status CheckUnambiguous(std::string_view name) {
+  constexpr auto kReadings = std::to_array<std::array<std::string_view, 3>>({
+      {"i8", "int64", "int8"},
+      {"u8", "uint64", "uint8"},
+      {"float", "float64", "float32"},
+      {"int", "int64", "int32"},
+  });
+  for (const auto& [spelling, numpys, others] : kReadings) {
+    if (name != spelling) continue;
+    return InvalidField("dtype", Quoted(name), " is ", numpys, " in NumPy but ", others,
+                        " elsewhere; write one of those");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::string_view Name(DType dtype) { return TraitsOf(dtype).names.front(); }
@@ -51,9 +65,10 @@ int64_t SizeOf(DType dtype) {
 absl::StatusOr<DType> ParseDType(std::string_view text) {
   const std::string lowered = Lowered(text);
   std::string_view name = lowered;
-  for (const std::string_view module : {"torch.", "paddle.", "numpy.", "np.", "jnp."}) {
+  for (const std::string_view module : {"numpy.", "np.", "jnp."})
     absl::ConsumePrefix(&name, module);
-  }
+  TENSORAND_RETURN_IF_ERROR(CheckUnambiguous(name));
+  for (const std::string_view module : {"torch.", "paddle."}) absl::ConsumePrefix(&name, module);
   for (const DTypeTraits& traits : kDTypeTraits) {
     if (!name.empty() && std::ranges::count(traits.names, name) > 0) return traits.dtype;
   }
@@ -63,22 +78,6 @@ absl::StatusOr<DType> ParseDType(std::string_view text) {
   };
   return InvalidField("dtype", Quoted(text), " is not one of ",
                       absl::StrJoin(kDTypeTraits, ", ", our_name));
-}
-
-std::string DTypeWarning(std::string_view text) {
-  constexpr auto kInNumpy =
-      std::to_array<std::pair<std::string_view, std::string_view>>({{"i8", "int64"},
-                                                                    {"u8", "uint64"},
-                                                                    {"float", "float64"},
-                                                                    {"np.float", "float64"},
-                                                                    {"numpy.float", "float64"}});
-  const std::string name = Lowered(text);
-  for (const auto& [spelling, numpys] : kInNumpy) {
-    if (name != spelling) continue;
-    return absl::StrCat("dtype: ", Quoted(name), " means ", Name(*ParseDType(name)), " here, but ",
-                        numpys, " in NumPy; write the full name");
-  }
-  return "";
 }
 
 IntegerRange ExactIntegers(DType dtype) {

@@ -90,8 +90,8 @@ constexpr auto DTypeRows() {
   // clang-format off
   return std::tuple{
     DTypeRow<bool>{{kBool, Kind::kBool, {"bool", "bool_"}, "|b1", "BOOL"}},
-    DTypeRow<int8_t>{{kInt8, Kind::kInteger, {"int8", "i8"}, "|i1", "I8"}},
-    DTypeRow<uint8_t>{{kUInt8, Kind::kInteger, {"uint8", "u8"}, "|u1", "U8"}},
+    DTypeRow<int8_t>{{kInt8, Kind::kInteger, {"int8"}, "|i1", "I8"}},
+    DTypeRow<uint8_t>{{kUInt8, Kind::kInteger, {"uint8"}, "|u1", "U8"}},
     DTypeRow<int16_t>{{kInt16, Kind::kInteger, {"int16", "i16", "short"}, "<i2", "I16"}},
     DTypeRow<int32_t>{{kInt32, Kind::kInteger, {"int32", "i32"}, "<i4", "I32"}},
     DTypeRow<int64_t>{{kInt64, Kind::kInteger, {"int64", "i64", "long"}, "<i8", "I64"}},
@@ -205,10 +205,8 @@ auto VisitWidth(DType dtype, const Visitor& visitor) {
 }
 
 // Takes our names and those of NumPy, PyTorch and Paddle, in any case: "FP16", "torch.half", "<f4".
+// Refuses those on which they differ, such as "i8" and "float".
 absl::StatusOr<DType> ParseDType(std::string_view text);
-
-// Says so if NumPy reads `text` as another dtype than ParseDType does; otherwise empty.
-std::string DTypeWarning(std::string_view text);
 
 // The dtype holds every integer from `least` to `greatest` exactly. uint64 also holds more.
 struct IntegerRange {

@@ -30,6 +30,17 @@ Recipe Reserve(State& state, const TensorSpec& tensor, const PlanOptions& option
   return recipe;
 }
 
+Recipe ReserveEvenIfWithdrawn(State& state, const TensorSpec& tensor, const PlanOptions& options) {
+  const Registry& registry = BuiltinRegistry();
+  if (registry.Plan(state, tensor, options).ok()) return Reserve(state, tensor, options);
+  Recipe stored{state, tensor};
+  if (const absl::Status valid = registry.Validate(stored); !valid.ok()) {
+    throw std::runtime_error(valid.ToString());
+  }
+  state.position = registry.FindStream(state.stream).value()->Advance(state, stored, {}).value();
+  return stored;
+}
+
 Expansion Prepare(const Recipe& recipe, const Selection& selection, Device* device) {
   Device& cpu = TestDevices().cpu();
   const Target target{device != nullptr ? *device : cpu, cpu, /*allow_fallback=*/false};

@@ -26,6 +26,8 @@ State Seeded(uint64_t seed, std::string_view stream = "native");
 
 // Plans a draw and moves the state past it.
 Recipe Reserve(State& state, const TensorSpec& tensor, const PlanOptions& options = {});
+// The same, or else the recipe of a draw that an earlier release made, and that still expands.
+Recipe ReserveEvenIfWithdrawn(State& state, const TensorSpec& tensor, const PlanOptions& options);
 
 Expansion Prepare(const Recipe& recipe, const Selection& selection = All{},
                   Device* device = nullptr);

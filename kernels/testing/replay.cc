@@ -30,8 +30,9 @@ std::vector<std::string> Replay(const VectorCase& vectors, Device* gpu) {
   State state = Seeded(vectors.seed, vectors.stream);
   int number = 0;
   for (VectorDraw draw : vectors.draws) {
-    if (draw.hash_binds == "gpu") draw.options.arithmetic = Arithmetic::kHardware;
-    const Recipe recipe = Reserve(state, draw.tensor, draw.options);
+    draw.options.arithmetic =
+        draw.hash_binds == "gpu" ? Arithmetic::kHardware : Arithmetic::kPortable;
+    const Recipe recipe = ReserveEvenIfWithdrawn(state, draw.tensor, draw.options);
     Device* device = BuiltinRegistry().FindKernel(recipe, kCudaBackend) != nullptr ? gpu : nullptr;
     const std::string why = Mismatch(draw, Expand(recipe, draw.selection, device));
     if (!why.empty())

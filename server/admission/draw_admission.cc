@@ -35,9 +35,8 @@ absl::Status TooLargeForOneMessage(int64_t bytes, int64_t limit, DrawAdmission::
 absl::StatusOr<ReservationRequest> DrawAdmission::AddDraw(const v1::TensorSpec& tensor,
                                                           const v1::Source& source,
                                                           const v1::Delivery& delivery) {
-  TENSORAND_ASSIGN_OR_RETURN(
-      ReservationRequest draw,
-      ReadReservationRequest(tensor, source, delivery.run_on(), resources_.registry));
+  TENSORAND_ASSIGN_OR_RETURN(ReservationRequest draw,
+                             ReadReservationRequest(tensor, source, resources_.registry));
   TENSORAND_RETURN_IF_ERROR(Add(draw.tensor, delivery, draw.generator));
   return draw;
 }
@@ -46,20 +45,6 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
                                 const DeviceName& usual, int64_t start_byte) {
   TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(tensor.shape));
   TENSORAND_ASSIGN_OR_RETURN(Region region, ReadRegion(delivery, tensor.shape));
-  TENSORAND_ASSIGN_OR_RETURN(const int64_t selected, SelectedBytes(region, tensor.dtype));
-  TENSORAND_RETURN_IF_ERROR(CheckOperands(tensor, region));
-  TENSORAND_RETURN_IF_ERROR(CheckStartByte(start_byte, selected, tensor.dtype));
-  const int64_t bytes = selected - start_byte;
-  if (bytes > resources_.limits.max_call_bytes - data_bytes_) {
-    return InvalidField("shape", absl::int128{bytes} + data_bytes_,
-                        " bytes are above the limit of ", resources_.limits.max_call_bytes,
-                        " for one call (--max-call-bytes); select a part");
-  }
-  data_bytes_ += bytes;
-  if (in_one_message() && data_bytes_ > kLargestReply) {
-    return TooLargeForOneMessage(data_bytes_, kLargestReply, reply_);
-  }
-
   const bool named = !delivery.run_on().empty();
   const std::string_view field = named ? "run_on" : "device";
   TENSORAND_ASSIGN_OR_RETURN(const DeviceName name,
@@ -67,24 +52,52 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
   TENSORAND_ASSIGN_OR_RETURN(Device* const device, resources_.devices.Find(name, field));
 
   const Target target{*device, resources_.devices.cpu(), !delivery.no_fallback()};
-  parts_.push_back({std::move(region), target, start_byte, bytes, padded_bytes_});
+  parts_.push_back({std::move(region), target, start_byte});
+  if (tensor.operands.empty()) return absl::OkStatus();
+  // A draw that is too large must be refused before this long check.
+  TENSORAND_RETURN_IF_ERROR(Weigh(parts_.size() - 1, tensor.dtype));
+  return CheckOperands(tensor, parts_.back().region);
+}
+
+absl::Status DrawAdmission::Weigh(size_t position, DType dtype) {
+  if (position == 0) data_bytes_ = padded_bytes_ = 0;
+  Part& part = parts_[position];
+  TENSORAND_ASSIGN_OR_RETURN(const int64_t selected, SelectedBytes(part.region, dtype));
+  TENSORAND_RETURN_IF_ERROR(CheckStartByte(part.start_byte, selected, dtype));
+  part.bytes = selected - part.start_byte;
+  if (part.bytes > resources_.limits.max_call_bytes - data_bytes_) {
+    return InvalidField("shape", absl::int128{part.bytes} + data_bytes_,
+                        " bytes are above the limit of ", resources_.limits.max_call_bytes,
+                        " for one call (--max-call-bytes); select a part");
+  }
+  data_bytes_ += part.bytes;
+  if (!in_one_message()) return absl::OkStatus();
+  if (data_bytes_ > kLargestReply) return TooLargeForOneMessage(data_bytes_, kLargestReply, reply_);
   constexpr int64_t kAlignment = 16;
-  if (in_one_message()) padded_bytes_ += (bytes + kAlignment - 1) & -kAlignment;
+  part.place = padded_bytes_;
+  padded_bytes_ += (part.bytes + kAlignment - 1) & -kAlignment;
   return absl::OkStatus();
 }
 
 absl::Status DrawAdmission::TakeResources() {
   // The copies of a selection's numbers were charged with the request.
-  const int64_t part_bytes = kPartBytes * std::ssize(parts_);
-  memory_ = std::make_shared<Memory>();
+  int64_t bytes = kPartBytes * std::ssize(parts_);
   if (!in_one_message()) {
     TENSORAND_ASSIGN_OR_RETURN(stream_charge_, resources_.streams.Take(1, caller_.party));
-    TENSORAND_ASSIGN_OR_RETURN(memory_->charge,
-                               resources_.memory.Take(part_bytes + kStreamBytes, caller_.party));
-    return absl::OkStatus();
+    bytes += kStreamBytes;
   }
-  TENSORAND_ASSIGN_OR_RETURN(memory_->charge,
-                             resources_.memory.Take(part_bytes + padded_bytes_, caller_.party));
+  TENSORAND_ASSIGN_OR_RETURN(parts_charge_, resources_.memory.Take(bytes, caller_.party));
+  return absl::OkStatus();
+}
+
+absl::Status DrawAdmission::TakeMemory() {
+  memory_ = std::make_shared<Memory>();
+  scratch_charge_.reset();
+  if (const int64_t extra = static_cast<int64_t>(scratch_bytes_) + engine_bytes_; extra > 0) {
+    TENSORAND_ASSIGN_OR_RETURN(scratch_charge_, resources_.memory.Take(extra, caller_.party));
+  }
+  if (!in_one_message()) return absl::OkStatus();
+  TENSORAND_ASSIGN_OR_RETURN(memory_->charge, resources_.memory.Take(padded_bytes_, caller_.party));
   // Over-aligned blocks leave gaps that stored request ids then pin, and the heap grows on each
   // call.
   memory_->bytes = {new std::byte[padded_bytes_], std::default_delete<std::byte[]>()};
@@ -96,6 +109,7 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
     reply_bytes_ = engine_bytes_ = 0;
     words_ = scratch_bytes_ = 0;
   }
+  TENSORAND_RETURN_IF_ERROR(Weigh(position, recipe.tensor.dtype));
   const Part& part = parts_[position];
   TENSORAND_RETURN_IF_ERROR(CheckLayout(recipe, part.region));
   TENSORAND_ASSIGN_OR_RETURN(const Dispatch dispatch,
@@ -123,11 +137,7 @@ absl::Status DrawAdmission::Admit(size_t position, const Recipe& recipe) {
   // recipe, in the reply, and in the reply's bytes.
   scratch_bytes_ = std::max(scratch_bytes_, std::min<uint64_t>(cost.scratch_bytes, kMaxElements));
   engine_bytes_ += 3 * std::ssize(recipe.start.position.engine);
-  const int64_t extra = static_cast<int64_t>(scratch_bytes_) + engine_bytes_;
-  if (position + 1 < parts_.size() || extra == 0) return absl::OkStatus();
-  scratch_charge_.reset();
-  TENSORAND_ASSIGN_OR_RETURN(scratch_charge_, resources_.memory.Take(extra, caller_.party));
-  return absl::OkStatus();
+  return position + 1 < parts_.size() ? absl::OkStatus() : TakeMemory();
 }
 
 bool DrawAdmission::is_heavy() const { return words_ > kLightWords || parts_.size() > kLightDraws; }

@@ -42,6 +42,9 @@ class DrawAdmission {
     return AddDraw(filled.tensor(), filled.source(), filled.delivery());
   }
   absl::Status TakeResources();
+  // Counts a part's bytes, and refuses too many. Only its stream can tell a draw's default dtype,
+  // so Admit has the last word.
+  absl::Status Weigh(size_t position, DType dtype);
   // Fits AdmitDraw.
   absl::Status Admit(size_t position, const Recipe& recipe);
 
@@ -62,8 +65,8 @@ class DrawAdmission {
     Region region;
     Target target;
     int64_t start_byte;
-    int64_t bytes;  // from start_byte on
-    int64_t place;  // in the reply's memory
+    int64_t bytes = 0;  // from start_byte on
+    int64_t place = 0;  // in the reply's memory
   };
 
   // Stays until gRPC has sent the last of it.
@@ -74,6 +77,8 @@ class DrawAdmission {
 
   absl::StatusOr<ReservationRequest> AddDraw(const v1::TensorSpec& tensor, const v1::Source& source,
                                              const v1::Delivery& delivery);
+
+  absl::Status TakeMemory();
 
   bool in_one_message() const { return reply_ == Reply::kTensor || reply_ == Reply::kBatch; }
 
@@ -86,6 +91,7 @@ class DrawAdmission {
   int64_t padded_bytes_ = 0;
   std::shared_ptr<Memory> memory_;
   Budget::Charge stream_charge_;
+  Budget::Charge parts_charge_;
 
   // Over the draws admitted so far.
   int64_t reply_bytes_ = 0;

@@ -1,5 +1,6 @@
 #include "server/generators/draw_plan.h"
 
+#include <algorithm>
 #include <map>
 
 #include "proto/checksum.h"
@@ -142,6 +143,11 @@ ReservationRecord DrawPlan::Record(const std::vector<Slot>& before) const {
     }
     ++run;
   }
+  for (size_t i = 0; i < size(); ++i) {
+    if (draws_[i].block == 0 && recipes_[i].tensor.dtype != draws_[i].tensor.dtype) {
+      record.add_retyped(static_cast<int32_t>(i));
+    }
+  }
   for (const auto& [position, seed] : entropy_seeds_) {
     (*record.mutable_entropy_seeds())[static_cast<int32_t>(position)] = seed;
   }
@@ -163,8 +169,16 @@ absl::Status DrawPlan::Repeat(const ReservationRecord& first, const StopToken& s
            i == run_start + first.arithmetic_runs(runs_ended)) {
       run_start += first.arithmetic_runs(runs_ended++);
     }
-    const PlanOptions options{draws_[i].options.op_seed,
-                              runs_ended % 2 == 0 ? Arithmetic::kPortable : Arithmetic::kHardware};
+    const PlanOptions options{
+        .op_seed = draws_[i].options.op_seed,
+        .arithmetic = runs_ended % 2 == 0 ? Arithmetic::kPortable : Arithmetic::kHardware,
+        .default_dtype = std::ranges::binary_search(first.retyped(), static_cast<int32_t>(i))};
+    // The fingerprint cannot tell no dtype from the usual one, which are the same on most streams.
+    if (options.default_dtype && !draws_[i].options.default_dtype) {
+      return WithReason("REQUEST_ID_REUSED",
+                        FieldError(absl::StatusCode::kAlreadyExists, "request_id",
+                                   "was used for a draw in the stream's default dtype"));
+    }
     State* const stored = StateOf(i);
     if (draws_[i].block != 0) {
       recipes_.push_back({.start = *stored});

@@ -24,6 +24,7 @@ library(
         ":call_context",
         ":paging",
         "//kernels/dispatch:devices",
+        "//proto:requests",
     ],
 )
 

@@ -93,7 +93,7 @@ absl::Status CatalogCalls::Explain(CallContext& call, const v1::DrawRequest& req
                              admission.Begin(0, recipe, *reply.mutable_info()));
 
   reply.mutable_info()->clear_recipe();
-  Describe({state.stream.name, Name(draw.tensor.distribution), draw.tensor.dtype,
+  Describe({state.stream.name, Name(draw.tensor.distribution), recipe.tensor.dtype,
             expansion.device().info().backend},
            *reply.mutable_kernel());
   if (!draw.own_state) reply.set_generator(draw.generator.ToString());

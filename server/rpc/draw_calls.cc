@@ -31,15 +31,13 @@ absl::Status DrawCalls::ReserveAll(CallContext& call, const Request& request,
 absl::StatusOr<Recipe> DrawCalls::Prepare(CallContext& call, const v1::DrawRequest& request,
                                           DrawAdmission& admission) {
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, admission.AddDraw(request));
-  return ReserveOne(call, request, draw, admission);
+  TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
+  return ReserveOne(call, request, draw, std::bind_front(&DrawAdmission::Admit, &admission));
 }
 
 absl::StatusOr<Recipe> DrawCalls::ReserveOne(CallContext& call, const v1::DrawRequest& request,
-                                             const ReservationRequest& draw,
-                                             DrawAdmission& admission) {
-  TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
-  TENSORAND_RETURN_IF_ERROR(
-      ReserveAll(call, request, {&draw, 1}, std::bind_front(&DrawAdmission::Admit, &admission)));
+                                             const ReservationRequest& draw, AdmitDraw admit) {
+  TENSORAND_RETURN_IF_ERROR(ReserveAll(call, request, {&draw, 1}, admit));
   return call.reserved().recipes.front();
 }
 
@@ -123,7 +121,7 @@ absl::Status DrawCalls::Reserve(CallContext& call, const v1::ReserveRequest& req
   v1::Delivery unused;
   TENSORAND_RETURN_IF_ERROR(ApplyExamples(request.like(), tensor, source, unused).status());
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
-                             ReadReservationRequest(tensor, source, "", resources_.registry));
+                             ReadReservationRequest(tensor, source, resources_.registry));
   TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(draw.tensor.shape));
   TENSORAND_RETURN_IF_ERROR(ReserveAll(call, request, {&draw, 1}, AdmitAny));
   ToProto(call.reserved().recipes.front(), reply);

@@ -27,9 +27,8 @@ class DrawCalls {
   absl::Status Expand(CallContext& call, const v1::ExpandRequest& request, v1::Tensor& reply);
   absl::Status StreamExpand(CallContext& call, const v1::ExpandRequest& request, SendChunk send);
 
-  // Takes what `admission` needs, and reserves `draw`, which has been added to it.
   absl::StatusOr<Recipe> ReserveOne(CallContext& call, const v1::DrawRequest& request,
-                                    const ReservationRequest& draw, DrawAdmission& admission);
+                                    const ReservationRequest& draw, AdmitDraw admit);
 
  private:
   // Leaves the recipes in `call`.

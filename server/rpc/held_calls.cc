@@ -52,15 +52,30 @@ absl::Status HeldCalls::Hold(CallContext& call, const v1::HoldRequest& request,
 
   DrawAdmission admission(resources_, caller, DrawAdmission::Reply::kNone);
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, admission.AddDraw(request.draw()));
-  TENSORAND_ASSIGN_OR_RETURN(
-      ResidentTensor held,
-      held_tensors_.Allocate(caller.owner, admission.device(), admission.data_bytes()));
+  TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
+  std::optional<ResidentTensor> held;
+  int64_t held_bytes = 0;
+  const auto allocate = [&]() -> absl::Status {
+    if (held && held_bytes == admission.data_bytes()) return absl::OkStatus();
+    held.reset();
+    TENSORAND_ASSIGN_OR_RETURN(
+        held, held_tensors_.Allocate(caller.owner, admission.device(), admission.data_bytes()));
+    held_bytes = admission.data_bytes();
+    return absl::OkStatus();
+  };
+  const auto admit = [&](size_t position, const Recipe& recipe) -> absl::Status {
+    TENSORAND_RETURN_IF_ERROR(admission.Admit(position, recipe));
+    return allocate();
+  };
+  // This is slow, so it is tried outside the transaction, where only the dtype may still change.
+  if (admission.Weigh(0, draw.tensor.dtype).ok()) allocate().IgnoreError();
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
-                             draws_.ReserveOne(call, request.draw(), draw, admission));
-  TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, admission.Begin(0, recipe, held.info));
+                             draws_.ReserveOne(call, request.draw(), draw, admit));
+  ResidentTensor tensor = std::move(held).value();  // NOLINT(bugprone-unchecked-optional-access)
+  TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, admission.Begin(0, recipe, tensor.info));
   if (admission.is_heavy()) TENSORAND_RETURN_IF_ERROR(caller.TakeCore());
-  TENSORAND_RETURN_IF_ERROR(held.buffer.Fill(expansion, call.stop()));
-  reply = held_tensors_.Put(caller, fingerprint, std::move(held), lease);
+  TENSORAND_RETURN_IF_ERROR(tensor.buffer.Fill(expansion, call.stop()));
+  reply = held_tensors_.Put(caller, fingerprint, std::move(tensor), lease);
   return absl::OkStatus();
 }
 

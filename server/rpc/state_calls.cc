@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "kernels/base/errors.h"
+#include "proto/requests.h"
 #include "proto/translate.h"
 #include "server/rpc/paging.h"
 
@@ -87,9 +88,7 @@ absl::StatusOr<std::vector<State>> StateCalls::ReadStates(
 absl::Status StateCalls::Seed(CallContext& call, const v1::SeedRequest& request,
                               v1::SeedResponse& reply) {
   TENSORAND_ASSIGN_OR_RETURN(const Scope scope, Enter(call, request));
-  if (!request.has_seed()) return InvalidField("seed", "is required");
-  State state{.seed = request.seed()};
-  TENSORAND_ASSIGN_OR_RETURN(state.stream, generators_.registry().ParseStream(request.stream()));
+  TENSORAND_ASSIGN_OR_RETURN(const State state, ReadSeed(request, generators_.registry()));
   const bool all = request.scope_case() == v1::SeedRequest::SCOPE_NOT_SET;
   return ChangeEach(call, request, scope, reply,
                     [&](MeteredTransaction&, NamespaceTransaction& space, int i) {

@@ -167,6 +167,12 @@ int TensorandPythonSeeded(Bytes seed, Bytes* reply) {
       seed, reply, [&](const v1::OwnSeed& own) { return Put(local::Seeded(own), reply); });
 }
 
+int TensorandPythonFork(Bytes parent, Bytes label, Bytes* reply) {
+  return Answer<v1::State>(parent, reply, [&](const v1::State& state) {
+    return Put(local::Fork(state, {label.data, label.size}), reply);
+  });
+}
+
 int TensorandPythonCheckState(Bytes state, Bytes* reply) {
   return Answer<v1::State>(state, reply, [&](const v1::State& message) -> absl::Status {
     TENSORAND_ASSIGN_OR_RETURN(const State read, FromProto(message, BuiltinRegistry()));
@@ -178,7 +184,7 @@ int TensorandPythonCheckState(Bytes state, Bytes* reply) {
 
 int TensorandPythonPlan(Bytes request, Bytes* reply) {
   return Answer<v1::ReserveRequest>(request, reply, [&](const v1::ReserveRequest& draw) {
-    return Put(local::Plan(draw.tensor(), draw.source(), ""), reply);
+    return Put(local::Plan(draw.tensor(), draw.source()), reply);
   });
 }
 
@@ -187,7 +193,7 @@ int TensorandPythonReserve(Bytes request, Bytes state, Bytes* state_after, Bytes
       request, reply, [&](const auto& draw, const StopToken& stop) -> absl::Status {
         TENSORAND_ASSIGN_OR_RETURN(v1::State moved, Read<v1::State>(state));
         TENSORAND_RETURN_IF_ERROR(
-            Put(local::Reserve(moved, draw.tensor(), draw.source(), "", stop), reply));
+            Put(local::Reserve(moved, draw.tensor(), draw.source(), stop), reply));
         return Put<v1::State>(std::move(moved), state_after);
       });
 }

@@ -58,7 +58,6 @@ class Cursor {
     array_type_.reset(Py_NewRef(arguments[0]));
     numpy_dtypes_.reset(Py_NewRef(arguments[1]));
     dtype_numbers_.reset(Py_NewRef(arguments[2]));
-    always_hardware_ = arguments[3] == Py_True;
     Py_RETURN_NONE;
   }
 
@@ -102,9 +101,12 @@ class Cursor {
     const bool has_out = arguments[3] != Py_None;
     if (has_out && !ReadOut(arguments[3], out)) Py_RETURN_NONE;
     const KnownObjects known{dtype_numbers_.get(), array_type_.get(), NumpyDType(DType::kFloat64)};
+    const Stream* const assumed = stream_;
+    if (assumed == nullptr) Py_RETURN_NONE;
+    const Distribution& distribution = kDistributions->at(PyLong_AsLong(arguments[0]));
     std::optional<TensorSpec> tensor =
-        ReadPlainCall(kDistributions->at(PyLong_AsLong(arguments[0])), arguments[1], arguments[2],
-                      known, has_out ? &out.form : nullptr);
+        ReadPlainCall({distribution, {}, assumed->DefaultDType(distribution)}, arguments[1],
+                      arguments[2], known, has_out ? &out.form : nullptr);
     if (!tensor || !ValidateShape(tensor->shape).ok()) Py_RETURN_NONE;
     const int64_t elements = ElementCount(tensor->shape);
     if (elements == 0 || (WorkOf(*tensor) > kLongest && out.device->memory() == nullptr))
@@ -113,6 +115,7 @@ class Cursor {
     // Whatever can run Python code, and so another thread, comes before the state is read.
     const Reference result(has_out ? Py_NewRef(Py_True) : NewArray(*tensor, out.data));
     if (!result) return nullptr;
+    if (stream_ != assumed) Py_RETURN_NONE;
     auto recipe = std::make_unique<Recipe>(Recipe{.tensor = *std::move(tensor)});
     const absl::StatusOr<bool> drawn = Fill(*recipe, out);
     if (!drawn.ok()) return Raise(drawn.status());
@@ -156,12 +159,9 @@ class Cursor {
 
   // `recipe` has only its tensor.
   absl::StatusOr<bool> Fill(Recipe& recipe, const Out& out) {
-    if (stream_ == nullptr) return false;
     const Registry& registry = BuiltinRegistry();
     const bool on_gpu = out.device->memory() != nullptr;
-    absl::StatusOr<Recipe> planned = registry.Plan(
-        state_, recipe.tensor,
-        {.arithmetic = on_gpu || always_hardware_ ? Arithmetic::kHardware : Arithmetic::kPortable});
+    absl::StatusOr<Recipe> planned = registry.Plan(state_, recipe.tensor);
     if (!planned.ok() || stream_->CostOf(*planned).WordsToAdvance() > kMostWords) return false;
     recipe = *std::move(planned);
     absl::StatusOr<Position> after = stream_->Advance(state_, recipe, {});
@@ -185,7 +185,6 @@ class Cursor {
   Reference array_type_;
   Reference numpy_dtypes_;
   Reference dtype_numbers_;
-  bool always_hardware_ = false;
   State state_;
   uint64_t end_offset_ = 0;
   const Stream* stream_ = nullptr;  // null while paused
@@ -204,7 +203,7 @@ PyObject* RecipeOf(PyObject* /*module*/, PyObject* capsule) {
 int AddCursor(PyObject* module) {
   using Type = Wrapped<Cursor>;
   static std::array methods = {
-      Type::Define<&Cursor::Configure, 4>("configure"), Type::Define<&Cursor::Resume, 2>("resume"),
+      Type::Define<&Cursor::Configure, 3>("configure"), Type::Define<&Cursor::Resume, 2>("resume"),
       Type::Define<&Cursor::Pause, 0>("pause"),         Type::Define<&Cursor::Saved, 0>("saved"),
       Type::Define<&Cursor::Seek, 2>("seek"),           Type::Define<&Cursor::Offset, 0>("offset"),
       Type::Define<&Cursor::Draw, 4>("draw"),           PyMethodDef{}};

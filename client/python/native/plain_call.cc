@@ -151,10 +151,8 @@ bool ReadShape(PyObject* object, Shape& shape) {
   return true;
 }
 
-std::optional<TensorSpec> ReadPlainCall(const Distribution& defaults, PyObject* arguments,
-                                        PyObject* keywords, const KnownObjects& known,
-                                        const TensorSpec* out) {
-  TensorSpec tensor{defaults};
+std::optional<TensorSpec> ReadPlainCall(TensorSpec tensor, PyObject* arguments, PyObject* keywords,
+                                        const KnownObjects& known, const TensorSpec* out) {
   if (Read(arguments, keywords, known, out, tensor)) return tensor;
   PyErr_Clear();
   return std::nullopt;

@@ -20,10 +20,12 @@ from tensorand._errors import (
     DeadlineExceededError,
     Error,
     FailedPreconditionError,
+    HabitWarning,
     InvalidArgumentError,
     NotFoundError,
     OutOfRangeError,
     PermissionDeniedError,
+    RepeatWarning,
     ResourceExhaustedError,
     UnauthenticatedError,
     UnavailableError,
@@ -33,7 +35,7 @@ from tensorand._local import expand
 from tensorand._selections import Coo, Csr, Shard
 from tensorand._specs import DeliveryOptions, DrawOptions, Spec
 from tensorand._values import Recipe, State
-from tensorand._warnings import HabitWarning, RepeatWarning
+from tensorand._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tensorand._remote import (

@@ -12,8 +12,8 @@ import ml_dtypes
 import numpy as np
 from google.protobuf.duration_pb2 import Duration
 
-from tensorand._errors import InvalidArgumentError
-from tensorand._warnings import HabitWarning, warn
+from tensorand._errors import HabitWarning, InvalidArgumentError
+from tensorand._storage import check_readable
 from tensorand.v1 import tensor_pb2
 
 ShapeLike = SupportsIndex | Iterable[SupportsIndex]
@@ -25,8 +25,8 @@ SHAPE_COMES_FIRST = "the argument order here has the shape first, where NumPy's 
 
 _DTYPE_NAMES = {
     tensor_pb2.DTYPE_BOOL: ("bool", "bool_"),
-    tensor_pb2.DTYPE_INT8: ("int8", "i8"),
-    tensor_pb2.DTYPE_UINT8: ("uint8", "u8"),
+    tensor_pb2.DTYPE_INT8: ("int8",),
+    tensor_pb2.DTYPE_UINT8: ("uint8",),
     tensor_pb2.DTYPE_INT16: ("int16", "i16", "short"),
     tensor_pb2.DTYPE_INT32: ("int32", "i32"),
     tensor_pb2.DTYPE_INT64: ("int64", "i64", "long"),
@@ -48,7 +48,13 @@ NUMPY_DTYPES: dict[int, np.dtype[Any]] = {
     dtype: np.dtype(getattr(ml_dtypes, names[0], names[0])) for dtype, names in _DTYPE_NAMES.items()
 }
 _FROM_NUMPY = {NUMPY_DTYPES[dtype]: dtype for dtype in _DTYPE_NAMES}
-_OTHER_IN_NUMPY = {"i8": "int64", "u8": "uint64", "float": "float64"}
+# What NumPy means by a name, and what others do.
+_READINGS = {
+    "i8": ("int64", "int8"),
+    "u8": ("uint64", "uint8"),
+    "float": ("float64", "float32"),
+    "int": ("int64", "int32"),
+}
 
 LAYOUT_NAMES = {
     tensor_pb2.LAYOUT_ROW_MAJOR: ("row-major", "c", "nchw"),
@@ -64,6 +70,7 @@ _ARITHMETICS = {
 
 
 def refusal(name: str, value: object, wanted: str) -> InvalidArgumentError:
+    check_readable(name, value)
     return InvalidArgumentError(f"{name}: {reprlib.repr(value)} is not {wanted}")
 
 
@@ -76,20 +83,15 @@ def check_keywords(given: Iterable[str], known: frozenset[str]) -> None:
         raise TypeError(f"{min(unknown)}: is not one of the keywords {', '.join(sorted(known))}")
 
 
-def integer(name: str, value: Any, allowed: range = INT64) -> int:
+def integer(name: str, value: Any, allowed: range | None = INT64) -> int:
+    check_readable(name, value)
     try:
         number = operator.index(value)
     except TypeError:
         raise refusal(name, value, "an integer" + _hint_if_shape(value)) from None
-    if number not in allowed:
+    if allowed is not None and number not in allowed:
         raise refusal(name, number, f"from {allowed[0]} to {allowed[-1]}")
     return number
-
-
-def seed(value: Any, stream: Any) -> int:
-    """PyTorch takes a negative seed as its two's complement."""
-    of_pytorch = str(stream).strip().lower().startswith("torch-")
-    return integer("seed", value, range(INT64.start if of_pytorch else 0, UINT64.stop)) % 2**64
 
 
 def label(value: Any) -> str:
@@ -101,6 +103,7 @@ def label(value: Any) -> str:
 
 def integers(name: str, values: Any) -> list[int]:
     """From a sequence, or an array or a CPU tensor of one dimension."""
+    check_readable(name, values)
     try:
         array = np.asarray(values)
     except (TypeError, ValueError):
@@ -112,6 +115,7 @@ def integers(name: str, values: Any) -> list[int]:
 
 
 def real(name: str, value: Any) -> float:
+    check_readable(name, value)
     if isinstance(value, SupportsFloat):
         try:
             return float(value)
@@ -154,6 +158,7 @@ def device(name: str, value: object) -> str:
 def shape(value: Any) -> list[int]:
     if isinstance(value, float):
         raise refusal("shape", value, f"an integer; {SHAPE_COMES_FIRST}")
+    check_readable("shape", value)
     sizes = value if isinstance(value, tuple | list) or np.ndim(value) else [value]
     return [integer("shape", size) for size in sizes]
 
@@ -169,12 +174,13 @@ def dtype(value: Any, name: str = "dtype") -> tensor_pb2.DType:
         with contextlib.suppress(TypeError):
             written = np.dtype(value)
     spelling = str(written).strip()
-    found = _DTYPES.get(spelling.lower().rpartition(".")[2])
-    if found is not None and spelling in _OTHER_IN_NUMPY:
-        meant = f"{_DTYPE_NAMES[found][0]} here, but {_OTHER_IN_NUMPY[spelling]} in NumPy"
-        warn(HabitWarning, f"{name}: {spelling!r} is {meant}; write the full name")
-    if spelling == "int":
-        raise InvalidArgumentError(f"{name}: 'int' is int64 in NumPy and int32 in PyTorch")
+    module, _, short = spelling.lower().rpartition(".")
+    if short in _READINGS and module not in ("torch", "paddle"):
+        numpys, others = _READINGS[short]
+        raise HabitWarning(
+            f"{name}: {spelling!r} is {numpys} in NumPy but {others} elsewhere; write one of those"
+        )
+    found = _DTYPES.get(short)
     if found is None and isinstance(value, str):
         with contextlib.suppress(TypeError, ValueError, SyntaxError):
             found = _FROM_NUMPY.get(np.dtype(spelling))

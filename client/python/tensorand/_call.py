@@ -14,10 +14,16 @@ from google.protobuf.message import Message
 from tensorand import _error_details, _errors, _settings
 from tensorand._chunks import keep_read_buffers
 from tensorand._connection import LARGEST_REPLY, Connection, calling
-from tensorand._errors import DataLossError, DeadlineExceededError, Error, UnavailableError
+from tensorand._errors import (
+    DataLossError,
+    DeadlineExceededError,
+    Error,
+    RepeatWarning,
+    UnavailableError,
+)
 from tensorand._transports import Accept
 from tensorand._values import Recipe
-from tensorand._warnings import RepeatWarning, warn
+from tensorand._warnings import warn
 from tensorand.v1 import tensor_pb2
 
 _T = TypeVar("_T")

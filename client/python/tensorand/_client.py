@@ -106,7 +106,7 @@ class _Calls(StateCalls):
         """Moves the state as the draw would, and returns only its recipe."""
         _specs.checked(spec).require_plain("reserve")
         spec = await self._fitted(spec, {})
-        request = _local.reservation(spec.request, spec.request.delivery.run_on)
+        request = _local.reservation(spec.request)
         _operands.pin(request.tensor)
         call = Call(self._connection)
         self._address(request, call)

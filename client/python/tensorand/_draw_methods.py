@@ -1,4 +1,4 @@
-"""What is added to a distribution's one method: its `_like` form, and warnings about its order."""
+"""What is added to a distribution's one method: its `_like` form, and a check of its order."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 
 from tensorand._arguments import SHAPE_COMES_FIRST
-from tensorand._warnings import HabitWarning, warn
+from tensorand._errors import HabitWarning
 
 _P = ParamSpec("_P")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -51,17 +51,27 @@ def reads_as_numpys(name: str, first: Any = None, second: Any = None, third: Any
     return isinstance(third, Integral) and int(third) > int(first) and float(second) > least
 
 
+def _listed(args: tuple[Any, ...]) -> str:
+    return ", ".join(map(str, args))
+
+
+def _as_meant(name: str, args: tuple[Any, ...]) -> str:
+    """NumPy's call with these arguments, written as ours."""
+    count = 1 if name in ("exponential", "poisson") else 2
+    inverse = "1 / " if name == "exponential" else ""
+    return f"{name}({args[count:]}, {inverse}{_listed(args[:count])})"
+
+
 def numpy_order_checked(method: _Method) -> _Method:
-    """Warns of positional arguments that would be a likelier call of NumPy's function."""
+    """Refuses positional arguments that would be a likelier call of NumPy's function."""
     name = method.__name__
 
     @functools.wraps(method)
     def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
         if len(args) > 1 and reads_as_numpys(name, *args[:3]):
-            warn(
-                HabitWarning,
-                f"shape: {name}{args} draws {args[0]} values: {SHAPE_COMES_FIRST}; if that is "
-                "meant, give the shape as a tuple or the rest by keyword",
+            raise HabitWarning(
+                f"shape: {SHAPE_COMES_FIRST}; write it as a tuple, as in "
+                f"{_as_meant(name, args)} or {name}({(args[0],)}, {_listed(args[1:])})"
             )
         return method(self, *args, **kwargs)
 
@@ -70,8 +80,7 @@ def numpy_order_checked(method: _Method) -> _Method:
 
 def check_permuted(shape: Any) -> None:
     if (isinstance(shape, list | range) or getattr(shape, "ndim", 0) > 0) and len(shape) > 0:
-        warn(
-            HabitWarning,
+        raise HabitWarning(
             "shape: in the argument order here a permutation takes a shape, not the items to "
             "shuffle; write items[permutation(len(items))], or give the shape as a tuple",
         )

@@ -32,6 +32,8 @@ Integers = int | Sequence[Any] | _Tensor
 class Draws(ABC, Generic[_Drawn]):
     """Each method takes the keywords of DrawOptions. With `out=`, it fills and returns `out`.
 
+    With no dtype, a draw has the one that its stream's library gives.
+
     The `*_like` methods take a tensor, or a list of them, in place of a shape. It gives the dtype,
     device, layout and kind that the keywords leave out, and the result is of its library.
     """
@@ -55,7 +57,7 @@ class Draws(ABC, Generic[_Drawn]):
         high: Reals = 1.0,
         **options: Unpack[DrawOptions],
     ) -> _Drawn:
-        """Reals with low <= x < high; float32 by default."""
+        """Reals with low <= x < high."""
         return self._sample("uniform", shape, options, low=low, high=high)
 
     uniform_like = like(uniform)
@@ -68,7 +70,7 @@ class Draws(ABC, Generic[_Drawn]):
         high: Integers | None = None,
         **options: Unpack[DrawOptions],
     ) -> _Drawn:
-        """Integers with low <= x < high; int64 by default."""
+        """Integers with low <= x < high."""
         if high is None:
             raise InvalidArgumentError(f"high: is required; {_arguments.SHAPE_COMES_FIRST}")
         if isinstance(low, Integral) and isinstance(high, Integral) and int(high) <= int(low):
@@ -85,7 +87,7 @@ class Draws(ABC, Generic[_Drawn]):
         std: Reals = 1.0,
         **options: Unpack[DrawOptions],
     ) -> _Drawn:
-        """float32 by default. Each part of a complex number has half of the variance."""
+        """Each part of a complex number has half of the variance."""
         return self._sample("normal", shape, options, mean=mean, std=std)
 
     normal_like = like(normal)
@@ -115,7 +117,7 @@ class Draws(ABC, Generic[_Drawn]):
     bernoulli_like = like(bernoulli)
 
     def permutation(self, shape: ShapeLike | None = None, **options: Unpack[DrawOptions]) -> _Drawn:
-        """A shuffle of 0 .. n-1, where n is the number of elements; int64 by default."""
+        """A shuffle of 0 .. n-1, where n is the number of elements."""
         check_permuted(shape)
         return self._sample("permutation", shape, options)
 
@@ -125,7 +127,7 @@ class Draws(ABC, Generic[_Drawn]):
     def exponential(
         self, shape: ShapeLike | None = None, rate: Reals = 1.0, **options: Unpack[DrawOptions]
     ) -> _Drawn:
-        """Waiting times with the mean 1 / rate, which NumPy calls scale; float32 by default."""
+        """Waiting times with the mean 1 / rate, which NumPy calls scale."""
         return self._sample("exponential", shape, options, rate=rate)
 
     exponential_like = like(exponential)
@@ -151,7 +153,7 @@ class Draws(ABC, Generic[_Drawn]):
     threshold_like = like(threshold)
 
     def bits(self, shape: ShapeLike | None = None, **options: Unpack[DrawOptions]) -> _Drawn:
-        """The engine's own words; int32 by default."""
+        """The engine's own words."""
         return self._sample("bits", shape, options)
 
     bits_like = like(bits)
@@ -164,7 +166,7 @@ class Draws(ABC, Generic[_Drawn]):
         scale: Reals = 1.0,
         **options: Unpack[DrawOptions],
     ) -> _Drawn:
-        """With the mean concentration * scale; float32 by default."""
+        """With the mean concentration * scale."""
         return self._sample("gamma", shape, options, concentration=concentration, scale=scale)
 
     gamma_like = like(gamma)

@@ -94,6 +94,14 @@ class DataLossError(Error):
     code = "DATA_LOSS"
 
 
+class HabitWarning(InvalidArgumentError, UserWarning):
+    """Raised where an argument would mean something else here than in NumPy or PyTorch."""
+
+
+class RepeatWarning(FailedPreconditionError, UserWarning):
+    """Raised where a draw would give numbers that are also given elsewhere."""
+
+
 _CLASSES = {kind.code: kind for kind in Error.__subclasses__()} | {"OUT_OF_RANGE": OutOfRangeError}
 
 

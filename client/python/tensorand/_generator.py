@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-import multiprocessing.context
 import multiprocessing.reduction
 import os
 import threading
 import weakref
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
-from tensorand import _arguments, _native, _quick, _specs, _strided
+from tensorand import _arguments, _native, _quick, _seeds, _specs, _strided
 from tensorand._arrays import Array
 from tensorand._draws import Draws
-from tensorand._errors import InvalidArgumentError
+from tensorand._errors import InvalidArgumentError, RepeatWarning
 from tensorand._local import LocalDraw, reservation
 from tensorand._specs import Spec
 from tensorand._values import Recipe, State
-from tensorand._warnings import RepeatWarning, warn
+from tensorand._workers import OneDrawer
 from tensorand.v1 import service_pb2, tensor_pb2
 
 _INHERITED = (
-    "this Generator came from another process, by fork or spawn, so every worker that has it draws "
-    "the same numbers; in the worker, use generator.fork(label) with a label for that worker and "
-    "epoch, or a Client"
+    "generator: it came from another process, so every worker that has it would draw the same "
+    "numbers; in the worker, use generator.fork(label) with a label for that worker and epoch, or "
+    "Generator(generator.state) if no other process draws from it"
 )
 _NO_END = 2**64 - 1
 _living: weakref.WeakSet[LocalDraws] = weakref.WeakSet()
@@ -49,7 +49,7 @@ class LocalDraws(Draws[Array]):
         """Moves the state as the draw would, and returns only its recipe."""
         _specs.checked(spec).require_plain("reserve")
         request = _native.apply_examples(self._fitted(spec).request)
-        return Recipe.from_proto(self._reserve(reservation(request, request.delivery.run_on)))
+        return Recipe.from_proto(self._reserve(reservation(request)))
 
     def _draw(self, spec: Spec) -> Any:
         return self.draw(spec)
@@ -90,28 +90,29 @@ for _field in tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fi
     setattr(LocalDraws, _field.name, _quick.first(getattr(Draws, _field.name)))
 
 
-class Generator(LocalDraws):
+class Generator(LocalDraws, OneDrawer):
     """One state in this process: the draws of a server's generator, with no server.
 
-    Thread-safe. A pickled or copied generator goes on from the same position, on its own. So does
-    one that a worker process inherits, which is seldom meant, so its first draw there warns.
+    Thread-safe. A pickled or copied generator goes on from the same position, on its own. One
+    that worker processes inherit refuses to draw there: give each of them a `fork`.
 
     Args:
-        seed: From 0 to 2**64 - 1, or a State to go on from. The system's entropy if None.
+        seed: From 0 to 2**64 - 1, whatever else the stream's library takes, or a State to go on
+            from. The system's entropy if None.
         stream: The algorithm, as in "torch-cuda:a100"; "native" if None.
     """
 
-    def __init__(self, seed: int | State | None = None, stream: str | None = None) -> None:
+    def __init__(
+        self, seed: int | Sequence[int] | State | None = None, stream: str | None = None
+    ) -> None:
         if isinstance(seed, State):
             if stream is not None:
                 raise InvalidArgumentError("stream: cannot be given with a state, which has one")
             first = seed
         else:
-            size = 4 if _strided.name_of(_arguments.text("stream", stream)) == "numpy-legacy" else 8
-            chosen = int.from_bytes(os.urandom(size), "little") if seed is None else seed
+            chosen = _seeds.from_entropy(stream) if seed is None else seed
             first = State.from_proto(_native.seeded(_specs.own_seed(chosen, stream, None, None)))
         super().__init__()
-        self._sent: State | None = None  # the position last sent to another process
         self.state = first
 
     @property
@@ -123,17 +124,17 @@ class Generator(LocalDraws):
         checked = _native.check_state(State._unwrap("state", state))
         with self._lock:
             self._cursor.resume(checked.SerializeToString(), _NO_END)
-            self._inherited = False
+            self._own()
 
     def fork(self, label: str | int) -> Generator:
         """A generator fixed by this one's seed and the label alone."""
-        state = self._saved()
-        own = _specs.own_seed(state.seed, state.stream, None, _arguments.label(label))
-        return Generator(State.from_proto(_native.seeded(own)))
+        child = Generator(State.from_proto(_native.fork(self._saved(), _arguments.label(label))))
+        child._born_at = child._position()
+        return child
 
     def fold_in(self, data: int) -> Generator:
         """On the jax stream, the generator of `jax.random.fold_in(key, data)`."""
-        if _strided.name_of(self._stream()) != "jax":
+        if _seeds.stream_name(self._stream()) != "jax":
             raise InvalidArgumentError("stream: only jax has keys; fork(label) makes a child")
         return self.fork(_arguments.integer("data", data, range(2**32)))
 
@@ -142,19 +143,23 @@ class Generator(LocalDraws):
         return [self.fold_in(i) for i in range(_arguments.integer("num", num, range(2**20 + 1)))]
 
     def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
-        if self._inherited:
-            warn(RepeatWarning, _INHERITED)
-            self._inherited = False
+        if not self._may_draw():
+            raise RepeatWarning(_INHERITED)
         recipe, after = _native.reserve(request, self._saved())
         self._cursor.resume(after.SerializeToString(), _NO_END)
         return recipe
 
-    def _after_fork(self) -> None:
-        super()._after_fork()
-        self._inherited = True
+    def _position(self) -> object:
+        return self._cursor.saved()
 
-    def __reduce__(self) -> tuple[type[Generator], tuple[State]]:
-        return type(self), (self.state,)
+    def _divert(self) -> None:
+        self._cursor.pause()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.state,), self._pickle()
+
+    def __setstate__(self, shared_by: int) -> None:
+        self._arrive(shared_by)
 
     def __repr__(self) -> str:
         return f"<Generator at {self.state!r}>"
@@ -165,21 +170,6 @@ def _after_fork() -> None:
         generator._after_fork()
 
 
-def _received(state: State, inherited: bool) -> Generator:
-    generator = Generator(state)
-    if inherited:
-        generator._after_fork()
-    return generator
-
-
-def _send(generator: Generator) -> tuple[Any, ...]:
-    """A task's own generator, sent once, repeats nothing."""
-    state = generator.state
-    again, generator._sent = generator._sent == state, state
-    starts_a_process = multiprocessing.context.get_spawning_popen() is not None
-    return _received, (state, again or starts_a_process)
-
-
 if hasattr(os, "register_at_fork"):  # Windows has no fork.
     os.register_at_fork(after_in_child=_after_fork)
-multiprocessing.reduction.register(Generator, _send)
+multiprocessing.reduction.register(Generator, lambda one: (Generator, (one.state,), one._send()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tensorand import _arguments, _native, _operands, _strided
+from tensorand import _native, _operands, _strided
 from tensorand._arrays import Array
 from tensorand._destination import Destination
 from tensorand._errors import Error
@@ -18,19 +18,14 @@ if TYPE_CHECKING:
 
 
 def reservation(
-    request: service_pb2.DrawRequest, run_on: str, pinned: tensor_pb2.TensorSpec | None = None
+    request: service_pb2.DrawRequest, pinned: tensor_pb2.TensorSpec | None = None
 ) -> service_pb2.ReserveRequest:
-    """What reserves the draw. Its arithmetic is the default of `run_on`, if that is given."""
-    reserve = service_pb2.ReserveRequest(
+    return service_pb2.ReserveRequest(
         request_id=request.request_id,
         tensor=pinned or request.tensor,
         source=request.source,
         like=request.like,
     )
-    if run_on and not reserve.source.arithmetic:
-        on_gpu = run_on.strip().lower().partition(":")[0] in ("gpu", "cuda")
-        reserve.source.arithmetic = _arguments.arithmetic("hardware" if on_gpu else "portable")
-    return reserve
 
 
 class LocalDraw:
@@ -38,41 +33,45 @@ class LocalDraw:
 
     def __init__(self, spec: Spec) -> None:
         request = _native.apply_examples(spec.request) if spec.request.like else spec.request
-        self._tensor, self._delivery = request.tensor, request.delivery
-        self._measured = _native.measure(request)
-        self._destination = Destination(spec, self._measured, local=True)
-        self._buffer = self._destination.buffer()
-        _native.check_buffer(self._measured, self._delivery.run_on, self._buffer)
-        run_on = self._delivery.run_on or self._destination.device
+        self._spec, self._tensor, self._delivery = spec, request.tensor, request.delivery
+        self._allocate(request)
         pinned = self._measured.recipe.tensor if request.tensor.operands else None
-        self.reservation = reservation(request, run_on, pinned)
+        self.reservation = reservation(request, pinned)
         # Whether it asks for something that only some streams can give.
         self.needs_rehearsal = (
-            self._measured.layout != tensor_pb2.LAYOUT_ROW_MAJOR
-            or self._delivery.no_fallback
-            or request.source.arithmetic == tensor_pb2.ARITHMETIC_HARDWARE
+            self._measured.layout != tensor_pb2.LAYOUT_ROW_MAJOR or self._delivery.no_fallback
         )
+
+    def _allocate(self, request: service_pb2.DrawRequest) -> None:
+        self._measured = _native.measure(request)
+        self._destination = Destination(self._spec, self._measured, local=True)
+        self._buffer = self._destination.buffer()
+        _native.check_buffer(self._measured, self._delivery.run_on, self._buffer)
+
+    def _expansion(self, recipe: tensor_pb2.Recipe) -> service_pb2.ExpandRequest:
+        request = service_pb2.ExpandRequest(recipe=recipe, delivery=self._delivery)
+        _operands.restore(self._tensor, request.recipe)
+        # A draw with no dtype gets its stream's, which a server tells only as it reserves.
+        if recipe.tensor.dtype not in (self._measured.dtype, tensor_pb2.DTYPE_UNSPECIFIED):
+            tensor = request.recipe.tensor
+            self._allocate(service_pb2.DrawRequest(tensor=tensor, delivery=self._delivery))
+        return request
 
     def rehearse(self, stream: str) -> None:
         """Expands none of the bytes of the same draw from another seed."""
         request = service_pb2.ReserveRequest()
         request.CopyFrom(self.reservation)
         request.source.own_seed.CopyFrom(service_pb2.OwnSeed(seed=0, stream=stream))
-        nothing = service_pb2.ExpandRequest(
-            recipe=_native.plan(request),
-            delivery=self._delivery,
-            start_byte=self._measured.size_bytes,
-        )
-        _operands.restore(self._tensor, nothing.recipe)
+        nothing = self._expansion(_native.plan(request))
+        nothing.start_byte = self._measured.size_bytes
         _native.expand(nothing, _native.Buffer(device=self._buffer.device))
 
     def fill(self, recipe: tensor_pb2.Recipe) -> tensor_pb2.TensorInfo:
         """The long step, for any thread."""
-        request = service_pb2.ExpandRequest(recipe=recipe, delivery=self._delivery)
-        _operands.restore(self._tensor, request.recipe)
         try:
+            request = self._expansion(recipe)
             return _native.expand(request, self._buffer)
-        except (Error, KeyboardInterrupt) as error:
+        except (Error, KeyboardInterrupt, MemoryError) as error:
             vars(error)["recipe"] = Recipe.from_proto(recipe)
             raise
 

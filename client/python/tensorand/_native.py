@@ -6,6 +6,7 @@ import ctypes
 import functools
 import importlib.machinery
 import importlib.util
+import sysconfig
 import weakref
 from typing import Any
 
@@ -50,6 +51,11 @@ class _Mapping(ctypes.Structure):
 
 @functools.cache
 def _library() -> ctypes.PyDLL:
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        raise _errors.FailedPreconditionError(
+            "local: the kernels cannot be loaded into a free-threaded build of Python; use an "
+            "ordinary build, or draw through a Client"
+        )
     return ctypes.PyDLL(str(_programs.find("libtensorand_python.so", needed_by="local")))
 
 
@@ -101,6 +107,11 @@ def check_buffer(measured: tensor_pb2.TensorInfo, run_on: str, out: Buffer) -> N
 
 def seeded(seed: service_pb2.OwnSeed) -> tensor_pb2.State:
     return tensor_pb2.State.FromString(_call("Seeded", seed))
+
+
+def fork(parent: tensor_pb2.State, label: str) -> tensor_pb2.State:
+    text = label.encode()
+    return tensor_pb2.State.FromString(_call("Fork", parent, _Input(text, len(text))))
 
 
 def check_state(state: tensor_pb2.State) -> tensor_pb2.State:

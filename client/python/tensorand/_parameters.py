@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tensorand import _arguments
 from tensorand._errors import InvalidArgumentError
+from tensorand._storage import check_readable
 from tensorand.v1 import tensor_pb2
 
 # Elsewhere a tuple is more likely a shape in NumPy's place for it.
@@ -28,6 +29,7 @@ def _is_a(value: Any, module: str, name: str) -> bool:
 
 
 def _on_host(name: str, value: Any) -> NDArray[Any]:
+    check_readable(name, value)
     try:
         if _is_a(value, "torch", "Tensor"):
             wide = value.detach().cpu()

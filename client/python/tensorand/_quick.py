@@ -38,7 +38,7 @@ def _learn_torch() -> None:
         _TORCH_CLASSES.update((torch.Tensor, torch.nn.Parameter))
 
 
-def cursor(always_hardware: bool = False) -> Any:
+def cursor() -> Any:
     """Paused until it is given a state."""
     kernels = _native.extension()
     if not NUMBERS:
@@ -47,7 +47,7 @@ def cursor(always_hardware: bool = False) -> Any:
     _learn_torch()
     made = kernels.Cursor()
     dtypes = _arguments.NUMPY_DTYPES
-    made.configure(Array, tuple(map(dtypes.get, range(max(dtypes) + 1))), _DTYPES, always_hardware)
+    made.configure(Array, tuple(map(dtypes.get, range(max(dtypes) + 1))), _DTYPES)
     return made
 
 

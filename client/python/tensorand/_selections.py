@@ -11,6 +11,7 @@ import numpy as np
 
 from tensorand import _arguments
 from tensorand._errors import InvalidArgumentError, OutOfRangeError
+from tensorand._storage import check_readable
 from tensorand.v1 import tensor_pb2
 
 _INT32 = range(-(2**31), 2**31)
@@ -23,6 +24,7 @@ class Coo:
     indices: Any
 
     def _to_proto(self, shape: Sequence[int]) -> tensor_pb2.Selection:
+        check_readable("indices", self.indices)
         if not np.iterable(self.indices):
             raise _arguments.refusal("indices", self.indices, "a list for each dimension")
         coo = tensor_pb2.Coo()
@@ -105,6 +107,7 @@ def to_proto(select: Any, shape: Sequence[int]) -> tuple[tensor_pb2.Selection, t
 
 def to_box(select: Any, shape: Sequence[int]) -> tuple[tensor_pb2.Box, tuple[int, ...]]:
     """Reads integers, slices and an ellipsis as NumPy does."""
+    check_readable("select", select)
     entries = list(select) if isinstance(select, tuple) else [select]
     for place, entry in enumerate(entries):
         if entry is Ellipsis:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from tensorand import _arguments, _foreign, _layouts, _operands, _selections
+from tensorand import _arguments, _foreign, _layouts, _operands, _seeds, _selections
 from tensorand._errors import FailedPreconditionError, InvalidArgumentError
 from tensorand._foreign import Foreign
 from tensorand._selections import Block
@@ -31,7 +31,7 @@ class DrawOptions(DeliveryOptions, total=False):
     diagonal: tuple[int, int] | tuple[int, int, float] | None
     device: Any
     index: int | None
-    seed: int | None
+    seed: int | Sequence[int] | None
     stream: str | None
     offset: int | None
     label: str | None
@@ -127,7 +127,7 @@ def for_recipe(
 
 def own_seed(seed: Any, stream: Any, offset: Any, label: Any) -> service_pb2.OwnSeed:
     return service_pb2.OwnSeed(
-        seed=_arguments.seed(seed, stream),
+        **_seeds.fields(seed, stream),
         stream=_arguments.text("stream", stream),
         offset=0 if offset is None else _arguments.integer("offset", offset, _arguments.UINT64),
         label=None if label is None else _arguments.label(label),

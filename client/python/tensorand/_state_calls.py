@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any
 
-from tensorand import _arguments, _values
+from tensorand import _arguments, _seeds, _values
 from tensorand._call import Call
 from tensorand._connection import Connection
 from tensorand._listings import DeviceInfo, KernelInfo, NamespaceInfo, RegisteredState
@@ -84,7 +84,7 @@ class StateCalls:
     @operation
     async def seed(
         self,
-        seed: int,
+        seed: int | Sequence[int],
         stream: str | None = None,
         *,
         device: Any = None,
@@ -95,7 +95,7 @@ class StateCalls:
             "Seed",
             request_id,
             device=None if device is None else _device(device),
-            seed=_arguments.seed(seed, stream),
+            **_seeds.fields(seed, stream),
             stream=_arguments.text("stream", stream),
         )
 

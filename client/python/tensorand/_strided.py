@@ -14,6 +14,7 @@ from tensorand import _layouts, _specs
 from tensorand._arrays import Array
 from tensorand._errors import FailedPreconditionError
 from tensorand._foreign import Foreign, adapt
+from tensorand._seeds import stream_name
 from tensorand._specs import DeliveryOptions, Spec
 from tensorand._values import Recipe
 from tensorand.v1 import tensor_pb2
@@ -21,13 +22,9 @@ from tensorand.v1 import tensor_pb2
 _ROW_MAJOR = tensor_pb2.LAYOUT_ROW_MAJOR
 
 
-def name_of(stream: str) -> str:
-    return stream.strip().lower().partition(":")[0].partition("@")[0] or "native"
-
-
 def for_stream(spec: Spec, stream: str) -> Spec:
     """The same draw as one that the kernels can make, and a step that finishes it."""
-    tensor, name = spec.strided, name_of(stream)
+    tensor, name = spec.strided, stream_name(stream)
     if tensor is None:
         return spec
     fills_a_part = spec.out is not None and bool(spec.selection.WhichOneof("part"))
@@ -45,7 +42,7 @@ def for_stream(spec: Spec, stream: str) -> Spec:
 
 
 def check_stream(spec: Spec, recipe: tensor_pb2.Recipe) -> None:
-    if spec.assumed_stream and spec.assumed_stream != name_of(recipe.stream):
+    if spec.assumed_stream and spec.assumed_stream != stream_name(recipe.stream):
         error = FailedPreconditionError(
             f"stream: was changed from {spec.assumed_stream} to {recipe.stream} during the draw"
         )
@@ -58,7 +55,7 @@ def for_recipe(
 ) -> Spec:
     """A recipe has settled which value has which index."""
     spec = _specs.for_recipe(recipe, operands, options)
-    return _by_index(spec, in_place=name_of(recipe.stream) == "native")
+    return _by_index(spec, in_place=stream_name(recipe.stream) == "native")
 
 
 def _by_index(spec: Spec, in_place: bool) -> Spec:

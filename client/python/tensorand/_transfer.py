@@ -96,7 +96,7 @@ class Transfer:
             run_on=asked.run_on,
             no_fallback=asked.no_fallback,
         )
-        if asked.no_fallback or info.recipe.arithmetic == tensor_pb2.ARITHMETIC_HARDWARE:
+        if asked.no_fallback:
             delivery.run_on = info.device
         rest = service_pb2.ExpandRequest(
             recipe=info.recipe, delivery=delivery, start_byte=self._received

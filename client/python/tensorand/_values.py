@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from google.protobuf import json_format
 
-from tensorand import _arguments, _native, _numpy_states
+from tensorand import _arguments, _native, _numpy_states, _seeds
 from tensorand._errors import InvalidArgumentError
+from tensorand._storage import check_readable
 from tensorand.v1 import service_pb2, tensor_pb2
 
 _Message = TypeVar("_Message", tensor_pb2.State, tensor_pb2.Recipe)
@@ -92,13 +94,20 @@ class State(_Value[tensor_pb2.State]):
 
     _MESSAGE = tensor_pb2.State
 
-    def __init__(self, seed: int, stream: str = "native", offset: int = 0) -> None:
-        self._bytes = tensor_pb2.State(
-            format_version=1,
+    def __init__(self, seed: int | Sequence[int], stream: str = "native", offset: int = 0) -> None:
+        own = service_pb2.OwnSeed(
+            **_seeds.fields(seed, stream),
             stream=_arguments.text("stream", stream),
-            seed=_arguments.seed(seed, stream),
             offset=_arguments.integer("offset", offset, _arguments.UINT64),
-        ).SerializeToString()
+        )
+        # Only the kernels can read these; the rest need no more than the remote client.
+        if own.seed_words or (_seeds.stream_name(stream) == "jax" and own.seed >= 2**32):
+            state = _native.seeded(own)
+        else:
+            state = tensor_pb2.State(
+                format_version=1, stream=own.stream, seed=own.seed, offset=own.offset
+            )
+        self._bytes = state.SerializeToString()
 
     def current_seed(self) -> int:
         """Paddle's name for `seed`."""
@@ -127,7 +136,7 @@ class State(_Value[tensor_pb2.State]):
     def to_numpy(self) -> np.random.Generator | np.random.RandomState:
         """NumPy's own generator at this position: a RandomState on numpy-legacy."""
         if self._require_stream("numpy", "numpy-legacy") == "numpy":
-            return _numpy_states.pcg_generator(self.to_framework())
+            return _numpy_states.pcg_generator(self.to_framework(), self.to_proto())
         return _numpy_states.legacy_generator(self.to_framework())
 
     @staticmethod
@@ -195,6 +204,7 @@ class Recipe(_Value[tensor_pb2.Recipe]):
 
 
 def framework_state(data: Any, stream: str) -> service_pb2.FrameworkState:
+    check_readable("data", data)
     array = np.asarray(memoryview(data) if isinstance(data, bytes) else data)
     if array.dtype != np.uint8:
         raise _arguments.refusal("data", data, "bytes, or a tensor of uint8")

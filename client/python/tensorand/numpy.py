@@ -5,7 +5,10 @@ rng = np.random.Generator(tensorand.numpy.BitGenerator(tensorand.Generator(7)))
 
 from __future__ import annotations
 
+import _thread
 import hashlib
+import multiprocessing.reduction
+import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +16,9 @@ import numpy as np
 
 import tensorand
 from tensorand import _arguments, _native
+from tensorand._errors import FailedPreconditionError, RepeatWarning
 from tensorand._values import Recipe
+from tensorand._workers import ANY_PROCESS, OneDrawer
 
 if TYPE_CHECKING:
     from tensorand import BlockGenerator, Client, Generator
@@ -23,22 +28,46 @@ __all__ = ["BitGenerator"]
 # At a word in a nanosecond, these last for 18 years.
 _WORDS = tensorand.spec.bits((2**59,), dtype="uint64")
 _NAME = "tensorand.numpy.BitGenerator"
+_INHERITED = (
+    "generator: it came from another process, so every worker that has it would draw the same "
+    "numbers; give each worker a child from spawn(n), or a BitGenerator of generator.fork(label)"
+)
 
 
-class BitGenerator(np.random.BitGenerator):
+class _Lock(_thread.RLock):  # type: ignore[misc]
+    """NumPy enters it before each draw, which is our only chance to refuse one."""
+
+    owner: weakref.ref[BitGenerator]
+
+
+class _DivertedLock(_Lock):
+    """What a _Lock becomes in a worker, until the first draw."""
+
+    def __enter__(self) -> bool:  # type: ignore[override]
+        if (owner := self.owner()) is not None:
+            owner._settle()
+        return self.acquire()
+
+
+class BitGenerator(np.random.BitGenerator, OneDrawer):
     """Reads the words of one draw that is too long to run out.
 
-    As with NumPy's own, a copy, a pickle or a forked child goes on from the same position. Give
-    each worker one from `spawn`, or a new one from a Client.
+    As with NumPy's own, a copy or a pickle goes on from the same position. In a worker process,
+    one from a Client takes a draw of its own, and any other refuses to draw: give each worker a
+    child from `spawn`.
 
     Args:
-        source: Its state moves by that one draw, and it is not used again. Its stream must have
+        source: Its state moves by that one draw. Its stream must have
             uint64 bits, as native, jax and numpy do. A SeedSequence seeds the native stream.
     """
 
     def __init__(
         self, source: Generator | BlockGenerator | Client | np.random.SeedSequence
     ) -> None:
+        if hasattr(self, "_feed"):
+            raise FailedPreconditionError(
+                "source: NumPy may be reading this BitGenerator; make another"
+            )
         if isinstance(source, np.random.SeedSequence):
             seed, offset = map(int, source.generate_state(2, np.uint64))
             source = tensorand.Generator(tensorand.State(seed, offset=offset >> 17))
@@ -46,36 +75,73 @@ class BitGenerator(np.random.BitGenerator):
             source, tensorand.Client | tensorand.BlockGenerator
         ):
             raise _arguments.refusal("source", source, "a tensorand.Generator or Client")
+        recipe = source.reserve(_WORDS)
         super().__init__(0)
+        self._server = None if isinstance(source, tensorand.Generator) else source
+        self._lock = _Lock()
+        self._lock.owner = weakref.ref(self)
         self._feed = _native.extension().WordFeed()
-        self._go_to(source.reserve(_WORDS), 0, -1, 0)
+        self._go_to(recipe, 0, -1, 0)
         self._feed.serve(self.capsule)
 
     def _go_to(self, recipe: Recipe, word: int, half: int, spawned: int) -> None:
         message = recipe.to_proto()
         start = f"{message.stream} {message.seed} {message.offset} {message.engine.hex()}"
         entropy = int.from_bytes(hashlib.sha256(start.encode()).digest(), "little")
-        with self.lock:
+        self._own()
+        self._lock.__class__ = _Lock
+        with self._lock:
             self._feed.seek(message.SerializeToString(), word, half)
             self._recipe = recipe
             self._children = np.random.SeedSequence(entropy, n_children_spawned=spawned)
 
+    def _position(self) -> object:
+        return self._recipe, self._feed.tell()
+
+    def _divert(self) -> None:
+        self._lock._at_fork_reinit()  # type: ignore[attr-defined]
+        self._lock.__class__ = _DivertedLock
+
+    def _settle(self) -> None:
+        if self._server is not None:
+            self._go_to(self._server.reserve(_WORDS), 0, -1, 0)
+        elif self._may_draw():
+            self._lock.__class__ = _Lock
+        else:
+            raise RepeatWarning(_INHERITED)
+
+    @property
+    def lock(self) -> Any:  # type: ignore[override]
+        return self._lock
+
+    def random_raw(self, size: Any = None, output: Any = True) -> Any:
+        with self._lock:
+            return super().random_raw(size, output)
+
     @property
     def seed_seq(self) -> np.random.SeedSequence:
         """Fixed by the draw, and so by the source's position."""
+        if self._is_shared and self._server is not None:
+            self._settle()
         return self._children
 
     _seed_seq = seed_seq  # SciPy spawns from this.
 
     def spawn(self, n_children: int) -> list[BitGenerator]:
         """Independent children, and other ones at each call. They need no server."""
-        return [BitGenerator(child) for child in self._children.spawn(n_children)]
+        children = [BitGenerator(child) for child in self.seed_seq.spawn(n_children)]
+        for child in children:
+            child._born_at = child._position()
+        return children
 
     @property
     def state(self) -> Mapping[str, Any]:
         """Plain values, which JSON can hold."""
-        with self.lock:
+        self._lock.acquire()  # Not by `with`: a worker may read it.
+        try:
             word, half = self._feed.tell()
+        finally:
+            self._lock.release()
         place = {"recipe": self._recipe.to_json(), "word": word, "half": half}
         return {
             "bit_generator": _NAME,
@@ -106,11 +172,20 @@ class BitGenerator(np.random.BitGenerator):
 
     def __setstate__(self, state: Any) -> None:
         self.state = state
+        self._server = state.get("server")
+        self._arrive(state.get("shared_by"))
 
     def __reduce__(self) -> Any:
-        return _blank, (_NAME,), self.state
+        return _blank, (_NAME,), {**self.state, "shared_by": self._pickle()}
+
+    def _reduce_for_worker(self) -> Any:
+        shared_by = self._send() if self._server is None else ANY_PROCESS
+        return _blank, (_NAME,), {**self.state, "shared_by": shared_by, "server": self._server}
 
 
 def _blank(_name: str) -> BitGenerator:
-    """NumPy 1 unpickles a Generator by calling this with a name."""
+    """A pickle calls this, and then sets the state."""
     return BitGenerator(tensorand.Generator(0))
+
+
+multiprocessing.reduction.register(BitGenerator, BitGenerator._reduce_for_worker)

@@ -1,4 +1,4 @@
-"""What users of NumPy and PyTorch type means what it means there, or draws a message."""
+"""What users of NumPy and PyTorch type means what it means there, or is refused."""
 
 import io
 
@@ -17,11 +17,12 @@ def test_numpys_dtype_codes_mean_what_they_mean_there(spelling):
     assert Generator(1).bernoulli(2, dtype=spelling).dtype == np.dtype(spelling)
 
 
-@pytest.mark.parametrize(("spelling", "kept"), [("i8", "int8"), ("u8", "uint8"), ("float", "f4")])
-def test_a_spelling_that_numpy_reads_otherwise_keeps_its_meaning_and_warns(spelling, kept):
-    with pytest.warns(HabitWarning, match="64 in NumPy") as caught:
-        assert Generator(1).bernoulli(2, dtype=spelling).dtype == np.dtype(kept)
-    assert caught[0].filename == __file__
+@pytest.mark.parametrize("spelling", ["i8", "U8", "float", "np.float", "int"])
+def test_a_spelling_that_numpy_reads_otherwise_is_refused(cli, spelling):
+    with pytest.raises(HabitWarning, match=r"64 in NumPy but \w+(8|32) elsewhere"):
+        Generator(1).bernoulli(2, dtype=spelling)
+    assert "64 in NumPy" in cli.error("draw", "bernoulli", "--shape=2", f"--dtype={spelling}")
+    assert Generator(1).bernoulli(2, dtype="torch.float").dtype == np.float32
 
 
 @pytest.mark.parametrize(
@@ -36,9 +37,27 @@ def test_a_spelling_that_numpy_reads_otherwise_keeps_its_meaning_and_warns(spell
         ("permutation", ([4, 5, 6],)),
     ],
 )
-def test_numpys_argument_order_warns(name, arguments):
-    with pytest.warns(HabitWarning, match="argument order"):
-        getattr(Generator(1), name)(*arguments)
+def test_numpys_argument_order_is_refused(client, name, arguments):
+    for drawer in (Generator(7), client):
+        with pytest.raises(tensorand.InvalidArgumentError, match="argument order"):
+            getattr(drawer, name)(*arguments)
+        assert drawer.normal(1).info.recipe.offset == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "forms"),
+    [
+        ("normal(0, 1, 1000)", "normal((1000,), 0, 1) or normal((0,), 1, 1000)"),
+        ("uniform(0, 1)", "uniform((), 0, 1) or uniform((0,), 1)"),
+        ("exponential(2, 50)", "exponential((50,), 1 / 2) or exponential((2,), 50)"),
+    ],
+)
+def test_the_refusal_gives_both_forms_and_they_work(call, forms):
+    with pytest.raises(HabitWarning) as caught:
+        eval(f"Generator(1).{call}")
+    assert str(caught.value).endswith(forms)
+    for form in forms.split(" or "):
+        assert isinstance(eval(f"Generator(1).{form}"), tensorand.Array)
 
 
 @pytest.mark.parametrize("arguments", [(0.0, 1.0, 1000), (3, 1, (2, 2))])
@@ -47,7 +66,7 @@ def test_where_it_cannot_work_the_error_names_the_order(arguments):
         Generator(1).normal(*arguments)
 
 
-def test_our_own_order_does_not_warn():
+def test_our_own_order_is_taken():
     generator = Generator(1)
     drawn = [generator.normal(1000, 0, 1), generator.randint(8, 0, 1000), generator.normal(0)]
     drawn += [generator.uniform((1,), 2, 1000), generator.permutation((2, 3))]

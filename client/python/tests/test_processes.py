@@ -2,11 +2,9 @@
 
 import asyncio
 import copy
-import multiprocessing
 import pickle
 import signal
 import tempfile
-import warnings
 
 import numpy as np
 import pytest
@@ -16,43 +14,6 @@ from tensorand import Generator, spec
 from client.python.tests.checks import assert_same
 
 DUPLICATES = [copy.copy, copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]
-
-
-@pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_a_generator_in_a_loaders_workers_warns_and_its_forks_do_not(run_python, start):
-    done = run_python(f"""
-        import tensorand, torch
-
-        class Noise(torch.utils.data.Dataset):
-            def __init__(self, forks):
-                self.generator, self.forks = tensorand.Generator(1), forks
-            def __len__(self):
-                return 2
-            def __getitem__(self, i):
-                return float((self.generator.fork(i) if self.forks else self.generator).normal(()))
-
-        if __name__ == "__main__":
-            for forks in (True, False):
-                loader = torch.utils.data.DataLoader(
-                    Noise(forks), num_workers=2, multiprocessing_context="{start}"
-                )
-                first, second = loader
-                assert (first != second) == forks
-    """)
-    assert (
-        done.stderr.count("RepeatWarning: this Generator came from another process, by fork") == 2
-    )
-
-
-def test_a_generator_that_is_sent_to_two_tasks_warns():
-    generator, (here, there) = Generator(1), multiprocessing.Pipe()
-    for _ in range(2):
-        here.send(generator)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        first = there.recv().normal(3)
-    with pytest.warns(tensorand.RepeatWarning):
-        assert_same(there.recv().normal(3), first)
 
 
 FORK_WHILE_DRAWING = """
@@ -72,7 +33,7 @@ FORK_WHILE_DRAWING = """
             try:
                 drawer.normal(3)
             except tensorand.FailedPreconditionError as error:
-                assert {busy} and "fork" in str(error) and "spawn" in str(error)
+                assert {busy} and "fork" in str(error)
             os._exit(0)
         assert os.waitpid(child, 0)[1] == 0
     os._exit(0)

@@ -111,6 +111,10 @@ class CinnStream final : public Stream {
  public:
   CinnStream() : Stream({.name = kName, .release = kPaddleRelease, .takes_op_seed = true}) {}
 
+  DType DefaultDType(const Distribution& distribution) const override {
+    return std::holds_alternative<RandInt>(distribution) ? DType::kInt32 : DType::kFloat32;
+  }
+
   absl::Status ValidatePosition(const Position& position) const override {
     if (position == Position{}) return absl::OkStatus();
     return InvalidField("offset", "cinn starts afresh for every draw, so it has no position");

@@ -20,6 +20,8 @@ struct [[gnu::packed]] Saved {
   uint32_t spare;
 };
 
+static_assert(sizeof(Saved) == Pcg64::kSavedBytes);
+
 // A hash that is another at each call.
 struct Hasher {
   uint32_t operator()(uint32_t value) {
@@ -33,17 +35,19 @@ struct Hasher {
   uint32_t step;
 };
 
-std::array<uint64_t, 4> SeedSequence(uint64_t seed) {
+std::array<uint64_t, 4> SeedSequence(std::span<const uint32_t> entropy) {
   Hasher into_pool{0x43B0D7E5U, 0x931E8875U};
-  std::array<uint32_t, 4> pool = {static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32)};
-  for (uint32_t& word : pool) word = into_pool(word);
-  for (const uint32_t& from : pool) {
+  std::array<uint32_t, 4> pool{};
+  for (size_t i = 0; i < pool.size(); ++i) pool[i] = into_pool(i < entropy.size() ? entropy[i] : 0);
+  const auto stir = [&](const uint32_t& from) {
     for (uint32_t& to : pool) {
       if (&to == &from) continue;
       const uint32_t mixed = 0xCA01F9DDU * to - 0x4973F715U * into_pool(from);
       to = mixed ^ (mixed >> 16);
     }
-  }
+  };
+  std::ranges::for_each(pool, stir);
+  std::ranges::for_each(entropy.subspan(std::min(entropy.size(), pool.size())), stir);
   Hasher out_of_pool{0x8B51F9DDU, 0x58F38DEDU};
   std::array<uint32_t, 8> words{};
   for (size_t i = 0; i < words.size(); ++i) words[i] = out_of_pool(pool[i % pool.size()]);
@@ -61,8 +65,10 @@ struct Leap {
 
 }  // namespace
 
-Pcg64::Pcg64(uint64_t seed) {
-  const std::array<uint64_t, 4> words = SeedSequence(seed);
+Pcg64::Pcg64(uint64_t seed) : Pcg64(std::bit_cast<std::array<uint32_t, 2>>(seed)) {}
+
+Pcg64::Pcg64(std::span<const uint32_t> entropy) {
+  const std::array<uint64_t, 4> words = SeedSequence(entropy);
   increment_ = (Number{words[2]} << 64 | words[3]) << 1 | 1U;
   state_ = increment_ + (Number{words[0]} << 64 | words[1]);
   Next();

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,10 +20,12 @@ class Pcg64 {
 
   // As numpy.random.PCG64(seed), through a SeedSequence.
   explicit Pcg64(uint64_t seed);
+  explicit Pcg64(std::span<const uint32_t> entropy);
   static Pcg64 FromEntropy();
 
   // The state and the increment, of 16 bytes each; then whether there is a spare half, and that
   // half, of 4 bytes each. All are little-endian.
+  static constexpr size_t kSavedBytes = 40;
   static absl::StatusOr<Pcg64> Load(std::string_view saved);
   std::string Save() const;
 

@@ -27,6 +27,26 @@ class JaxStream final : public Stream {
  public:
   JaxStream() : Stream({.name = jax::kName, .release = "0.10", .counter_based = true}) {}
 
+  absl::StatusOr<State> Seed(const StreamId& stream, uint64_t seed) const override {
+    const jax::Key key = jax::Key::Of(seed);
+    if (key.high == 0) return State{stream, seed};
+    return InvalidField(
+        "seed", "JAX reads a negative seed, or one above 32 bits, in two ways; give ", key.low,
+        " for its default, or the key [", key.high, ", ", key.low, "] for jax_enable_x64");
+  }
+
+  absl::StatusOr<State> SeedWords(const StreamId& stream,
+                                  std::span<const uint32_t> words) const override {
+    if (words.size() == 2) return State{stream, jax::Key{words[0], words[1]}.Joined()};
+    return InvalidField("seed", "a jax key has 2 words, not ", words.size());
+  }
+
+  DType DefaultDType(const Distribution& distribution) const override {
+    if (std::holds_alternative<RawBits>(distribution)) return DType::kUInt32;
+    const DType usual = Stream::DefaultDType(distribution);
+    return usual == DType::kInt64 ? DType::kInt32 : usual;
+  }
+
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset >= kOffsets) return InvalidField("offset", "must be below ", kOffsets);
     return position.engine.empty() ? absl::OkStatus()

@@ -38,10 +38,16 @@ library(
 )
 
 library(
+    name = "seed_sequence",
+    deps = ["//kernels/dispatch:registry"],
+)
+
+library(
     name = "streams",
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":calls",
+        ":seed_sequence",
         "//kernels/dispatch:registry",
     ],
 )

@@ -1,5 +1,6 @@
 #include "kernels/streams/numpy/legacy_engine.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -13,7 +14,28 @@ struct [[gnu::packed]] SavedSpare {
   double normal;
 };
 
+// Matsumoto and Nishimura's initialisation of 2002.
+Twister32 FromArray(std::span<const uint32_t> key) {
+  Twister32::StateWords words = Twister32(19650218).words();
+  uint32_t at = 1;
+  const auto stir = [&](uint32_t multiplier, uint32_t addend) {
+    const uint32_t previous = words[at - 1];
+    words[at] = (words[at] ^ ((previous ^ (previous >> 30)) * multiplier)) + addend;
+    if (++at < words.size()) return;
+    words.front() = words.back();
+    at = 1;
+  };
+  for (size_t i = 0; i < std::max(words.size(), key.size()); ++i) {
+    stir(1664525, key[i % key.size()] + i % key.size());
+  }
+  for (size_t i = 1; i < words.size(); ++i) stir(1566083941, -at);
+  words.front() = 1U << 31;
+  return Twister32::FromWords(words, words.size()).value();
+}
+
 }  // namespace
+
+LegacyEngine::LegacyEngine(std::span<const Word> key) : twister(FromArray(key)) {}
 
 absl::StatusOr<LegacyEngine> LegacyEngine::Load(std::string_view saved) {
   constexpr size_t kBytes = Twister32::kSavedBytes + sizeof(SavedSpare);

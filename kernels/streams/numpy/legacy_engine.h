@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,8 @@ struct LegacyEngine {
   using Word = uint32_t;
 
   explicit LegacyEngine(uint64_t seed) : twister(static_cast<Word>(seed)) {}
+  // As RandomState seeds itself from an array, which must not be empty.
+  explicit LegacyEngine(std::span<const Word> key);
   explicit LegacyEngine(const Twister32& twister) : twister(twister) {}
   static LegacyEngine FromEntropy() { return LegacyEngine(Twister32::FromEntropy()); }
 

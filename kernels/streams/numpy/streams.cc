@@ -6,6 +6,7 @@
 #include "kernels/base/errors.h"
 #include "kernels/streams/numpy/calls.h"
 #include "kernels/streams/numpy/integers.h"
+#include "kernels/streams/numpy/seed_sequence.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -39,8 +40,24 @@ class NumpyStream final : public Stream {
     add(RawBits::kName, std::array{DTypeOf<typename Engine::Word>()});
   }
 
+  absl::StatusOr<State> SeedWords(const StreamId& stream,
+                                  std::span<const uint32_t> words) const override {
+    if (kLegacy) return Unseeded(stream, Engine(words).Save());
+    // So few words are a seed like any other, with the same forks.
+    if (words.size() <= 2) {
+      return State{stream, words[0] | (words.size() == 2 ? uint64_t{words[1]} << 32 : 0)};
+    }
+    return Unseeded(stream, Engine(words).Save(), SaveSeedSequence(words));
+  }
+
+  DType DefaultDType(const Distribution& distribution) const override {
+    if (std::holds_alternative<RawBits>(distribution)) return DTypeOf<typename Engine::Word>();
+    const DType usual = Stream::DefaultDType(distribution);
+    return usual == DType::kFloat32 ? DType::kFloat64 : usual;
+  }
+
   absl::Status ValidatePosition(const Position& position) const override {
-    return position.engine.empty() ? absl::OkStatus() : Engine::Load(position.engine).status();
+    return position.engine.empty() ? absl::OkStatus() : Load(position.engine).status();
   }
 
   absl::Status Validate(const Recipe& recipe) const override {
@@ -59,7 +76,10 @@ class NumpyStream final : public Stream {
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& stop) const override {
-    return AdvanceInOrder(state, recipe, Open, CostOfDraw(recipe), stop);
+    TENSORAND_ASSIGN_OR_RETURN(Position after,
+                               AdvanceInOrder(state, recipe, Open, CostOfDraw(recipe), stop));
+    if (SequenceIn(after.engine).empty()) after.engine += SequenceIn(state.position.engine);
+    return after;
   }
 
   absl::StatusOr<State> Fork(const State& parent, std::string_view label) const override {
@@ -76,21 +96,35 @@ class NumpyStream final : public Stream {
     return engine.Save();
   }
 
-  // NumPy's state has no seed. One is made from it, so that different states have different forks.
   absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream,
                                              std::string_view bytes) const override {
-    const absl::StatusOr<Engine> engine = Engine::Load(bytes);
+    const absl::StatusOr<Engine> engine = Load(bytes);
     if (!engine.ok()) return Prefixed("data: ", engine.status());
-    std::string saved = engine->Save();
-    const uint64_t seed = ChildSeed(0, saved) & traits().greatest_seed;
-    return State{stream, seed, {.engine = std::move(saved)}};
+    return Unseeded(stream, engine->Save(), SequenceIn(bytes));
   }
 
  private:
+  // A state that has no seed gets one from its engine, so that different ones have different forks.
+  State Unseeded(const StreamId& stream, const std::string& engine,
+                 std::string_view sequence = "") const {
+    const uint64_t seed = ChildSeed(0, engine) & traits().greatest_seed;
+    return {stream, seed, {.engine = absl::StrCat(engine, sequence)}};
+  }
+
+  // The SeedSequence that may follow a saved PCG64.
+  static std::string_view SequenceIn(std::string_view saved) {
+    return kLegacy ? "" : saved.substr(std::min(saved.size(), Pcg64::kSavedBytes));
+  }
+
+  static absl::StatusOr<Engine> Load(std::string_view saved) {
+    const std::string_view sequence = SequenceIn(saved);
+    if (!sequence.empty()) TENSORAND_RETURN_IF_ERROR(CheckSeedSequence(sequence));
+    return Engine::Load(saved.substr(0, saved.size() - sequence.size()));
+  }
+
   static absl::StatusOr<Engine> EngineAt(const State& state) {
     const auto& [offset, saved] = state.position;
-    TENSORAND_ASSIGN_OR_RETURN(Engine engine,
-                               saved.empty() ? Engine(state.seed) : Engine::Load(saved));
+    TENSORAND_ASSIGN_OR_RETURN(Engine engine, saved.empty() ? Engine(state.seed) : Load(saved));
     engine.Skip(offset);
     return engine;
   }

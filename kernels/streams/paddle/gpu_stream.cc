@@ -61,7 +61,14 @@ class PaddleGpuStream final : public GridStream {
 
   absl::Status Resolve(const PlanOptions& options, Recipe& recipe) const override {
     TENSORAND_RETURN_IF_ERROR(GridStream::Resolve(options, recipe));
-    return ResolvePaddleOpSeed(options, recipe);
+    TENSORAND_RETURN_IF_ERROR(ResolvePaddleOpSeed(options, recipe));
+    // Not in Validate, so that a stored recipe keeps its values.
+    if (!recipe.op_seeded && IsComplex(recipe.tensor.dtype) &&
+        std::holds_alternative<Uniform>(recipe.tensor.distribution)) {
+      return InvalidField("dtype", "Paddle's complex uniform on a GPU is known only with an op ",
+                          "seed; give one, or draw the two parts as reals");
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Validate(const Recipe& recipe) const override {

@@ -12,6 +12,7 @@ from tensorand._arrays import Array, Form
 from tensorand._foreign.base import Foreign, Memory
 from tensorand._foreign.dtensor_block import block_of
 from tensorand._selections import Coo, Csr
+from tensorand._storage import check_storage
 
 SHARD_MARKS = frozenset({"_is_flat_param", "_fsdp_flattened", "ds_shape"})
 _flat_parameters: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -80,10 +81,7 @@ class Torch(Foreign):
         wraps = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
         if wraps or tensor._is_zerotensor() or torch._is_functional_tensor(tensor):
             raise self.refuse(f"this {type(tensor).__name__} has no memory of its own")
-        steps = zip(tensor.shape, tensor.stride(), strict=True)
-        end = tensor.storage_offset() + sum((size - 1) * stride for size, stride in steps) + 1
-        if tensor.numel() and tensor.untyped_storage().nbytes() < end * tensor.element_size():
-            raise self.refuse("its storage has been freed or shrunk")
+        check_storage(self.name, tensor)
 
     def is_capturing(self) -> bool:
         if not self.dense.is_cuda:

@@ -59,11 +59,6 @@ class Source(ABC):
         return False
 
 
-def _request(tensor: tensor_pb2.TensorSpec) -> service_pb2.ReserveRequest:
-    source = service_pb2.Source(arithmetic=tensor_pb2.ARITHMETIC_HARDWARE)
-    return service_pb2.ReserveRequest(tensor=tensor, source=source)
-
-
 def _count(generator: torch.Generator, shared: bool) -> int:
     return (_positions.read_shared_count if shared else _positions.read_count)(generator)
 
@@ -79,7 +74,7 @@ class _Twister(Source):
         self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
     ) -> tensor_pb2.Recipe:
         state = _positions.read_twister(generator, self.first)
-        recipe, after = _native.reserve(_request(tensor), state)
+        recipe, after = _native.reserve(service_pb2.ReserveRequest(tensor=tensor), state)
         _positions.write_twister(generator, after)
         return recipe
 
@@ -87,7 +82,7 @@ class _Twister(Source):
 @functools.cache
 def _cursor_on(first: bytes) -> Any:
     """Used only under the sessions' lock."""
-    cursor = _quick.cursor(always_hardware=True)
+    cursor = _quick.cursor()
     cursor.resume(first, 2**64 - 1)
     return cursor
 
@@ -140,7 +135,7 @@ class Counter(Source):
     ) -> tensor_pb2.Recipe:
         offset = self._step * _count(generator, shared)
         state = _positions.state_at(self.first, generator.initial_seed(), offset)
-        recipe, after = _native.reserve(_request(tensor), state)
+        recipe, after = _native.reserve(service_pb2.ReserveRequest(tensor=tensor), state)
         _positions.write_count(generator, after.offset // self._step, shared)
         return recipe
 
@@ -160,7 +155,7 @@ class _Served(Source):
                 "run: ranks with one seed would get different numbers from the server; "
                 "give use() the same run= on each, and a new one for each job"
             )
-        count, request = _count(generator, shared), _request(tensor)
+        count, request = _count(generator, shared), service_pb2.ReserveRequest(tensor=tensor)
         name = repr((self._run, generator.initial_seed(), count)).encode()
         digest = hashlib.sha256(name + tensor.SerializeToString(deterministic=True)).hexdigest()
         draw = service_pb2.DrawRequest(

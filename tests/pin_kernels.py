@@ -7,18 +7,10 @@ library is only close on another machine, once the differential test has passed 
 import json
 
 from tests.differential.service import Service
-from tests.harness import ROOT, Server
+from tests.harness import Server
 from tests.release import bits
 
-VECTORS = ROOT / "tests/vectors"
-
-pinned = {
-    (case["stream"].partition(":")[0], draw["op"], draw["dtype"])
-    for path in VECTORS.glob("*.jsonl")
-    for case in map(json.loads, path.read_text().splitlines())
-    for draw in case["draws"]
-    if draw.get("sha256") and "hash_binds" not in draw
-}
-with Server() as server, (VECTORS / "own-output.jsonl").open("a") as file:
+pinned = bits.pinned_in(bits.VECTORS.glob("*.jsonl"))
+with Server() as server, (bits.VECTORS / "own-output.jsonl").open("a") as file:
     for case in bits.cases(server.stub, Service(server.channel), "the kernels' output", pinned):
         print(json.dumps(case), file=file)

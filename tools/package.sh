@@ -2,22 +2,17 @@
 # Lays out the programs and the C++ SDK, from what is in $bin.
 
 sdk_headers=(client/cpp/{block_generator,client,held_tensor,local,options,requests,values}.h)
-# The release had these directly in tensorand/kernels/, and programs may include them from there.
-moved_headers=(kernels/tensor/{dtype,recipe,tensor_spec}.h kernels/selection/selection.h)
 
 # Installs the SDK's headers, and all of ours that they include, in the folder $1.
 install_headers() {
   local rules header name
-  rules=$(g++ -std=c++20 -x c++ -MM -I. -I"$built" "${sdk_headers[@]}" "${moved_headers[@]}")
+  rules=$(g++ -std=c++20 -x c++ -MM -I. -I"$built" "${sdk_headers[@]}")
   grep -oP '(?<= )\w\S*' <<<"$rules" | sort -u | while read -r header; do
     name=${header#"$built"/}
     install -D -m 644 "$header" "$1/tensorand/${name#client/cpp/}"
   done
   find "$1" -type f -exec sed -i -E \
     's|#include "client/cpp/|#include "tensorand/|; s|#include "kernels/|#include "tensorand/kernels/|' {} +
-  for header in "${moved_headers[@]}"; do
-    echo "#include \"tensorand/$header\"" >"$1/tensorand/kernels/${header##*/}"
-  done
   install -m 644 kernels/backends/plugin/tensorand_plugin.h "$1/"
   cp -rL "$TENSORAND_ENV/include/absl" "$1/"
 }

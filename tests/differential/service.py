@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 
 import grpc
+import numpy as np
 from tensorand.v1 import service_pb2, service_pb2_grpc, tensor_pb2
 
 from tests.differential.values import index_of
@@ -15,7 +16,15 @@ def _tensor(call):
     parameters = {key: call[key] for key in names if key in call}
     if call["op"] == "randint":
         parameters["high_inclusive"] = parameters.pop("high") - 1
+    operands = [
+        {"parameter": key, "shape": [len(values)], "data": np.array(values, "<f8").tobytes()}
+        for key, values in parameters.items()
+        if isinstance(values, list)
+    ]
+    for operand in operands:
+        del parameters[operand["parameter"]]
     return {
+        "operands": operands,
         "shape": call["shape"],
         "dtype": f"DTYPE_{call['dtype'].upper()}",
         call["op"].replace("-", "_"): parameters,

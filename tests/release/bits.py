@@ -2,13 +2,14 @@
 
 import hashlib
 import itertools
+import json
 
 import grpc
 from tensorand.v1 import service_pb2, tensor_pb2
 
 from tests.harness import ROOT
 
-FILE = ROOT / "tests/vectors/release-1.jsonl"
+VECTORS = ROOT / "tests/vectors"
 
 # A small card, so that a tensor of the sizes below takes each thread several turns.
 _GEOMETRY = {"torch-cuda": ":2x1024", "paddle-gpu": ":2x1024"}
@@ -28,11 +29,26 @@ _PARAMETERS = {
     "dropout": [{"p": 0.5}, {"p": 0.137}],
     "threshold": [{}],
     "bits": [{}],
+    "gamma": [{"concentration": 2.5, "scale": 1.0}, {"concentration": 0.3, "scale": 0.7}],
+    "beta": [{"a": 2.0, "b": 3.5}, {"a": 0.4, "b": 0.6}],
+    "poisson": [{"rate": 3.5}, {"rate": 40.0}],
+    "binomial": [{"n": 12, "p": 0.3}, {"n": 100, "p": 0.6}],
+    "log-normal": [{"mean": 0.0, "std": 0.25}, {"mean": -1.3, "std": 0.5}],
+    "gumbel": [{"loc": 0.0, "scale": 1.0}, {"loc": -1.3, "scale": 0.02}],
+    "laplace": [{"loc": 0.0, "scale": 1.0}, {"loc": -1.3, "scale": 0.02}],
+    "dirichlet": [{"concentration": 1.0}, {"concentration": 0.3}],
+    "categorical": [{"weights": [1.0, 0.0, 2.5, 4.0]}],
     "randint": [
         {"low": low, "high": high}
         for low, high in [(0, 2), (1, 11), (-100, 101), (0, 2**31 - 1), (-(2**62), 2**62 + 12345)]
     ],
 }
+
+
+def is_withdrawn(stream, draw):
+    """Whether only a stored recipe can still ask for it."""
+    is_complex_uniform = draw["op"] == "uniform" and draw["dtype"].startswith("complex")
+    return stream.startswith("paddle-gpu") and is_complex_uniform and "op_seed" not in draw
 
 
 def digest(service, draw):
@@ -51,7 +67,18 @@ def _candidates(stream, op):
     yield {"shape": _SHAPES[0], **parameters[0]}
 
 
-def cases(stub, service, source="release 1", pinned=()):
+def pinned_in(paths):
+    """The kernels for which these files have a hash that holds on every machine."""
+    return {
+        (case["stream"].partition(":")[0], draw["op"], draw["dtype"])
+        for path in paths
+        for case in map(json.loads, path.read_text().splitlines())
+        for draw in case["draws"]
+        if draw.get("sha256") and "hash_binds" not in draw
+    }
+
+
+def cases(stub, service, source, pinned):
     """One for each kernel that is not yet pinned, of the draws that the server takes."""
     kernels = stub.ListKernels(service_pb2.ListKernelsRequest()).kernels
     on_the_cpu = (kernel for kernel in kernels if kernel.backend == "cpu")

@@ -24,14 +24,14 @@ for stream in ("native", "torch-cpu", "torch-cuda:a100"):
     client.seed(7, stream)
     child = 0 if stream == "torch-cpu" else client.fork_state("child")
     results = [
-        client.normal((3, 40), request_id=stream),
-        client.normal((3, 40), request_id=stream, select=np.s_[1:]),
+        client.normal((3, 40), request_id=stream, arithmetic="portable"),
+        client.normal((3, 40), request_id=stream, arithmetic="portable", select=np.s_[1:]),
         client.uniform(3_000_000, index=child),
         client.uniform(out=np.empty((2, 3), np.float32)),
         client.uniform(9, local=True),
         client.expand(client.reserve(tensorand.spec.randint(5, 0, 9))),
         *client.batch([tensorand.spec.uniform(4)] * 50),
-        client.hold(tensorand.spec.normal(8)).read(),
+        client.hold(tensorand.spec.uniform(8)).read(),
     ]
     print([hashlib.sha256(result.tobytes()).hexdigest() for result in results])
     print(client.get_state().to_json(), len(client.list_devices()))
@@ -88,6 +88,7 @@ def test_a_crashed_servers_file_is_taken_over_with_its_request_ids(start, tmp_pa
     assert (new.DrawBatch(**batch), new.state()) == (first, state)
 
 
+@pytest.mark.skipif("dae088c" not in RELEASE.name, reason="it has today's schema")
 def test_an_old_replica_among_new_ones_is_refused(start, monkeypatch):
     with Postgres() as postgres:
         old = start("old", state=postgres.url())

@@ -3,19 +3,22 @@
 from pathlib import Path
 
 RECORDED = Path(__file__).parent / "recorded"
+# Each release's commit, and the file of tests/vectors/ with the kernels that it added.
+RELEASES = {"dae088c": "release-1.jsonl", "ffaa1a5": "release-2.jsonl"}
 
 # The one kind of fact that may go, but that a released name may not gain.
 REQUIRES = "requires "
 
 
-def read(surface):
-    lines = (RECORDED / f"{surface}.txt").read_text().splitlines()
+def read(release, surface):
+    lines = (RECORDED / release / f"{surface}.txt").read_text().splitlines()
     return {name: set(facts) for name, *facts in (line.split(" | ") for line in lines)}
 
 
-def write(surface, names):
+def write(release, surface, names):
     lines = (" | ".join([name, *sorted(facts)]) + "\n" for name, facts in sorted(names.items()))
-    (RECORDED / f"{surface}.txt").write_text("".join(lines))
+    (RECORDED / release).mkdir(exist_ok=True)
+    (RECORDED / release / f"{surface}.txt").write_text("".join(lines))
 
 
 def breaks(released, current):

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 from tests.harness import BIN, clean_environment
 from tests.release.facts import REQUIRES
@@ -9,7 +10,7 @@ from tests.release.facts import REQUIRES
 _VALUE = re.compile(r"(TEXT|U?INT|FLOAT|BYTES|TIME|ENUM)\b")
 # The help of these is prose. results.py pins their defaults by what they draw.
 _PARAMETERS = {"--low", "--high", "--mean", "--std", "--p", "--diag-val"}
-_IN_PYTHON = {"run", "diff"}  # Their help has another form, and they came after the release.
+_IN_PYTHON = {"run", "diff"}  # Their help has another form.
 
 
 def _entries(text):
@@ -36,6 +37,14 @@ def _flag(name, rest):
     return facts
 
 
+def _in_python(command):
+    text = subprocess.check_output([sys.executable, "-m", "tensorand", command, "-h"], text=True)
+    return {f"tensorand {command}": set()} | {
+        f"tensorand {command} {name}": {"takes a value" if value else "is a switch"}
+        for name, value in re.findall(r"^  (-[\w-]+)( \S+)?", text, re.MULTILINE)
+    }
+
+
 def _command(program, *words):
     environment = clean_environment(HOME="~", XDG_STATE_HOME="")
     text = subprocess.check_output([BIN / program, *words, "--help"], env=environment, text=True)
@@ -43,8 +52,8 @@ def _command(program, *words):
     found, positionals = {command: set()}, 0
     for heading, entry in _entries(text):
         if heading == "SUBCOMMANDS":
-            if entry.split()[0] not in _IN_PYTHON:
-                found |= _command(program, *words, entry.split()[0])
+            name = entry.split()[0]
+            found |= _in_python(name) if name in _IN_PYTHON else _command(program, *words, name)
             continue
         if heading == "POSITIONALS":
             positionals += 1

@@ -1,16 +1,26 @@
 """The facts of the Python SDK: its public names, and how each can be called."""
 
 import dis
+import importlib
+import importlib.util
 import inspect
 import typing
 
 import tensorand
-import tensorand.paddle
 
 from tests.release.facts import REQUIRES
 
 # The rest come only from calls.
-_MADE_BY_USERS = {"AsyncClient", "Client", "Coo", "Csr", "Generator", "Shard", "State"}
+_MADE_BY_USERS = {
+    "AsyncClient",
+    "Client",
+    "Coo",
+    "Csr",
+    "Generator",
+    "Shard",
+    "State",
+    "numpy.BitGenerator",
+}
 _OPAQUE = {"Spec"}
 _PROTOCOLS = {
     f"__{name}__"
@@ -82,7 +92,12 @@ def _named(name, value):
 
 def facts():
     found = {}
-    for prefix, module in (("", tensorand), ("paddle.", tensorand.paddle)):
+    modules = {"": tensorand} | {
+        f"{name}.": importlib.import_module(f"tensorand.{name}")
+        for name in ("numpy", "paddle", "torch")
+        if importlib.util.find_spec(f"tensorand.{name}")
+    }
+    for prefix, module in modules.items():
         for name in module.__all__:
             found.update(_named(prefix + name, getattr(module, name)))
     return found

@@ -49,15 +49,61 @@ seed 8 --stream=torch-cpu
 draw normal --shape=3
 state get --framework-bytes
 """
+# For what the first release lacked.
+_LATER_COMMANDS = """
+seed 9
+draw exponential --shape=9
+draw dropout --shape=99
+draw threshold --shape=9
+draw bits --shape=9
+draw gamma --shape=9 --concentration=2
+draw beta --shape=9 --a=2 --b=3
+draw poisson --shape=3,3 --rate='[0.5, 3, 40]'
+draw binomial --shape=9 --n=20
+draw log-normal --shape=9
+draw gumbel --shape=9
+draw laplace --shape=9
+draw dirichlet --shape=2,3 --concentration=1
+draw categorical --shape=9 --weights='[1, 2, 3]'
+draw uniform --shape=9 --seed=1 --stream=numpy
+draw normal --shape=9 --seed=1 --stream=numpy-legacy
+draw randint --shape=9 --high=1000 --seed=1 --stream=numpy --label=a
+draw uniform --shape=9 --seed=1 --stream=jax --label=3
+draw randint --shape=9 --high=1000 --seed=1 --stream=jax
+draw uniform --shape=9 --seed=1700000000123 --stream=jax
+draw uniform --shape=9 --seed=-1 --stream=torch-cuda:A100-SXM4-80GB
+draw bernoulli --shape=9 --seed=1 --dtype=i8
+seed 8 --stream=numpy
+draw permutation --shape=9
+state get --framework-bytes
+"""
+
+# The commands that now give something else, and how CHANGELOG.md says to get what they gave.
+UPGRADES = {
+    "draw normal --shape=99 --seed=1 --stream=torch-cuda:a100": "--arithmetic=portable",
+    "draw uniform --shape=9 --seed=1 --stream=numpy": "--dtype=float32",
+    "draw normal --shape=9 --seed=1 --stream=numpy-legacy": "--dtype=float32",
+    "draw randint --shape=9 --high=1000 --seed=1 --stream=jax": "--dtype=int64",
+    "draw uniform --shape=9 --seed=1700000000123 --stream=jax": "--seed=[395,3487918203]",
+    "draw bernoulli --shape=9 --seed=1 --dtype=i8": "--dtype=int8",
+}
 
 
-def facts(server):
+def _upgraded(command, flag):
+    words = shlex.split(command)
+    if flag is None:
+        return words
+    return [*(word for word in words if word.split("=")[0] != flag.split("=")[0]), flag]
+
+
+def facts(server, upgrades=None):
     found, space, cli = {}, Space(server.stub), server.cli("")
     for stream in _STREAMS:
         drawn = space.Draw(tensor=uniform(1), source=own_seed(stream=stream))
         found[f"stream {stream!r}"] = {f"is {drawn.info.recipe.stream}"}
-    for command in _COMMANDS.strip().splitlines():
+    commands = _COMMANDS + (_LATER_COMMANDS if "numpy" in cli("kernels") else "")
+    for command in filter(None, commands.splitlines()):
         raw = ["--out=-"] if command.startswith("draw") else []
-        printed = cli.raw(*shlex.split(command), *raw)
-        found[command] = {f"prints {hashlib.sha256(printed).hexdigest()[:16]}"}
+        printed = cli.raw(*_upgraded(command, (upgrades or {}).get(command)), *raw)
+        found.setdefault(command, set()).add(f"prints {hashlib.sha256(printed).hexdigest()[:16]}")
     return found

@@ -10,7 +10,6 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{- define "tensorand.labels" -}}
 {{ include "tensorand.selector" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 

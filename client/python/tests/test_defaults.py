@@ -66,7 +66,7 @@ def test_with_no_dtype_a_draw_has_its_librarys(
     expected = theirs()
     for drawn in every_route(client, 42, stream, name, 6, **parameters):
         assert_same(drawn, expected)
-    assert client.explain(getattr(spec, name)(6, **parameters)).dtype == expected.dtype
+    assert client.explain(getattr(spec, name)(6, **parameters)).kernel.dtype == expected.dtype
     command = ["draw", name, "--shape=6", *(f"--{k}={v}" for k, v in parameters.items())]
     cli("seed", 42, f"--stream={stream}")
     for source in ([], ["--seed=42", f"--stream={stream}", "--local"]):

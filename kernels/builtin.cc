@@ -1,6 +1,5 @@
 #include "kernels/builtin.h"
 
-#include "absl/base/no_destructor.h"
 #include "kernels/dispatch/backend.h"
 #include "kernels/streams/cinn/stream.h"
 #include "kernels/streams/jax/stream.h"
@@ -30,7 +29,7 @@ Registry MakeBuiltinRegistry() {
 }
 
 const Registry& BuiltinRegistry() {
-  static const absl::NoDestructor<Registry> kRegistry(MakeBuiltinRegistry());
+  static const auto* const kRegistry = new Registry(MakeBuiltinRegistry());
   return *kRegistry;
 }
 

@@ -28,14 +28,12 @@ proto_service(
 library(
     name = "translate",
     srcs = [
-        "checksum.cc",
         "translate.cc",
         "translate_distribution.cc",
         "translate_operands.cc",
         "translate_selection.cc",
     ],
     hdrs = [
-        "checksum.h",
         "translate.h",
         "translate_distribution.h",
         "translate_operands.h",
@@ -43,8 +41,8 @@ library(
     visibility = ["//bazel:product"],
     deps = [
         ":tensor_messages",
-        "//kernels/base:crc32c",
         "//kernels/dispatch:registry",
+        "//kernels/saved:checksum",
     ],
 )
 
@@ -64,6 +62,7 @@ library(
         ":translate",
         "//kernels/dispatch:expansion",
         "//kernels/dispatch:fork",
+        "//kernels/selection:selected_bytes",
     ],
 )
 

@@ -45,13 +45,6 @@ absl::StatusOr<Region> ReadRegion(const v1::Delivery& delivery, const Shape& sha
   return Region::Resolve(shape, selection, layout);
 }
 
-absl::StatusOr<int64_t> SelectedBytes(const Region& region, DType dtype) {
-  int64_t bytes = 0;
-  if (!__builtin_mul_overflow(region.size(), SizeOf(dtype), &bytes)) return bytes;
-  return InvalidField("shape", ToString(region.shape()), " in ", Name(dtype),
-                      " is above the limit of 2^63 bytes; select a part of it");
-}
-
 void Describe(const Region& region, DType dtype, v1::TensorInfo& out) {
   out.mutable_shape()->Assign(region.shape().begin(), region.shape().end());
   out.mutable_origin()->Assign(region.origin().begin(), region.origin().end());

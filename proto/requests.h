@@ -10,6 +10,7 @@
 #include "kernels/dispatch/expansion.h"
 #include "kernels/dispatch/registry.h"
 #include "kernels/selection/region.h"
+#include "kernels/selection/selected_bytes.h"
 #include "tensorand/v1/service.pb.h"
 
 namespace tensorand {
@@ -38,9 +39,6 @@ absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& 
                                                           const Registry& registry);
 
 absl::StatusOr<Region> ReadRegion(const v1::Delivery& delivery, const Shape& shape);
-
-// The bytes that `region` selects; refused if they cannot be counted in 63 bits.
-absl::StatusOr<int64_t> SelectedBytes(const Region& region, DType dtype);
 
 // The region must have passed SelectedBytes.
 void Describe(const Region& region, DType dtype, v1::TensorInfo& out);

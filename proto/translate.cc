@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "proto/checksum.h"
+#include "kernels/saved/checksum.h"
 #include "proto/translate_distribution.h"
 #include "proto/translate_operands.h"
 
@@ -34,18 +34,10 @@ absl::StatusOr<State> ReadStart(std::string_view field, const Message& message,
 template <typename Value, typename Message>
 absl::Status CheckChecksum(std::string_view field, const Value& value, const Message& message) {
   if (!message.has_checksum() || message.checksum() == ChecksumOf(value)) return absl::OkStatus();
-  return InvalidField("checksum", "the ", field,
-                      " is damaged; if it was edited on purpose, remove its checksum");
+  return Damaged(field);
 }
 
 }  // namespace
-
-absl::Status CheckFormatVersion(uint32_t version) {
-  if (version == kFormatVersion) return absl::OkStatus();
-  if (version == 0) return InvalidField("format_version", "is required, and is ", kFormatVersion);
-  return InvalidField("format_version", version, " is newer than this release of Tensorand, ",
-                      "which reads version ", kFormatVersion);
-}
 
 void ToProtoWithoutValues(const TensorSpec& tensor, v1::TensorSpec& out) {
   out.mutable_shape()->Assign(tensor.shape.begin(), tensor.shape.end());

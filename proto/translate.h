@@ -8,16 +8,12 @@
 #include "absl/status/statusor.h"
 #include "kernels/base/errors.h"
 #include "kernels/dispatch/registry.h"
+#include "kernels/saved/parameters.h"
 #include "kernels/selection/selection.h"
 #include "kernels/tensor/recipe.h"
 #include "tensorand/v1/tensor.pb.h"
 
 namespace tensorand {
-
-// Of states, recipes and exported namespaces.
-inline constexpr uint32_t kFormatVersion = 1;
-
-absl::Status CheckFormatVersion(uint32_t version);
 
 inline absl::Status CheckNoneUnknown(std::string_view field,
                                      const google::protobuf::UnknownFieldSet& unknown) {

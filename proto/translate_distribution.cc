@@ -1,7 +1,6 @@
 #include "proto/translate_distribution.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
@@ -9,7 +8,7 @@
 #include <vector>
 
 #include "absl/base/no_destructor.h"
-#include "absl/strings/str_replace.h"
+#include "absl/functional/overload.h"
 #include "proto/translate.h"
 
 namespace tensorand {
@@ -32,15 +31,14 @@ const FieldDescriptor* UnsignedTwin(const FieldDescriptor& field) {
   return field.containing_type()->FindFieldByName(absl::StrCat(field.name(), "_unsigned"));
 }
 
-bool IsOperand(const TensorSpec& tensor, const FieldDescriptor& field) {
-  return std::ranges::count(tensor.operands, field.name(), &Operand::parameter) > 0;
-}
-
 absl::StatusOr<WireForm> Match(const Distribution& distribution, const Descriptor& spec) {
-  const std::string name = absl::StrReplaceAll(Name(distribution), {{"-", "_"}});
+  const std::string name = FieldNameOf(distribution);
   WireForm form{distribution, spec.FindFieldByName(name)};
   if (form.field == nullptr || form.field->real_containing_oneof() == nullptr) {
     return InvalidField(name, "is not in the oneof of ", spec.name());
+  }
+  if (form.field->number() != FieldNumberOf(distribution)) {
+    return InvalidField(name, "must have the number ", FieldNumberOf(distribution));
   }
   const Descriptor& message = *form.field->message_type();
   int more_fields = 0;
@@ -59,7 +57,8 @@ absl::StatusOr<WireForm> Match(const Distribution& distribution, const Descripto
     form.parameters.push_back(field);
     if (!kIsRangeEnd<T>) return absl::OkStatus();
     ++more_fields;
-    if (UnsignedTwin(*field) == nullptr)
+    const FieldDescriptor* twin = UnsignedTwin(*field);
+    if (twin == nullptr || twin->number() != field->number() + 1)
       return InvalidField(name, message.name(), " needs ", wanted, "_unsigned");
     return absl::OkStatus();
   };
@@ -140,43 +139,17 @@ absl::Status CheckEncodable(const TensorSpec& tensor) {
       });
 }
 
-const FieldDescriptor& FieldOf(const Distribution& distribution) {
-  return *Forms()[distribution.index()].field;
-}
-
-void ForEachWireValue(const TensorSpec& tensor,
-                      absl::FunctionRef<void(const FieldDescriptor&, WireValue)> visit) {
-  auto fields = Forms()[tensor.distribution.index()].parameters.begin();
-  const auto write = [&]<typename D, typename T>(const Parameter<D, T>& parameter, const T& value) {
-    const FieldDescriptor& field = **fields++;
-    if (IsOperand(tensor, field)) return absl::OkStatus();
-    if constexpr (std::is_same_v<T, double>) {
-      // JSON has no number for an infinity, so one that is the default is left out.
-      if (!std::isinf(value) || value != D{}.*parameter.member) visit(field, value);
-    } else if constexpr (kIsRangeEnd<T>) {
-      visit(value - 1 > INT64_MAX ? *UnsignedTwin(field) : field,
-            static_cast<int64_t>(absl::Int128Low64(value - 1)));
-    } else {
-      visit(field, int64_t{value});
-    }
-    return absl::OkStatus();
-  };
-  ForEachParameter(tensor.distribution, write).IgnoreError();
-}
-
 void WriteDistribution(const TensorSpec& tensor, v1::TensorSpec& out) {
-  Message* message =
-      v1::TensorSpec::GetReflection()->MutableMessage(&out, &FieldOf(tensor.distribution));
+  const FieldDescriptor* choice = Forms()[tensor.distribution.index()].field;
+  Message* message = v1::TensorSpec::GetReflection()->MutableMessage(&out, choice);
   const auto& reflection = *message->GetReflection();
-  ForEachWireValue(tensor, [&](const FieldDescriptor& field, WireValue value) {
-    if (const double* real = std::get_if<double>(&value))
-      return reflection.SetDouble(message, &field, *real);
-    const int64_t integer = std::get<int64_t>(value);
-    if (field.type() == FieldDescriptor::TYPE_BOOL)
-      return reflection.SetBool(message, &field, integer != 0);
-    if (field.type() == FieldDescriptor::TYPE_UINT64)
-      return reflection.SetUInt64(message, &field, integer);
-    reflection.SetInt64(message, &field, integer);
+  ForEachSavedParameter(tensor, [&](const SavedParameter& parameter) {
+    const FieldDescriptor* field = choice->message_type()->FindFieldByNumber(parameter.number);
+    std::visit(absl::Overload{[&](double value) { reflection.SetDouble(message, field, value); },
+                              [&](bool value) { reflection.SetBool(message, field, value); },
+                              [&](int64_t value) { reflection.SetInt64(message, field, value); },
+                              [&](uint64_t value) { reflection.SetUInt64(message, field, value); }},
+               parameter.value);
   });
 }
 

@@ -8,8 +8,8 @@
 #include "absl/strings/escaping.h"
 #include "google/protobuf/descriptor.pb.h"
 #include "google/protobuf/util/message_differencer.h"
+#include "kernels/saved/checksum.h"
 #include "kernels/testing/matchers.h"
-#include "proto/checksum.h"
 #include "proto/translate_distribution.h"
 
 namespace tensorand::test {

@@ -2,13 +2,16 @@
 
 #include <unistd.h>
 
-#include "absl/log/check.h"
+#include <cerrno>
+#include <system_error>
 
 namespace tensorand {
 
 uint64_t SystemEntropy() {
   uint64_t value = 0;
-  PCHECK(getentropy(&value, sizeof value) == 0);
+  if (getentropy(&value, sizeof value) != 0) {
+    throw std::system_error(errno, std::generic_category(), "getentropy");
+  }
   return value;
 }
 

@@ -2,13 +2,11 @@
 
 #include <utility>
 
-#include "absl/base/no_destructor.h"
-
 namespace tensorand {
 namespace {
 
 std::vector<std::unique_ptr<const Backend>>& Registered() {
-  static absl::NoDestructor<std::vector<std::unique_ptr<const Backend>>> backends;
+  static auto* const backends = new std::vector<std::unique_ptr<const Backend>>;
   return *backends;
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <stdexcept>
 #include <utility>
 
-#include "absl/log/absl_check.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -27,10 +27,12 @@ absl::Status CheckState(const Stream& stream, const State& state) {
 void Registry::AddStream(std::unique_ptr<const Stream> stream) {
   const StreamTraits& traits = stream->traits();
   Releases& releases = streams_[traits.name];
-  ABSL_CHECK(traits.pinned == releases.empty())
-      << traits.name << " needs one pinned release, first";
+  if (traits.pinned != releases.empty()) {
+    throw std::logic_error(absl::StrCat(traits.name, " needs one pinned release, first"));
+  }
   for (const auto& other : releases) {
-    ABSL_CHECK(other->traits().release != traits.release) << stream->key() << " is there already";
+    if (other->traits().release == traits.release)
+      throw std::logic_error(stream->key() + " is there already");
   }
   releases.push_back(std::move(stream));
 }

@@ -85,7 +85,8 @@ TEST_F(ReleasesTest, EachHasItsOwnDTypes) {
 
 TEST_F(ReleasesTest, ALaterOneCannotTakeThePin) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_DEATH(Add({.name = "path", .release = "3"}, "path", {}, 3), "one pinned release");
+  EXPECT_THAT([&] { Add({.name = "path", .release = "3"}, "path", {}, 3); },
+              testing::ThrowsMessage<std::logic_error>(testing::HasSubstr("one pinned release")));
 }
 
 TEST_F(ReleasesTest, AStreamsOwnForkMayGiveAStateWiderThanASeed) {

@@ -1,5 +1,7 @@
 #include "kernels/dispatch/stream.h"
 
+// OpenSSL's newer calls would bring all of it into the C library.
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
 #include <algorithm>
@@ -22,7 +24,10 @@ uint64_t ChildSeed(uint64_t seed, std::string_view label) {
   std::string message(reinterpret_cast<const char*>(&seed), sizeof seed);
   message += label;
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(message.data()), message.size(), digest.data());
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  SHA256_Update(&context, message.data(), message.size());
+  SHA256_Final(digest.data(), &context);
   uint64_t child = 0;
   std::memcpy(&child, digest.data(), sizeof child);
   return child;

@@ -38,3 +38,9 @@ library(
         "//kernels/tensor",
     ],
 )
+
+library(
+    name = "selected_bytes",
+    visibility = ["//bazel:product"],
+    deps = [":selection"],
+)

@@ -1,6 +1,12 @@
 load("//bazel:cc.bzl", "VECTORISE", "library")
 
 library(
+    name = "arithmetic_name",
+    visibility = ["//bazel:product"],
+    deps = [":tensor"],
+)
+
+library(
     name = "dtype",
     visibility = ["//kernels:__subpackages__"],
     deps = [

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "proto/checksum.h"
+#include "kernels/saved/checksum.h"
 
 namespace tensorand::server {
 namespace {

@@ -7,7 +7,9 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
+#include "absl/status/status.h"
 #include "kernels/tensor/recipe.h"
 
 namespace tensorand {
@@ -18,5 +20,12 @@ std::string CanonicalBytes(const TensorSpec& tensor);
 
 uint32_t ChecksumOf(const State& state);
 uint32_t ChecksumOf(const Recipe& recipe);
+
+// The refusal of a state or a recipe whose checksum is not its own.
+absl::Status Damaged(std::string_view field);
+
+inline int SavedNumber(Arithmetic arithmetic) {
+  return arithmetic == Arithmetic::kHardware ? 2 : 1;
+}
 
 }  // namespace tensorand

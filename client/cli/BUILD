@@ -11,6 +11,7 @@ library(
         "//client/cpp",
         "//kernels/base:entropy",
         "//kernels/base:files",
+        "//kernels/tensor:arithmetic_name",
         "//proto:json",
         "//proto:service_messages",
         "//proto:translate",

@@ -1,13 +1,16 @@
 #include "client/cli/draw_command.h"
 
+#include <filesystem>
 #include <utility>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/operand_flags.h"
 #include "client/cli/output_file.h"
+#include "client/cli/state_file.h"
 #include "kernels/base/files.h"
 #include "kernels/selection/layout.h"
+#include "kernels/tensor/arithmetic_name.h"
 #include "proto/translate_distribution.h"
 #include "tensorand/v1/tensor.pb.h"
 
@@ -31,12 +34,6 @@ absl::Status ParseTensor(const DrawFlags& flags, client::DrawRequest& request) {
   TENSORAND_RETURN_IF_ERROR(Read("diag-num", flags.diag_num, ParseInteger, diagonal.num));
   TENSORAND_RETURN_IF_ERROR(Read("diag-step", flags.diag_step, ParseInteger, diagonal.step));
   return Read("diag-val", flags.diag_val, ParseReal, diagonal.value);
-}
-
-absl::StatusOr<Arithmetic> ParseArithmetic(std::string_view field, std::string_view text) {
-  if (text == "portable") return Arithmetic::kPortable;
-  if (text == "hardware") return Arithmetic::kHardware;
-  return InvalidField(field, Quoted(text), " is neither portable nor hardware");
 }
 
 absl::Status ParseSource(const DrawFlags& flags, client::DrawRequest& request) {
@@ -82,6 +79,46 @@ std::string Render(const client::Explanation& explanation) {
                       absl::StrJoin(explanation.reasons, "\n  "), "\n");
 }
 
+absl::StatusOr<client::TensorInfo> ExpandHere(const client::DrawRequest& request,
+                                              const client::Recipe& reserved,
+                                              const client::Sink& sink) {
+  if (!request.like.empty()) return InvalidField("like", "cannot be given without a server");
+  TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe,
+                             client::WithOperands(reserved, request.operands));
+  client::Delivery delivery = request.delivery;
+  if (delivery.run_on.empty()) delivery.run_on = request.device;
+  return client::ExpandLocallyTo(recipe, delivery, sink);
+}
+
+absl::Status CheckFitsStateFile(const std::string& path, const DrawFlags& flags,
+                                const client::CallOptions& call) {
+  if (!call.request_id.empty())
+    return InvalidField("request-id", "a state file remembers no requests");
+  if (flags.explain) return InvalidField("explain", "needs a server, and so cannot take --state");
+  for (const auto& [name, other] :
+       {std::pair{"out", flags.output.out}, {"recipe-out", flags.output.recipe_out}}) {
+    if (std::error_code absent; other && std::filesystem::equivalent(*other, path, absent)) {
+      return InvalidField(name, "is the same as --state");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The file moves once nothing can refuse the draw, and before any value is given out.
+absl::StatusOr<client::TensorInfo> DrawFromFile(const std::string& path,
+                                                const client::DrawRequest& request,
+                                                const client::Sink& sink) {
+  TENSORAND_ASSIGN_OR_RETURN(std::unique_ptr<StateFile> file, StateFile::Lock(path));
+  TENSORAND_ASSIGN_OR_RETURN(client::State state, file->Read());
+  TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe, client::ReserveLocally(request, state));
+  const auto begin = [&](const client::TensorInfo& info) -> absl::Status {
+    TENSORAND_RETURN_IF_ERROR(file->Replace(state));
+    file.reset();
+    return sink.begin(info);
+  };
+  return ExpandHere(request, recipe, {begin, sink.write});
+}
+
 }  // namespace
 
 absl::StatusOr<client::DrawRequest> ParseDraw(const DrawFlags& flags) {
@@ -100,26 +137,21 @@ absl::StatusOr<client::DrawRequest> ParseDraw(const DrawFlags& flags) {
 absl::Status RunDraw(const client::Client& client, const DrawFlags& flags,
                      const client::CallOptions& call) {
   TENSORAND_ASSIGN_OR_RETURN(const client::DrawRequest request, ParseDraw(flags));
+  if (flags.state) TENSORAND_RETURN_IF_ERROR(CheckFitsStateFile(*flags.state, flags, call));
   if (flags.explain) {
     TENSORAND_ASSIGN_OR_RETURN(const client::Explanation explanation, client.Explain(request));
     return WriteFile("out", "-", Render(explanation));
   }
   TENSORAND_ASSIGN_OR_RETURN(const client::TensorInfo expected, client::Measure(request));
-  if (flags.local) {
+  const auto fetch = [&](const client::Sink& sink) -> absl::StatusOr<client::TensorInfo> {
+    if (flags.state) return DrawFromFile(*flags.state, request, sink);
+    if (!flags.local) return client.DrawTo(request, sink, call);
     if (!request.own_seed)
       return InvalidField("seed", "is required with --local, which has no server");
-    TENSORAND_ASSIGN_OR_RETURN(const client::Recipe reserved, client::ReserveLocally(request));
-    TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe,
-                               client::WithOperands(reserved, request.operands));
-    client::Delivery delivery = request.delivery;
-    if (!request.like.empty()) return InvalidField("like", "cannot be given with --local");
-    if (delivery.run_on.empty()) delivery.run_on = request.device;
-    return Deliver(flags.output, expected, [&](const client::Sink& sink) {
-      return client::ExpandLocallyTo(recipe, delivery, sink);
-    });
-  }
-  return Deliver(flags.output, expected,
-                 [&](const client::Sink& sink) { return client.DrawTo(request, sink, call); });
+    TENSORAND_ASSIGN_OR_RETURN(const client::Recipe recipe, client::ReserveLocally(request));
+    return ExpandHere(request, recipe, sink);
+  };
+  return Deliver(flags.output, expected, fetch);
 }
 
 absl::Status RunExpand(const client::Client& client, const ExpandFlags& flags) {

@@ -20,7 +20,7 @@ struct DrawFlags {
   std::vector<std::string> like;
 
   std::string device;
-  Flag index, seed, stream, offset, label, op_seed, arithmetic;
+  Flag state, index, seed, stream, offset, label, op_seed, arithmetic;
 
   SelectionFlags selection;
   std::string run_on;

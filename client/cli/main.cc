@@ -130,6 +130,7 @@ class Program {
     CLI::App& seed = Command(app_, "seed", "Restart from a seed", Of(&StateCommands::Seed));
     seed.add_option("seed", state_.argument, "From 0 to 2^64 - 1")->required();
     seed.add_option("--stream", state_.stream, kStreamHelp);
+    seed.add_option("--state", state_.file, "Write the state to this file, with no server");
     DeclareScope(seed, "every device's");
   }
 
@@ -152,6 +153,7 @@ class Program {
     declare("Tensor", "--like", draw_.like, "An example: 'device=gpu dtype=fp16 shape=3,4'")
         ->allow_extra_args(false);
     declare("Source", "--device", draw_.device, "Whose generator, and where it runs");
+    declare("Source", "--state", draw_.state, "A file to draw from and move on, with no server");
     declare("Source", "--index", draw_.index, "A registered state, used without switching");
     declare("Source", "--seed", draw_.seed, "Draw as after `seed`, and touch no generator");
     declare("Source", "--stream", draw_.stream, kStreamHelp);

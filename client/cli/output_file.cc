@@ -18,8 +18,8 @@
 namespace tensorand::cli {
 namespace {
 
-// A command writes at most a tensor and its recipe.
-std::array<std::atomic<const char*>, 2> unfinished_files;
+// A command writes at most a tensor, its recipe and a state.
+std::array<std::atomic<const char*>, 3> unfinished_files;
 
 void RemoveUnfinishedAndDie(int signal) {
   for (const auto& file : unfinished_files) {

@@ -2,9 +2,12 @@
 
 #include <vector>
 
+#include <filesystem>
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+
 #include "client/cli/output_file.h"
+#include "client/cli/state_file.h"
 #include "client/cli/table.h"
 #include "kernels/base/files.h"
 #include "proto/json.h"
@@ -51,11 +54,23 @@ absl::Status Print(const absl::StatusOr<Indices>& indices, const StateFlags& fla
   return WriteFile("out", "-", flags.json ? "[" + list + "]\n" : list + "\n");
 }
 
+absl::Status SeedFile(const std::string& path, const client::OwnSeed& seed) {
+  TENSORAND_ASSIGN_OR_RETURN(const client::State state, client::SeededState(seed));
+  TENSORAND_ASSIGN_OR_RETURN(const auto file, StateFile::Lock(path));
+  // A mistyped name must not cost another kind of file. An empty one is fresh from mktemp.
+  std::error_code absent;
+  if (std::filesystem::file_size(path, absent) > 0 && !absent) {
+    TENSORAND_RETURN_IF_ERROR(file->Read().status());
+  }
+  return file->Replace(state);
+}
+
 }  // namespace
 
 absl::Status StateCommands::Seed() const {
   TENSORAND_ASSIGN_OR_RETURN(const client::OwnSeed own,
                              ParseSeed(flags.argument.value_or(""), flags.stream));
+  if (flags.file) return SeedFile(*flags.file, own);
   return own.words.empty() ? client.Seed(own.seed, own.stream, flags.scope, call)
                            : client.SeedWords(own.words, own.stream, flags.scope, call);
 }

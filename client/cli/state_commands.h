@@ -13,6 +13,7 @@ struct StateFlags {
   Flag argument;  // the command's seed, file, indices or label
   client::Scope scope;
   Flag index;
+  Flag file;  // that takes a server's place
   std::string out = "-";
   std::string stream;
   bool framework_bytes = false;

@@ -70,6 +70,18 @@ absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request) {
   return Recipe(std::move(recipe));
 }
 
+absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request, State& state) {
+  if (request.index || request.own_seed) {
+    return InvalidField(request.index ? "index" : "seed", "cannot be given together with a state");
+  }
+  TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, Encode(request));
+  v1::State moved = state.message();
+  TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe,
+                             local::Reserve(moved, draw.tensor(), draw.source()));
+  state = State(std::move(moved));
+  return Recipe(std::move(recipe));
+}
+
 absl::StatusOr<TensorInfo> DrawLocally(const DrawRequest& request, const Buffer& out) {
   TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest draw, Encode(request));
   TENSORAND_RETURN_IF_ERROR(PlaceLocally(draw.source().own_seed().stream(), out, draw));

@@ -29,6 +29,9 @@ absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request);
 absl::StatusOr<TensorInfo> DrawLocally(const DrawRequest& request, const Buffer& out);
 absl::StatusOr<Tensor> DrawLocally(const DrawRequest& request);
 
+// From `state`, which moves past the draw unless that is refused. ExpandLocally makes the values.
+absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request, State& state);
+
 // A recipe pins its operands, and does not hold them. With them again, it can be expanded.
 absl::StatusOr<Recipe> WithOperands(const Recipe& recipe, std::span<const Operand> operands);
 

@@ -1,4 +1,5 @@
 load("//bazel:cc.bzl", "binary", "library")
+load("//bazel:proto.bzl", "proto_messages")
 
 library(name = "every_second")
 
@@ -37,6 +38,19 @@ library(
 )
 
 library(
+    name = "keepalive",
+    visibility = ["//server/observe:__pkg__"],
+    deps = ["@env//:grpc"],
+)
+
+# Only reflection reads it, so no symbol would keep it in the program.
+proto_messages(
+    name = "error_info",
+    src = "error_info.proto",
+    alwayslink = True,
+)
+
+library(
     name = "options",
     deps = [
         ":running_store",
@@ -50,7 +64,9 @@ library(
 library(
     name = "server",
     deps = [
+        ":error_info",
         ":every_second",
+        ":keepalive",
         ":options",
         ":sockets",
         "//kernels:builtin",

@@ -16,6 +16,7 @@
 #include "kernels/builtin.h"
 #include "server/auth/credentials.h"
 #include "server/every_second.h"
+#include "server/keepalive.h"
 #include "server/rpc/reflection_limit.h"
 #include "server/rpc/service.h"
 #include "server/sockets.h"
@@ -113,9 +114,7 @@ absl::Status Server::Listen(const std::shared_ptr<grpc::ServerCredentials>& cred
   // Otherwise a second server would share the port, and clients would reach either.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);  // Nothing reads its counts.
-  // Pings find clients that vanished in mid-stream, and clients may ping in turn.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+  KeepAlive(builder);
 
   // Probing would open every stream's window to megabytes, for requests that we have not asked for.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);

@@ -1,6 +1,7 @@
 """Errors carry a google.rpc.ErrorInfo that Google's own classes read."""
 
 import json
+import subprocess
 
 import grpc
 import pytest
@@ -32,6 +33,20 @@ def test_a_bad_field_is_named_in_every_kind_of_call(space):
     assert refusal(space.StreamDraw, tensor=uniform(-1)) == ("INVALID_FIELD", "shape")
     draws = [{"tensor": uniform(1)}, {"tensor": uniform(-1)}]
     assert refusal(space.DrawBatch, draws=draws) == ("INVALID_FIELD", "draws[1].shape")
+
+
+def test_grpcurl_shows_the_details(server):
+    request = json.dumps({"tensor": {"shape": [-1], "uniform": {}}})
+    command = ["grpcurl", "-plaintext", "-d", request, server.address]
+    done = subprocess.run(
+        [*command, "tensorand.v1.Tensorand/Draw"], capture_output=True, text=True, timeout=60
+    )
+    assert json.loads(done.stderr[done.stderr.index("{") :]) == {
+        "@type": "type.googleapis.com/google.rpc.ErrorInfo",
+        "reason": "INVALID_FIELD",
+        "domain": "tensorand",
+        "metadata": {"field": "shape"},
+    }
 
 
 def test_an_oversized_reply_has_advice_that_fits_the_call(space):

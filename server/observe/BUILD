@@ -1,5 +1,5 @@
 load("//bazel:cc.bzl", "library")
-load("//bazel:proto.bzl", "proto_messages")
+load("//bazel:proto.bzl", "proto_messages", "proto_service")
 
 library(
     name = "call_report",
@@ -38,11 +38,24 @@ library(
     ],
 )
 
+proto_messages(
+    name = "grpc_health_messages",
+    src = "grpc_health.proto",
+)
+
+proto_service(
+    name = "grpc_health",
+    src = "grpc_health.proto",
+    deps = [":grpc_health_messages"],
+)
+
 library(
     name = "health",
     visibility = ["//server:__subpackages__"],
     deps = [
+        ":grpc_health",
         "//kernels/base:errors",
+        "//server:keepalive",
         "@env//:grpc",
     ],
 )

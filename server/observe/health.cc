@@ -1,13 +1,13 @@
 #include "server/observe/health.h"
 
-#include <grpcpp/generic/generic_stub_callback.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
 #include <chrono>
-#include <future>
 
 #include "kernels/base/errors.h"
+#include "server/keepalive.h"
+#include "server/observe/grpc_health.grpc.pb.h"
 
 namespace tensorand::server {
 
@@ -19,6 +19,7 @@ absl::StatusOr<std::unique_ptr<HealthPort>> HealthPort::Open(const std::string& 
   builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
   builder.RegisterCallbackGenericService(&health->unimplemented_);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  KeepAlive(builder);
   // Anyone who reaches the port may call, so it gets little to spend.
   builder.SetMaxReceiveMessageSize(1024);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(8).Resize(size_t{16} << 20));
@@ -42,28 +43,19 @@ void HealthPort::SetServing(bool serving) {
 void HealthPort::ReportNotServing() { grpc_->GetHealthCheckService()->Shutdown(); }
 
 absl::Status CheckHealth(const std::string& address) {
-  // gRPC ships no stub for this service. Its request is empty, and this reply is status: SERVING.
-  constexpr std::string_view kServing = "\x08\x01";
+  namespace v1 = grpc::health::v1;
   if (address.empty()) return InvalidField("check-health", "needs the server's --health-listen");
   grpc::ChannelArguments direct;
   direct.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  grpc::GenericStubCallback stub(
+  v1::Health::Stub stub(
       grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), direct));
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
-  grpc::Slice bytes;
-  const grpc::ByteBuffer request(&bytes, 1);
-  grpc::ByteBuffer reply;
-  std::promise<grpc::Status> answered;
-  std::future<grpc::Status> answer = answered.get_future();
-  stub.UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &reply,
-                 [&](const grpc::Status& status) { answered.set_value(status); });
-  if (const grpc::Status status = answer.get(); !status.ok()) {
+  v1::HealthCheckResponse reply;
+  if (const grpc::Status status = stub.Check(&context, {}, &reply); !status.ok()) {
     return FieldError(absl::StatusCode::kUnavailable, "check-health", status.error_message());
   }
-  if (reply.DumpToSingleSlice(&bytes).ok() && std::string(bytes.begin(), bytes.end()) == kServing) {
-    return absl::OkStatus();
-  }
+  if (reply.status() == v1::HealthCheckResponse::SERVING) return absl::OkStatus();
   return absl::UnavailableError("check-health: the server is not serving");
 }
 

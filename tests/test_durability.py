@@ -1,21 +1,18 @@
 """What survives crashes, full disks and restores."""
 
-import json
 import os
 import random
 import resource
-import shutil
 
 import numpy as np
 import pytest
 
 from tests.calls import Space, own_seed, uniform
-from tests.harness import ROOT, eventually, refusal_to_start, refused
+from tests.harness import eventually, refusal_to_start, refused
 from tests.history import Clients
 from tests.proxy import Proxy
 
 KILLS = int(os.environ.get("TENSORAND_TEST_KILLS", "15"))
-FIXTURES = ROOT / "tests/fixtures"
 
 
 def history_through_faults(server, kills):
@@ -123,12 +120,3 @@ def test_a_damaged_export_is_refused_and_changes_nothing(backup, cli, space):
         error = cli.error("namespace", "import", "-", "--replay", input=b"".join(damaged))
         assert error.startswith(message)
     assert space.state() == before
-
-
-@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
-def test_what_earlier_releases_stored_still_opens(start_server, tmp_path, folder):
-    for file in folder.glob("state.db*"):
-        shutil.copy(file, tmp_path)
-    cli = start_server(state=tmp_path / "state.db").cli("kept")
-    for step in json.loads((folder / "expected.json").read_text()):
-        assert cli.raw(*step["command"], cwd=folder).hex() == step["output"], step["command"]

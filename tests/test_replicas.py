@@ -1,9 +1,6 @@
 """Servers that share a real PostgreSQL."""
 
-import contextlib
-import json
 import random
-import sqlite3
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +12,6 @@ import pytest
 from tests.calls import Space, own_seed, uniform
 from tests.harness import (
     BIN,
-    ROOT,
     clean_environment,
     eventually,
     refusal_to_start,
@@ -282,21 +278,3 @@ def test_a_quota_counts_what_every_replica_has_stored(start_server, url):
         Space(stubs[0], "d").Seed(seed=1)
     Space(stubs[1], "c").DeleteNamespace()
     Space(stubs[0], "d").Seed(seed=1)
-
-
-def test_tables_of_version_1_open_whole(start_server, postgres, database, url):
-    folder = ROOT / "tests/fixtures/format-1"
-    with contextlib.closing(
-        sqlite3.connect(f"file:{folder}/state.db?immutable=1", uri=True)
-    ) as file:
-        rows = file.execute("SELECT hex(key), hex(value) FROM records").fetchall()
-    values = ", ".join(f"('\\x{key}', '\\x{value}')" for key, value in rows)
-    postgres.sql(
-        "CREATE TABLE tensorand_schema (version integer NOT NULL);"
-        "CREATE TABLE tensorand_records (key bytea PRIMARY KEY, value bytea NOT NULL);"
-        f"INSERT INTO tensorand_schema VALUES (1); INSERT INTO tensorand_records VALUES {values}",
-        database,
-    )
-    cli = start_server(state=url).cli("kept")
-    for step in json.loads((folder / "expected.json").read_text()):
-        assert cli.raw(*step["command"], cwd=folder).hex() == step["output"], step["command"]

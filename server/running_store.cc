@@ -12,16 +12,10 @@
 namespace tensorand::server {
 
 absl::StatusOr<std::string> SkipAhead(const StoreOptions& options, const Registry& registry) {
-  RepairReport report;
-  TENSORAND_ASSIGN_OR_RETURN(
-      const std::string aside, SalvageStore(options.location, [&](Store& store) -> absl::Status {
-        TENSORAND_ASSIGN_OR_RETURN(report, RepairBySkippingAhead(store, registry));
-        return absl::OkStatus();
-      }));
-  return absl::StrCat(
-      "namespaces kept: ", report.namespaces, "\nstates moved ahead: ", report.states,
-      "\ncurrent states that were lost, and now start from entropy: ", report.replaced_states, "\n",
-      aside.empty() ? "" : absl::StrCat("the old files are in ", aside, "\n"));
+  return SalvageStore(options.location, [&](Store& store) -> absl::StatusOr<std::string> {
+    TENSORAND_ASSIGN_OR_RETURN(const RepairReport report, RepairBySkippingAhead(store, registry));
+    return ToString(report);
+  });
 }
 
 absl::StatusOr<std::unique_ptr<RunningStore>> RunningStore::Open(const StoreOptions& options,

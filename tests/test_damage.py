@@ -133,14 +133,13 @@ def test_after_a_flipped_bit_in_the_log_one_command_goes_on_without_repeats(star
     assert "has lost the last" in refusal
     assert "--skip-ahead" in refusal
     assert (tmp_path / LOG).read_bytes() == log
-    assert "states moved ahead: 1\n" in skip_ahead(tmp_path / DATABASE)
+    assert "states moved ahead: 2\n" in skip_ahead(tmp_path / DATABASE)
     assert (tmp_path / "state.db.old-1" / LOG).read_bytes() == log
 
     server.restart()
     assert reserve(space, request_id="early") == early
-    again = space.ForkState(label="late").indices[0]
-    assert again != child
-    assert given.isdisjoint([reserve(space), reserve(space, source={"index": again})])
+    assert space.ForkState(label="late").indices[0] == child
+    assert given.isdisjoint([reserve(space), reserve(space, source={"index": child})])
     assert space.state().seed == 7
 
 

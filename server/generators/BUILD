@@ -91,14 +91,27 @@ library(
 )
 
 library(
+    name = "skip_ahead",
+    deps = [
+        ":records",
+        "//kernels/base:entropy",
+        "//kernels/dispatch:registry",
+    ],
+)
+
+library(
     name = "repair",
-    deps = [":generators"],
+    deps = [
+        ":generators",
+        ":skip_ahead",
+    ],
 )
 
 library(
     name = "backup",
     deps = [
         ":generators",
+        ":skip_ahead",
         "//proto:service_messages",
         "//proto:translate",
     ],

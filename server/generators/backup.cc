@@ -7,6 +7,7 @@
 #include "kernels/dispatch/device_name.h"
 #include "proto/translate.h"
 #include "server/generators/keys.h"
+#include "server/generators/skip_ahead.h"
 
 namespace tensorand::server {
 namespace {
@@ -125,12 +126,17 @@ absl::Status NamespaceImport::Stage(absl::FunctionRef<absl::Status(MeteredTransa
     abandon_time_ = abandon_time;
   }
   // The sweep does not take the namespace's lock, so this stops well before that may start.
-  return generators_.Transact(caller_, [&](MeteredTransaction& records) {
-    if (records.now() < abandon_time_ - absl::ToInt64Microseconds(kLongestImport)) {
-      return body(records);
+  return generators_.Transact(caller_, [&](MeteredTransaction& records) -> absl::Status {
+    if (records.now() >= abandon_time_ - absl::ToInt64Microseconds(kLongestImport)) {
+      return FieldError(absl::StatusCode::kDeadlineExceeded, "entries", "an import is limited to ",
+                        absl::FormatDuration(kLongestImport));
     }
-    return FieldError(absl::StatusCode::kDeadlineExceeded, "entries", "an import is limited to ",
-                      absl::FormatDuration(kLongestImport));
+    // A repair removes what is not yet installed, and may give its incarnation to another.
+    const std::string key = keys::Expiry(abandon_time_, keys::Contents(record_.incarnation()));
+    TENSORAND_ASSIGN_OR_RETURN(const auto scheduled, records.Get<ExpiryRecord>(key));
+    if (scheduled) return body(records);
+    return FieldError(absl::StatusCode::kAborted, "entries",
+                      "the store was repaired during the import; try again");
   });
 }
 
@@ -222,14 +228,12 @@ absl::Status NamespaceImport::Add(MeteredTransaction& records,
   return records.Put(fork_key, fork, caller_.owner);
 }
 
-absl::StatusOr<StateRecord> NamespaceImport::Restore(const v1::State& exported) const {
+absl::StatusOr<StateRecord> NamespaceImport::Restore(const v1::State& exported) {
   const Registry& registry = generators_.registry();
-  TENSORAND_ASSIGN_OR_RETURN(State state, FromProto(exported, registry));
-  if (skip_ahead_) {
-    TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry.FindStream(state.stream));
-    TENSORAND_ASSIGN_OR_RETURN(state.position, stream->SkipAhead(state.position));
-  }
-  return EncodeState(state);
+  TENSORAND_ASSIGN_OR_RETURN(const State state, FromProto(exported, registry));
+  StateRecord record = EncodeState(state);
+  if (skip_ahead_ && SkipAhead(registry, record) == Skip::kUsedUp) ++used_up_states_;
+  return record;
 }
 
 absl::StatusOr<int64_t> NamespaceImport::Finish() {

@@ -32,6 +32,9 @@ class NamespaceImport {
   // Returns how many states there are.
   absl::StatusOr<int64_t> Finish();
 
+  // Those that were too near their end to skip ahead, and so refuse draws.
+  int64_t used_up_states() const { return used_up_states_; }
+
  private:
   struct Pending {
     GeneratorRecord record;
@@ -43,7 +46,7 @@ class NamespaceImport {
   absl::Status Add(const v1::NamespaceEntry::Header& header);
   absl::Status Add(const v1::NamespaceEntry::Generator& generator);
   absl::Status Add(MeteredTransaction& records, const v1::NamespaceEntry::Slot& slot);
-  absl::StatusOr<StateRecord> Restore(const v1::State& exported) const;
+  absl::StatusOr<StateRecord> Restore(const v1::State& exported);
   absl::Status Install(MeteredTransaction& records);
 
   Generators& generators_;
@@ -55,6 +58,7 @@ class NamespaceImport {
   std::string digest_;  // of the entries so far
   int64_t entries_ = 0;
   int64_t states_ = 0;
+  int64_t used_up_states_ = 0;
   bool ended_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/log/log.h"
 #include "google/protobuf/util/time_util.h"
 #include "kernels/base/errors.h"
 #include "server/generators/backup.h"
@@ -113,6 +114,10 @@ absl::Status NamespaceCalls::ImportNamespace(
   }
   TENSORAND_ASSIGN_OR_RETURN(const int64_t states, import.Finish());
   reply.set_states(states);
+  LOG_IF(WARNING, import.used_up_states() > 0)
+      << "the import of namespace " << Quoted(call.caller().space)
+      << " has states too near their end to skip, which refuse draws until seeded or set: "
+      << import.used_up_states();
   return absl::OkStatus();
 }
 

@@ -74,8 +74,19 @@ library(
 )
 
 library(
+    name = "sqlite_pages",
+    deps = ["//kernels/base:errors"],
+)
+
+library(
+    name = "sqlite_rows",
+    deps = [":sqlite_pages"],
+)
+
+library(
     name = "sqlite_salvage",
     deps = [
+        ":sqlite_rows",
         ":sqlite_storage",
         ":store",
     ],

@@ -60,17 +60,14 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::string& location,
   return first;
 }
 
-absl::StatusOr<std::string> SalvageStore(const std::string& location,
-                                         absl::FunctionRef<absl::Status(Store&)> repair) {
+absl::StatusOr<std::string> SalvageStore(
+    const std::string& location, absl::FunctionRef<absl::StatusOr<std::string>(Store&)> repair) {
   TENSORAND_ASSIGN_OR_RETURN(const std::string trimmed, Trimmed(location));
   if (IsMemory(trimmed)) return InvalidField("state", "a store in memory has nothing to repair");
-  if (ResemblesDatabaseUrl(trimmed)) {
-    TENSORAND_RETURN_IF_ERROR(SalvagePostgresql(trimmed, repair));
-    return "";
-  }
-  const absl::StatusOr<std::filesystem::path> aside = SalvageSqlite(location, repair);
-  if (!aside.ok()) return WithPath(aside.status(), location);
-  return aside->string();
+  if (ResemblesDatabaseUrl(trimmed)) return SalvagePostgresql(trimmed, repair);
+  absl::StatusOr<std::string> report = SalvageSqlite(location, repair);
+  if (!report.ok()) return WithPath(report.status(), location);
+  return report;
 }
 
 }  // namespace tensorand::server

@@ -18,8 +18,9 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::string& location,
                                                  absl::Duration disk_timeout = kUsualDiskTimeout);
 
 // Keeps what is sound of the store at `location`, and runs `repair` on it while no server can use
-// it. Only if that succeeds does it open again. Returns where the old files are now, if anywhere.
-absl::StatusOr<std::string> SalvageStore(const std::string& location,
-                                         absl::FunctionRef<absl::Status(Store&)> repair);
+// it. Servers refuse it from then until a repair has finished; one that was cut short anywhere is
+// finished by calling this again. Returns `repair`'s report, and where any old files are now.
+absl::StatusOr<std::string> SalvageStore(
+    const std::string& location, absl::FunctionRef<absl::StatusOr<std::string>(Store&)> repair);
 
 }  // namespace tensorand::server

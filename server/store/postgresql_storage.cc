@@ -213,14 +213,15 @@ absl::StatusOr<std::unique_ptr<Store>> OpenPostgresqlStore(const std::string& ur
   return postgresql::MakeStore(replica, std::move(link));
 }
 
-absl::Status SalvagePostgresql(const std::string& url,
-                               absl::FunctionRef<absl::Status(Store&)> repair) {
+absl::StatusOr<std::string> SalvagePostgresql(
+    const std::string& url, absl::FunctionRef<absl::StatusOr<std::string>(Store&)> repair) {
   TENSORAND_ASSIGN_OR_RETURN(std::vector<PostgresqlSettings> hosts, ReadPostgresqlUrl(url));
   const auto replica = std::make_shared<postgresql::Replica>(std::move(hosts), /*repairs=*/true);
   TENSORAND_ASSIGN_OR_RETURN(const postgresql::Link guard,
                              replica->dialer.Dial(postgresql::BeginRepair));
-  TENSORAND_RETURN_IF_ERROR(repair(*postgresql::MakeStore(replica, {})));
-  return postgresql::FinishRepair(*guard.connection);
+  TENSORAND_ASSIGN_OR_RETURN(std::string report, repair(*postgresql::MakeStore(replica, {})));
+  TENSORAND_RETURN_IF_ERROR(postgresql::FinishRepair(*guard.connection));
+  return report;
 }
 
 }  // namespace tensorand::server

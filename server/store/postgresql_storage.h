@@ -15,8 +15,8 @@ namespace tensorand::server {
 // back without this process's commits, it is shut to all. No error repeats the password.
 absl::StatusOr<std::unique_ptr<Store>> OpenPostgresqlStore(const std::string& url);
 
-// Removes damaged records, and runs `repair` while every replica is shut out.
-absl::Status SalvagePostgresql(const std::string& url,
-                               absl::FunctionRef<absl::Status(Store&)> repair);
+// Removes damaged records, and runs `repair` while every replica is shut out. Returns its report.
+absl::StatusOr<std::string> SalvagePostgresql(
+    const std::string& url, absl::FunctionRef<absl::StatusOr<std::string>(Store&)> repair);
 
 }  // namespace tensorand::server

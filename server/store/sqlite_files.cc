@@ -51,12 +51,25 @@ absl::StatusOr<SqlitePaths> SqlitePaths::Of(const std::filesystem::path& databas
     path = path.parent_path() / target;
   }
   if (error) return InvalidField("state", "cannot find its folder: ", error.message());
-  return SqlitePaths{path, path.string() + "-wal", path.string() + "-receipt"};
+  return SqlitePaths{path, path.string() + "-wal", path.string() + "-receipt",
+                     path.string() + ".repair"};
 }
 
 bool HasContents(const std::filesystem::path& path) {
   const std::optional<struct stat> status = StatusOf(path);
   return status && status->st_size > 0;
+}
+
+absl::Status WriteDurably(const std::filesystem::path& path, std::string_view text) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+  if (file < 0) return Failure("create", path);
+  const absl::Cleanup close_file = [&] { close(file); };
+  while (!text.empty()) {
+    const ssize_t written = write(file, text.data(), text.size());
+    if (written < 0) return Failure("write", path);
+    text.remove_prefix(written);
+  }
+  return fsync(file) == 0 ? absl::OkStatus() : Failure("sync", path);
 }
 
 absl::Status SyncFolderOf(const std::filesystem::path& path) {

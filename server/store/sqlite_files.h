@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -20,10 +21,14 @@ struct SqlitePaths {
   std::filesystem::path database;
   std::filesystem::path log;
   std::filesystem::path receipt;
+  std::filesystem::path repair;  // a folder, which exists until a repair has finished
 };
 
 // False also if it is missing.
 bool HasContents(const std::filesystem::path& path);
+
+// Makes `text` the whole of a file, in a way that survives a power cut.
+absl::Status WriteDurably(const std::filesystem::path& path, std::string_view text);
 
 // Makes the names in the folder of `path` survive a power cut.
 absl::Status SyncFolderOf(const std::filesystem::path& path);

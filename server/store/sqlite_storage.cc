@@ -269,6 +269,10 @@ absl::StatusOr<int> SchemaVersionOf(const SqliteDatabase& database) {
 
 absl::StatusOr<std::unique_ptr<Storage>> OpenSqliteStorage(const std::filesystem::path& path) {
   TENSORAND_ASSIGN_OR_RETURN(SqlitePaths paths, SqlitePaths::Of(path));
+  if (std::error_code unreadable; std::filesystem::is_directory(paths.repair, unreadable)) {
+    return StoreDamaged("a repair is running, or did not finish: its folder is ",
+                        Quoted(paths.repair.filename().string()));
+  }
   // SQLite would take it for a new database, and delete the log.
   if ((HasContents(paths.receipt) || HasContents(paths.log)) && !HasContents(paths.database)) {
     return StoreDamaged(

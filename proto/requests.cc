@@ -4,7 +4,6 @@
 
 #include "kernels/base/errors.h"
 #include "kernels/dispatch/fork.h"
-#include "kernels/selection/operand_checks.h"
 #include "proto/translate.h"
 
 namespace tensorand {
@@ -25,7 +24,6 @@ absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& 
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("source", source));
   ReservationRequest wanted;
   TENSORAND_ASSIGN_OR_RETURN(wanted.tensor, FromProto(tensor));
-  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(wanted.tensor));
   TENSORAND_ASSIGN_OR_RETURN(wanted.generator, DeviceName::Parse(source.device()));
   if (source.has_index()) wanted.index = source.index();
   if (source.has_own_seed()) {

@@ -34,6 +34,7 @@ absl::StatusOr<State> ReadSeed(const Message& message, const Registry& registry)
 
 absl::StatusOr<State> ReadOwnSeed(const v1::OwnSeed& own, const Registry& registry);
 
+// The operands' values are left for CheckOperands or CheckWholeOperands, which can be stopped.
 absl::StatusOr<ReservationRequest> ReadReservationRequest(const v1::TensorSpec& tensor,
                                                           const v1::Source& source,
                                                           const Registry& registry);

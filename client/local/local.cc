@@ -55,11 +55,11 @@ Devices& ThisProcess() {
 }
 
 absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor,
-                                           const v1::Selection& selection) {
+                                           const v1::Selection& selection, const StopToken& stop) {
   TENSORAND_ASSIGN_OR_RETURN(TensorSpec spec, FromProto(tensor));
   TENSORAND_ASSIGN_OR_RETURN(const Selection chosen, FromProto(selection));
-  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(spec));
-  TENSORAND_ASSIGN_OR_RETURN(spec, WithOperandsCut(std::move(spec), chosen));
+  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(spec, stop));
+  TENSORAND_ASSIGN_OR_RETURN(spec, WithOperandsCut(std::move(spec), chosen, stop));
   auto cut = Written<v1::TensorSpec>(spec);
   cut.set_dtype(tensor.dtype());
   return cut;
@@ -74,11 +74,11 @@ absl::StatusOr<v1::DType> DTypeOn(std::string_view stream, const v1::TensorSpec&
 }
 
 absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery,
-                                       v1::TensorSpec* pinned) {
+                                       v1::TensorSpec* pinned, const StopToken& stop) {
   TENSORAND_ASSIGN_OR_RETURN(const TensorSpec spec, FromProto(tensor));
   TENSORAND_ASSIGN_OR_RETURN(const Region region, ReadRegion(delivery, spec.shape));
   TENSORAND_RETURN_IF_ERROR(SelectedBytes(region, spec.dtype).status());
-  TENSORAND_RETURN_IF_ERROR(CheckOperands(spec, region));
+  TENSORAND_RETURN_IF_ERROR(CheckOperands(spec, region, stop));
   if (pinned != nullptr) {
     ToProtoWithoutValues(spec, *pinned);
     pinned->set_dtype(tensor.dtype());
@@ -132,11 +132,13 @@ absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label) 
   return Written<v1::State>(child);
 }
 
-absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source) {
+absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source,
+                                const StopToken& stop) {
   const DefaultFloatEnvironment arithmetic;
   const Registry& registry = BuiltinRegistry();
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
                              ReadReservationRequest(tensor, source, registry));
+  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(draw.tensor, stop));
   if (!draw.own_state) return InvalidField("seed", "is required where there is no server");
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
                              registry.Plan(*draw.own_state, draw.tensor, draw.options));
@@ -149,6 +151,7 @@ absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tenso
   const Registry& registry = BuiltinRegistry();
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
                              ReadReservationRequest(tensor, source, registry));
+  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(draw.tensor, stop));
   TENSORAND_ASSIGN_OR_RETURN(State moved, FromProto(state, registry));
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, registry.Plan(moved, draw.tensor, draw.options));
   TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry.FindStream(moved.stream));
@@ -158,7 +161,7 @@ absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tenso
 }
 
 absl::StatusOr<Expansion> Prepare(const v1::ExpandRequest& request, std::string_view usual,
-                                  v1::TensorInfo& info) {
+                                  v1::TensorInfo& info, const StopToken& stop) {
   const DefaultFloatEnvironment arithmetic;
   const v1::Delivery& delivery = request.delivery();
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, FromProto(request.recipe(), BuiltinRegistry()));
@@ -170,7 +173,7 @@ absl::StatusOr<Expansion> Prepare(const v1::ExpandRequest& request, std::string_
   TENSORAND_ASSIGN_OR_RETURN(
       Expansion expansion,
       Expansion::Create(BuiltinRegistry(), recipe, std::move(region),
-                        {*device, ThisProcess().cpu(), !delivery.no_fallback()}));
+                        {*device, ThisProcess().cpu(), !delivery.no_fallback()}, stop));
   Describe(recipe, expansion, info);
   return expansion;
 }
@@ -180,7 +183,7 @@ absl::StatusOr<v1::TensorInfo> Expand(const v1::ExpandRequest& request, const Bu
   const DefaultFloatEnvironment arithmetic;
   TENSORAND_ASSIGN_OR_RETURN(const Device* home, FindDevice(out.device, "out"));
   v1::TensorInfo info;
-  TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Prepare(request, out.device, info));
+  TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Prepare(request, out.device, info, stop));
   if (request.start_byte() < 0) return InvalidField("start_byte", "must not be negative");
   TENSORAND_RETURN_IF_ERROR(CheckSize(info.size_bytes() - request.start_byte(), out));
   TENSORAND_RETURN_IF_ERROR(

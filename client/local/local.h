@@ -26,13 +26,15 @@ struct Buffer {
 // tensor has no dtype, that is the native stream's default; DTypeOn gives another's.
 // `pinned` gets the tensor with only the digests of its operands, which is enough to reserve it.
 absl::StatusOr<v1::TensorInfo> Measure(const v1::TensorSpec& tensor, const v1::Delivery& delivery,
-                                       v1::TensorSpec* pinned = nullptr);
+                                       v1::TensorSpec* pinned = nullptr,
+                                       const StopToken& stop = {});
 
 absl::StatusOr<v1::DType> DTypeOn(std::string_view stream, const v1::TensorSpec& tensor);
 
 // The tensor with only those values of its operands that the selection needs.
 absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor,
-                                           const v1::Selection& selection);
+                                           const v1::Selection& selection,
+                                           const StopToken& stop = {});
 
 // Refuses, before anything is reserved, a buffer or a device that Expand would refuse.
 absl::Status CheckBuffer(const v1::TensorInfo& measured, const v1::Delivery& delivery,
@@ -48,7 +50,8 @@ absl::StatusOr<v1::State> Seeded(const v1::OwnSeed& seed);
 absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label);
 
 // The recipe of a draw that has its own seed.
-absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source);
+absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source,
+                                const StopToken& stop = {});
 
 // The same from `state`, which is moved past the draw unless it is refused.
 absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
@@ -61,7 +64,7 @@ absl::StatusOr<v1::TensorInfo> Expand(const v1::ExpandRequest& request, const Bu
 
 // The same for reading piece by piece, on the delivery's device or else on `usual`.
 absl::StatusOr<Expansion> Prepare(const v1::ExpandRequest& request, std::string_view usual,
-                                  v1::TensorInfo& info);
+                                  v1::TensorInfo& info, const StopToken& stop = {});
 
 absl::StatusOr<v1::State> DecodeFrameworkState(const v1::FrameworkState& state);
 absl::StatusOr<v1::FrameworkState> EncodeFrameworkState(const v1::State& state);

@@ -33,6 +33,15 @@ library(
 )
 
 library(
+    name = "pacer",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":errors",
+        ":stop_token",
+    ],
+)
+
+library(
     name = "stop_token",
     visibility = ["//bazel:product"],
     deps = ["@env//:absl"],

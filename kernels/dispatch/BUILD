@@ -33,9 +33,17 @@ library(
 )
 
 library(
+    name = "row_reader",
+    deps = [":interfaces"],
+)
+
+library(
     name = "expansion",
     visibility = ["//bazel:product"],
-    deps = [":registry"],
+    deps = [
+        ":registry",
+        ":row_reader",
+    ],
 )
 
 library(

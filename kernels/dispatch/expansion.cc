@@ -32,9 +32,10 @@ absl::Status CheckLayout(const Recipe& recipe, const Region& region) {
 }
 
 absl::StatusOr<Expansion> Expansion::Create(const Registry& registry, const Recipe& recipe,
-                                            Region region, const Target& target) {
+                                            Region region, const Target& target,
+                                            const StopToken& stop) {
   TENSORAND_RETURN_IF_ERROR(CheckLayout(recipe, region));
-  TENSORAND_RETURN_IF_ERROR(CheckOperands(recipe.tensor, region));
+  TENSORAND_RETURN_IF_ERROR(CheckOperands(recipe.tensor, region, stop));
   TENSORAND_ASSIGN_OR_RETURN(Dispatch dispatch, ChooseKernel(registry, recipe, target));
   return Expansion(recipe, std::move(region), std::move(dispatch));
 }
@@ -43,7 +44,8 @@ Expansion::Expansion(const Recipe& recipe, Region region, Dispatch dispatch)
     : region_(std::move(region)),
       dispatch_(std::move(dispatch)),
       dtype_(recipe.tensor.dtype),
-      kernel_((*dispatch_.factory)(recipe)) {
+      kernel_((*dispatch_.factory)(recipe)),
+      rows_(RowReader::For(recipe.tensor, region_)) {
   if (const std::optional<Diagonal>& diagonal = recipe.tensor.diagonal) {
     diagonal_ = {.count = static_cast<uint64_t>(diagonal->num),
                  .spacing = static_cast<uint64_t>(diagonal->step) + 1,
@@ -69,6 +71,7 @@ absl::StatusOr<FillJob> Expansion::JobFor(int64_t offset, std::span<std::byte> o
 
 absl::Status Expansion::Read(int64_t offset, std::span<std::byte> out, const StopToken& stop) {
   TENSORAND_ASSIGN_OR_RETURN(const FillJob job, JobFor(offset, out));
+  if (rows_) return rows_->Read(device(), job, out.data(), stop);
   return device().FillHost(job, out.data(), stop);
 }
 
@@ -76,6 +79,11 @@ absl::Status Expansion::ReadResident(int64_t offset, std::span<std::byte> out,
                                      const FillContext& context) {
   TENSORAND_ASSIGN_OR_RETURN(const FillJob job, JobFor(offset, out));
   return device().FillResident(job, out.data(), context);
+}
+
+int64_t Expansion::longest_launch_bytes() const {
+  constexpr int64_t kMost = int64_t{1} << 30;
+  return rows_ ? rows_->longest_launch() * SizeOf(dtype_) : kMost;
 }
 
 }  // namespace tensorand

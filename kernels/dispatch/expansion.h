@@ -20,6 +20,7 @@
 #include "absl/status/statusor.h"
 #include "kernels/dispatch/device.h"
 #include "kernels/dispatch/registry.h"
+#include "kernels/dispatch/row_reader.h"
 #include "kernels/selection/region.h"
 
 namespace tensorand {
@@ -49,9 +50,10 @@ absl::Status CheckLayout(const Recipe& recipe, const Region& region);
 class Expansion {
  public:
   // `recipe` must come from Registry::Plan or have passed Registry::Validate, and `region` must
-  // be resolved against its shape.
+  // be resolved against its shape. `stop` is for checking the operands.
   static absl::StatusOr<Expansion> Create(const Registry& registry, const Recipe& recipe,
-                                          Region region, const Target& target);
+                                          Region region, const Target& target,
+                                          const StopToken& stop = {});
 
   const Region& region() const { return region_; }
   const Shape& shape() const { return region_.shape(); }
@@ -65,6 +67,9 @@ class Expansion {
   // The same into memory of device(). On a GPU the work is only enqueued, on `context.queue`.
   absl::Status ReadResident(int64_t offset, std::span<std::byte> out, const FillContext& context);
 
+  // How many bytes a GPU may be given at once by one who waits for it, and must be able to stop.
+  int64_t longest_launch_bytes() const;
+
  private:
   Expansion(const Recipe& recipe, Region region, Dispatch dispatch);
   absl::StatusOr<FillJob> JobFor(int64_t offset, std::span<std::byte> out) const;
@@ -74,6 +79,7 @@ class Expansion {
   DType dtype_;
   std::unique_ptr<Kernel> kernel_;
   std::optional<DiagonalPatch> diagonal_;
+  std::optional<RowReader> rows_;
 };
 
 }  // namespace tensorand

@@ -16,6 +16,7 @@ absl::Status ExpandOnto(const Device& home, Expansion& expansion, int64_t offset
   constexpr size_t kPieceBytes = size_t{1} << 20;
   std::vector<std::byte> staging(std::min(kPieceBytes, out.size()));
   for (size_t done = 0; done < out.size(); done += kPieceBytes) {
+    TENSORAND_RETURN_IF_ERROR(context.stop.Check());
     const auto piece = std::span(staging).first(std::min(kPieceBytes, out.size() - done));
     TENSORAND_RETURN_IF_ERROR(
         expansion.Read(offset + static_cast<int64_t>(done), piece, context.stop));

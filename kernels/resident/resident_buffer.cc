@@ -54,10 +54,10 @@ absl::Status ResidentBuffer::Fill(Expansion& expansion, const StopToken& stop) {
   const std::span<std::byte> all(memory_.get(), size_);
   const DeviceMemory* own = device_->memory();
   if (own == nullptr) return expansion.Read(0, all, stop);
-  constexpr int64_t kPieceBytes = int64_t{1} << 30;
-  for (int64_t done = 0; done < size_; done += kPieceBytes) {
+  const int64_t most = expansion.longest_launch_bytes();
+  for (int64_t done = 0; done < size_; done += most) {
     TENSORAND_RETURN_IF_ERROR(stop.Check());
-    const std::span piece = all.subspan(done, std::min(kPieceBytes, size_ - done));
+    const std::span piece = all.subspan(done, std::min(most, size_ - done));
     TENSORAND_RETURN_IF_ERROR(own->RunAndWait(
         [&](void* queue) { return ExpandOnto(*device_, expansion, done, piece, {stop, queue}); }));
   }

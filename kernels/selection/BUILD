@@ -14,6 +14,7 @@ library(
     name = "selection",
     srcs = [
         "layout.cc",
+        "operand_bounds.cc",
         "operand_checks.cc",
         "operand_map.cc",
         "operand_part.cc",
@@ -23,6 +24,7 @@ library(
     ],
     hdrs = [
         "layout.h",
+        "operand_bounds.h",
         "operand_checks.h",
         "operand_map.h",
         "operand_part.h",
@@ -34,6 +36,7 @@ library(
     visibility = ["//bazel:product"],
     deps = [
         ":runs",
+        "//kernels/base:pacer",
         "//kernels/base:stop_token",
         "//kernels/tensor",
     ],

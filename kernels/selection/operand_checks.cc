@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <vector>
 
 #include "kernels/base/errors.h"
+#include "kernels/base/pacer.h"
+#include "kernels/selection/operand_bounds.h"
 #include "kernels/selection/operand_map.h"
 
 namespace tensorand {
@@ -47,13 +50,28 @@ bool HoldsAtExtremes(const TensorSpec& tensor, Arguments arguments, Checker chec
   return true;
 }
 
+// The steps that a check may take for the sake of its operands alone.
+uint64_t StepsAllowedFor(const TensorSpec& tensor) {
+  uint64_t steps = uint64_t{1} << 12;
+  for (const Operand& operand : tensor.operands) steps += 16 * operand.values->numbers.size();
+  return steps;
+}
+
+// And the most that it may take beyond those, however much is selected.
+constexpr uint64_t kMostStepsForOutput = uint64_t{1} << 26;
+
+absl::Status TooWidelyBroadcast(const TensorSpec& tensor) {
+  return InvalidField(tensor.operands.front().parameter,
+                      "is broadcast too widely to be checked element by element; give it whole, "
+                      "and in the tensor's shape");
+}
+
 // Goes through the positions of a region, in as few steps as it can.
 class Walk {
  public:
-  Walk(const TensorSpec& tensor, const ArgumentMaps& maps, std::optional<Checker> check)
-      : tensor_(tensor), maps_(maps), check_(check) {
-    for (const OperandMap& map : maps.maps) steps_left_ += 16 * map.size;
-  }
+  Walk(const TensorSpec& tensor, const ArgumentMaps& maps, std::optional<Checker> check,
+       uint64_t most_steps, Pacer& pacer)
+      : tensor_(tensor), maps_(maps), check_(check), steps_left_(most_steps), pacer_(pacer) {}
 
   absl::Status Over(const Region& region) {
     // An element of a Dirichlet needs its whole row.
@@ -85,13 +103,9 @@ class Walk {
         varies |= stretches[i].step != 0;
       }
       const uint64_t steps = check_ && varies ? count : 1;
-      if (steps > steps_left_) {
-        return InvalidField(
-            tensor_.operands.front().parameter,
-            "is broadcast too widely to be checked element by element; give it whole, "
-            "and in the tensor's shape");
-      }
+      if (steps > steps_left_) return TooWidelyBroadcast(tensor_);
       steps_left_ -= steps;
+      TENSORAND_RETURN_IF_ERROR(pacer_.Step());
       for (uint64_t step = 0; check_ && step < steps; ++step) {
         Arguments arguments = maps_.scalars;
         for (size_t i = 0; i < stretches.size(); ++i) {
@@ -100,6 +114,7 @@ class Walk {
             arguments.bits[i] = numbers[stretches[i].first + step * stretches[i].step];
         }
         TENSORAND_RETURN_IF_ERROR((*check_)(arguments));
+        TENSORAND_RETURN_IF_ERROR(pacer_.Step());
       }
       position += count;
     }
@@ -117,10 +132,11 @@ class Walk {
   const TensorSpec& tensor_;
   const ArgumentMaps& maps_;
   std::optional<Checker> check_;
-  uint64_t steps_left_ = uint64_t{1} << 26;
+  uint64_t steps_left_;
+  Pacer& pacer_;
 };
 
-absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights) {
+absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights, Pacer& pacer) {
   const auto length = static_cast<size_t>(RowLength(tensor));
   const auto ragged = [&](uint64_t place) { return place % length != 0; };
   if (ragged(weights.run_length()) ||
@@ -135,6 +151,7 @@ absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights
   const bool replace = std::get<Categorical>(tensor.distribution).replace;
   const int64_t needed = replace ? 1 : LastSize(tensor.shape);
   for (size_t first = 0; first < weights.numbers.size(); first += length) {
+    TENSORAND_RETURN_IF_ERROR(pacer.Step(length));
     const int64_t positive = std::ranges::count_if(weights.numbers.subspan(first, length),
                                                    [](uint64_t bits) { return bits << 1 != 0; });
     if (positive < needed) {
@@ -148,22 +165,51 @@ bool IsWhole(const Operand& operand) {
   return operand.values != nullptr && !operand.values->starts;
 }
 
-// The tensor without the repeats along which every operand is broadcast.
-TensorSpec Unrepeated(TensorSpec tensor) {
-  std::ranges::fill(tensor.shape, 1);
+// Checks every element, by way of the operands' bounds at each position of `shared`.
+absl::Status CheckAtBounds(const TensorSpec& tensor, const Shape& shared, Checker check,
+                           Pacer& pacer) {
+  std::vector<TensorSpec> corners = {{tensor.distribution, shared, tensor.dtype}};
   for (const Operand& operand : tensor.operands) {
-    auto size = tensor.shape.rbegin();
-    for (auto own = operand.shape.rbegin(); own != operand.shape.rend(); ++own, ++size) {
-      if (*own != 1) *size = *own;
+    TENSORAND_ASSIGN_OR_RETURN(const std::vector<Operand> bounds, BoundsOf(operand, shared, pacer));
+    std::vector<TensorSpec> more;
+    for (const TensorSpec& corner : corners) {
+      for (const Operand& bound : bounds) more.emplace_back(corner).operands.push_back(bound);
     }
+    corners = std::move(more);
   }
-  return tensor;
+  TENSORAND_ASSIGN_OR_RETURN(const Region all, Region::Resolve(shared, All{}));
+  for (const TensorSpec& corner : corners) {
+    TENSORAND_ASSIGN_OR_RETURN(const ArgumentMaps maps, ArgumentMaps::Of(corner));
+    TENSORAND_RETURN_IF_ERROR(Walk(corner, maps, check, UINT64_MAX, pacer).Over(all));
+  }
+  return absl::OkStatus();
 }
 
-absl::Status Check(const TensorSpec& tensor, const Region* part) {
+// `region` may be null if the operands are whole.
+absl::Status CheckElements(const TensorSpec& tensor, const ArgumentMaps& maps, const Region* region,
+                           Checker check, Pacer& pacer) {
+  const bool holds = HoldsAtExtremes(tensor, maps.scalars, check);
+  const uint64_t allowed = StepsAllowedFor(tensor);
+  const uint64_t most = allowed + kMostStepsForOutput;
+  if (std::ranges::all_of(tensor.operands, IsWhole)) {
+    if (holds) return absl::OkStatus();
+    const Shape shared = SharedShape(tensor);
+    const uint64_t selected = region == nullptr ? 0 : region->size();
+    if (CornerCount(tensor, shared) <= static_cast<double>(std::min(allowed + selected, most))) {
+      return CheckAtBounds(tensor, shared, check, pacer);
+    }
+    if (selected > most) return TooWidelyBroadcast(tensor);
+  }
+  if (region == nullptr) return absl::OkStatus();
+  return Walk(tensor, maps, holds ? std::nullopt : std::optional(check), most, pacer).Over(*region);
+}
+
+absl::Status Check(const TensorSpec& tensor, const Region* region, const StopToken& stop) {
+  TENSORAND_RETURN_IF_ERROR(Validate(tensor));
   TENSORAND_ASSIGN_OR_RETURN(const ArgumentMaps maps, ArgumentMaps::Of(tensor));
+  Pacer pacer(stop);
   if (RowFormOf(tensor.distribution) == RowForm::kOwn) {
-    TENSORAND_RETURN_IF_ERROR(CheckWeights(tensor, *tensor.operands.front().values));
+    TENSORAND_RETURN_IF_ERROR(CheckWeights(tensor, *tensor.operands.front().values, pacer));
   }
   return std::visit(
       [&](const auto& distribution) -> absl::Status {
@@ -173,33 +219,21 @@ absl::Status Check(const TensorSpec& tensor, const Region* part) {
         const auto check = [&](const Arguments& arguments) {
           return CheckAsNumbers(distribution, arguments, tensor.dtype);
         };
-        const bool holds = HoldsAtExtremes(tensor, maps.scalars, check);
-        if (part != nullptr) {
-          return Walk(tensor, maps, holds ? std::nullopt : std::optional<Checker>(check))
-              .Over(*part);
-        }
-        if (holds) return absl::OkStatus();
-        const TensorSpec joint = Unrepeated(tensor);
-        TENSORAND_ASSIGN_OR_RETURN(const ArgumentMaps joint_maps, ArgumentMaps::Of(joint));
-        TENSORAND_ASSIGN_OR_RETURN(const Region all, Region::Resolve(joint.shape, All{}));
-        return Walk(joint, joint_maps, check).Over(all);
+        return CheckElements(tensor, maps, region, check, pacer);
       },
       tensor.distribution);
 }
 
 }  // namespace
 
-absl::Status CheckOperands(const TensorSpec& tensor, const Region& region) {
-  if (tensor.operands.empty()) return absl::OkStatus();
-  TENSORAND_RETURN_IF_ERROR(Validate(tensor));
-  return Check(tensor, std::ranges::all_of(tensor.operands, IsWhole) ? nullptr : &region);
+absl::Status CheckOperands(const TensorSpec& tensor, const Region& region, const StopToken& stop) {
+  return tensor.operands.empty() ? absl::OkStatus() : Check(tensor, &region, stop);
 }
 
-absl::Status CheckWholeOperands(const TensorSpec& tensor) {
+absl::Status CheckWholeOperands(const TensorSpec& tensor, const StopToken& stop) {
   if (tensor.operands.empty() || !std::ranges::all_of(tensor.operands, IsWhole))
     return absl::OkStatus();
-  TENSORAND_RETURN_IF_ERROR(Validate(tensor));
-  return Check(tensor, nullptr);
+  return Check(tensor, nullptr, stop);
 }
 
 }  // namespace tensorand

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/base/errors.h"
+#include "kernels/base/pacer.h"
 #include "kernels/selection/patterns.h"
 #include "kernels/selection/region.h"
 #include "kernels/selection/shard.h"
@@ -18,7 +19,8 @@ struct Part {
 };
 
 // `own` is the operand's shape, with the tensor's rank. Its first `cut` dimensions may be cut.
-absl::StatusOr<Part> PartOf(Box box, const Shape& /*shape*/, const Shape& own, size_t cut) {
+absl::StatusOr<Part> PartOf(Box box, const Shape& /*shape*/, const Shape& own, size_t cut,
+                            const StopToken& stop) {
   box.ranges.resize(std::min(box.ranges.size(), cut));
   for (size_t i = 0; i < box.ranges.size(); ++i) {
     if (own[i] == 1) box.ranges[i] = {};
@@ -26,31 +28,34 @@ absl::StatusOr<Part> PartOf(Box box, const Shape& /*shape*/, const Shape& own, s
   TENSORAND_ASSIGN_OR_RETURN(const Region region, Region::Resolve(own, box));
   Part part;
   TENSORAND_RETURN_IF_ERROR(region.ForEachRuns(0, region.size(), [&](const Runs& runs, int64_t) {
-    for (uint64_t run = 0; run < runs.count; ++run) {
-      part.starts.push_back(static_cast<int64_t>(runs.Start(run)));
-    }
     part.length = runs.length;
-    return absl::OkStatus();
+    return PacedLoop(runs.count, stop, [&](uint64_t run) {
+      part.starts.push_back(static_cast<int64_t>(runs.Start(run)));
+    });
   }));
   return part;
 }
 
-absl::StatusOr<Part> PartOf(const All& /*all*/, const Shape& shape, const Shape& own, size_t cut) {
-  return PartOf(Box{}, shape, own, cut);
+absl::StatusOr<Part> PartOf(const All& /*all*/, const Shape& shape, const Shape& own, size_t cut,
+                            const StopToken& stop) {
+  return PartOf(Box{}, shape, own, cut, stop);
 }
 
-absl::StatusOr<Part> PartOf(const Shard& shard, const Shape& shape, const Shape& own, size_t cut) {
+absl::StatusOr<Part> PartOf(const Shard& shard, const Shape& shape, const Shape& own, size_t cut,
+                            const StopToken& stop) {
   TENSORAND_ASSIGN_OR_RETURN(Box box, BoxOf(shard, shape));
-  return PartOf(std::move(box), shape, own, cut);
+  return PartOf(std::move(box), shape, own, cut, stop);
 }
 
 template <typename Listing>
 absl::StatusOr<Part> PartOf(const Listing& listing, const Shape& shape, const Shape& own,
-                            size_t cut) {
+                            size_t cut, const StopToken& stop) {
   TENSORAND_ASSIGN_OR_RETURN(Pattern pattern, PatternOf(listing, shape));
   cut = std::min(cut, pattern.dimensions);
   const int64_t length = ElementCount({own.begin() + static_cast<int>(cut), own.end()});
+  Pacer pacer(stop);
   for (int64_t& position : pattern.positions) {
+    TENSORAND_RETURN_IF_ERROR(pacer.Step());
     int64_t rest = std::exchange(position, 0);
     int64_t stride = length;
     for (size_t i = pattern.dimensions; i-- > 0; rest /= shape[i]) {
@@ -59,7 +64,7 @@ absl::StatusOr<Part> PartOf(const Listing& listing, const Shape& shape, const Sh
       stride *= own[i];
     }
   }
-  std::ranges::sort(pattern.positions);
+  TENSORAND_RETURN_IF_ERROR(PacedSort(std::span(pattern.positions), stop));
   const auto repeats = std::ranges::unique(pattern.positions);
   pattern.positions.erase(repeats.begin(), repeats.end());
   return Part{std::move(pattern.positions), static_cast<uint64_t>(length)};
@@ -67,7 +72,8 @@ absl::StatusOr<Part> PartOf(const Listing& listing, const Shape& shape, const Sh
 
 }  // namespace
 
-absl::StatusOr<TensorSpec> WithOperandsCut(TensorSpec tensor, const Selection& selection) {
+absl::StatusOr<TensorSpec> WithOperandsCut(TensorSpec tensor, const Selection& selection,
+                                           const StopToken& stop) {
   TENSORAND_RETURN_IF_ERROR(Validate(tensor));
   TENSORAND_RETURN_IF_ERROR(Region::Resolve(tensor.shape, selection).status());
   const bool by_row = RowFormOf(tensor.distribution) != RowForm::kNone;
@@ -77,13 +83,15 @@ absl::StatusOr<TensorSpec> WithOperandsCut(TensorSpec tensor, const Selection& s
     Shape own = operand.shape;
     own.insert(own.begin(), tensor.shape.size() - own.size(), 1);
     const auto part_of = [&](const auto& chosen) {
-      return PartOf(chosen, tensor.shape, own, own.size() - (by_row ? 1 : 0));
+      return PartOf(chosen, tensor.shape, own, own.size() - (by_row ? 1 : 0), stop);
     };
     TENSORAND_ASSIGN_OR_RETURN(Part part, std::visit(part_of, selection));
     if (part.starts.size() * part.length == operand.values->numbers.size()) continue;
     std::vector<uint64_t> numbers;
     uint64_t rest_digest = operand.digest;
+    Pacer pacer(stop);
     for (const int64_t start : part.starts) {
+      TENSORAND_RETURN_IF_ERROR(pacer.Step(part.length));
       const auto run = operand.values->numbers.subspan(start, part.length);
       numbers.insert(numbers.end(), run.begin(), run.end());
       rest_digest -= DigestOf(run, start);

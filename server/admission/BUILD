@@ -90,10 +90,20 @@ library(
 )
 
 library(
+    name = "taking_turns",
+    visibility = ["//server/rpc:__pkg__"],
+    deps = [
+        "//kernels/base:errors",
+        "//server/generators:caller",
+    ],
+)
+
+library(
     name = "draw_admission",
     visibility = ["//server/rpc:__pkg__"],
     deps = [
         ":draw_resources",
+        ":taking_turns",
         "//proto:examples",
         "//server/generators:caller",
         "//server/generators:draw_plan",

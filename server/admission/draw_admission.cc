@@ -43,6 +43,7 @@ absl::StatusOr<ReservationRequest> DrawAdmission::AddDraw(const v1::TensorSpec& 
 
 absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& delivery,
                                 const DeviceName& usual, int64_t start_byte) {
+  if (!parts_.empty()) TENSORAND_RETURN_IF_ERROR(stop_.Check());
   TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(tensor.shape));
   TENSORAND_ASSIGN_OR_RETURN(Region region, ReadRegion(delivery, tensor.shape));
   const bool named = !delivery.run_on().empty();
@@ -56,7 +57,7 @@ absl::Status DrawAdmission::Add(const TensorSpec& tensor, const v1::Delivery& de
   if (tensor.operands.empty()) return absl::OkStatus();
   // A draw that is too large must be refused before this long check.
   TENSORAND_RETURN_IF_ERROR(Weigh(parts_.size() - 1, tensor.dtype));
-  return CheckOperands(tensor, parts_.back().region);
+  return CheckOperands(tensor, parts_.back().region, stop_);
 }
 
 absl::Status DrawAdmission::Weigh(size_t position, DType dtype) {
@@ -144,22 +145,21 @@ bool DrawAdmission::is_heavy() const { return words_ > kLightWords || parts_.siz
 
 absl::StatusOr<Expansion> DrawAdmission::Begin(size_t position, const Recipe& recipe,
                                                v1::TensorInfo& info) {
+  if (position == 0) stop_ = TakingTurns(caller_);
   Part& part = parts_[position];
   absl::StatusOr<Expansion> expansion =
-      Expansion::Create(resources_.registry, recipe, std::move(part.region), part.target);
+      Expansion::Create(resources_.registry, recipe, std::move(part.region), part.target, stop_);
   if (expansion.ok()) Describe(recipe, *expansion, info);
   return expansion;
 }
 
 absl::Status DrawAdmission::Fill(size_t position, const Recipe& recipe, v1::Tensor& out) {
-  if (is_heavy()) {
-    TENSORAND_RETURN_IF_ERROR(caller_.TakeCore());
-    if (position % kLightDraws == 1) TENSORAND_RETURN_IF_ERROR(caller_.stop.Check());
-  }
+  if (is_heavy()) TENSORAND_RETURN_IF_ERROR(caller_.TakeCore());
+  if (position > 0) TENSORAND_RETURN_IF_ERROR(stop_.Check());
   const Part& part = parts_[position];
   TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Begin(position, recipe, *out.mutable_info()));
   const std::span<std::byte> bytes(memory_->bytes.get() + part.place, part.bytes);
-  TENSORAND_RETURN_IF_ERROR(expansion.Read(part.start_byte, bytes, caller_.stop));
+  TENSORAND_RETURN_IF_ERROR(expansion.Read(part.start_byte, bytes, stop_));
   SetData(bytes, memory_, out);
   return absl::OkStatus();
 }
@@ -171,7 +171,7 @@ absl::Status DrawAdmission::Stream(const Recipe& recipe, SendChunk send) {
   const auto read = [&](int64_t offset, std::span<std::byte> out) -> absl::Status {
     if (is_heavy()) TENSORAND_RETURN_IF_ERROR(caller_.TakeCore());
     const absl::Cleanup leave = [&] { caller_.LeaveCore(); };
-    return expansion.Read(offset, out, caller_.stop);
+    return expansion.Read(offset, out, TakingTurns(caller_));
   };
   return resources_.SendChunks(std::move(info), parts_.front().start_byte, expansion.device(), read,
                                send);

@@ -13,6 +13,7 @@
 #include "proto/translate.h"
 #include "server/admission/budget.h"
 #include "server/admission/draw_resources.h"
+#include "server/admission/taking_turns.h"
 #include "server/generators/caller.h"
 #include "tensorand/v1/service.pb.h"
 
@@ -57,7 +58,7 @@ class DrawAdmission {
   absl::Status Fill(size_t position, const Recipe& recipe, v1::Tensor& out);
   absl::Status Stream(const Recipe& recipe, SendChunk send);
 
-  // After Admit: whether expanding should wait for a turn on a core.
+  // After Admit: whether expanding is known to be long. If not, it may still turn out so.
   bool is_heavy() const;
 
  private:
@@ -84,6 +85,7 @@ class DrawAdmission {
 
   DrawResources& resources_;
   const Caller& caller_;
+  StopToken stop_ = TakingTurns(caller_);  // for the checks, and then anew for expanding
   Reply reply_;
   int64_t largest_reply_;
   std::vector<Part> parts_;

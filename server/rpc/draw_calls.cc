@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/base/errors.h"
+#include "kernels/selection/operand_checks.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
 
@@ -123,6 +124,7 @@ absl::Status DrawCalls::Reserve(CallContext& call, const v1::ReserveRequest& req
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
                              ReadReservationRequest(tensor, source, resources_.registry));
   TENSORAND_RETURN_IF_ERROR(resources_.CheckLimits(draw.tensor.shape));
+  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(draw.tensor, TakingTurns(call.caller())));
   TENSORAND_RETURN_IF_ERROR(ReserveAll(call, request, {&draw, 1}, AdmitAny));
   ToProto(call.reserved().recipes.front(), reply);
   return absl::OkStatus();

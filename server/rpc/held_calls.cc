@@ -5,10 +5,12 @@
 #include <string>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "kernels/base/errors.h"
 #include "kernels/selection/layout.h"
 #include "proto/requests.h"
 #include "proto/translate.h"
+#include "server/admission/taking_turns.h"
 
 namespace tensorand::server {
 namespace {
@@ -74,7 +76,7 @@ absl::Status HeldCalls::Hold(CallContext& call, const v1::HoldRequest& request,
   ResidentTensor tensor = std::move(held).value();  // NOLINT(bugprone-unchecked-optional-access)
   TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, admission.Begin(0, recipe, tensor.info));
   if (admission.is_heavy()) TENSORAND_RETURN_IF_ERROR(caller.TakeCore());
-  TENSORAND_RETURN_IF_ERROR(tensor.buffer.Fill(expansion, call.stop()));
+  TENSORAND_RETURN_IF_ERROR(tensor.buffer.Fill(expansion, TakingTurns(caller)));
   reply = held_tensors_.Put(caller, fingerprint, std::move(tensor), lease);
   return absl::OkStatus();
 }
@@ -99,7 +101,8 @@ absl::Status HeldCalls::ReadHeld(CallContext& call, const v1::ReadHeldRequest& r
   TENSORAND_ASSIGN_OR_RETURN(const Budget::Charge memory,
                              resources_.memory.Take(kStreamBytes, call.caller().party));
   const auto read = [&](int64_t offset, std::span<std::byte> out) {
-    return held->buffer.Read(in_memory, SizeOf(dtype), offset, out, call.stop());
+    const absl::Cleanup leave = [&] { call.caller().LeaveCore(); };
+    return held->buffer.Read(in_memory, SizeOf(dtype), offset, out, TakingTurns(call.caller()));
   };
   return resources_.SendChunks(std::move(info), request.start_byte(), held->buffer.device(), read,
                                send);

@@ -139,17 +139,18 @@ int TensorandPythonApplyExamples(Bytes request, Bytes* reply) {
 
 // The info's recipe has only a tensor, with the digests of its operands.
 int TensorandPythonMeasure(Bytes request, Bytes* reply) {
-  return Answer<v1::DrawRequest>(request, reply, [&](const v1::DrawRequest& draw) {
+  return Answer<v1::DrawRequest>(request, reply, [&](const auto& draw, const StopToken& stop) {
     v1::TensorSpec pinned;
-    absl::StatusOr<v1::TensorInfo> info = local::Measure(draw.tensor(), draw.delivery(), &pinned);
+    absl::StatusOr<v1::TensorInfo> info =
+        local::Measure(draw.tensor(), draw.delivery(), &pinned, stop);
     if (info.ok()) *info->mutable_recipe()->mutable_tensor() = std::move(pinned);
     return Put(info, reply);
   });
 }
 
 int TensorandPythonCutOperands(Bytes request, Bytes* reply) {
-  return Answer<v1::DrawRequest>(request, reply, [&](const v1::DrawRequest& draw) {
-    return Put(local::CutOperands(draw.tensor(), draw.delivery().selection()), reply);
+  return Answer<v1::DrawRequest>(request, reply, [&](const auto& draw, const StopToken& stop) {
+    return Put(local::CutOperands(draw.tensor(), draw.delivery().selection(), stop), reply);
   });
 }
 
@@ -183,8 +184,8 @@ int TensorandPythonCheckState(Bytes state, Bytes* reply) {
 }
 
 int TensorandPythonPlan(Bytes request, Bytes* reply) {
-  return Answer<v1::ReserveRequest>(request, reply, [&](const v1::ReserveRequest& draw) {
-    return Put(local::Plan(draw.tensor(), draw.source()), reply);
+  return Answer<v1::ReserveRequest>(request, reply, [&](const auto& draw, const StopToken& stop) {
+    return Put(local::Plan(draw.tensor(), draw.source(), stop), reply);
   });
 }
 

@@ -9,6 +9,7 @@
 #include "hwy/targets.h"
 #include "kernels/backends/cpu/transposed_fill.h"
 #include "kernels/base/errors.h"
+#include "kernels/base/pacer.h"
 
 namespace tensorand {
 namespace {
@@ -19,15 +20,31 @@ DeviceInfo Describe(const ThreadPool& pool) {
           .description = absl::StrCat(pool.parallelism(), " threads, ", hwy::TargetName(target))};
 }
 
+// A kernel whose time goes by the bytes that it writes need not heed `stop`: a piece has few enough
+// of those, and this gives it few enough runs at once.
 absl::Status FillPiece(const FillJob& job, int64_t skipped, int64_t count, std::byte* out,
                        const StopToken& stop) {
-  const auto fill = [&](const Runs& runs, int64_t before) {
-    std::byte* target = out + (skipped + before) * job.element_size;
+  const bool needs_all = job.kernel.grain() == Kernel::kSequential || job.kernel.starts_slowly();
+  const uint64_t most_runs = needs_all ? UINT64_MAX : Pacer::kUsualSteps;
+  Pacer pacer(stop, kFillsBetweenChecks);
+  const auto fill = [&](const Runs& runs, std::byte* target) -> absl::Status {
     TENSORAND_RETURN_IF_ERROR(job.kernel.Fill(runs, target, {stop}));
     if (job.diagonal) job.diagonal->WriteAll(runs, target);
-    return absl::OkStatus();
+    return pacer.Step(runs.count < most_runs ? 1 : kFillsBetweenChecks);
   };
-  return job.region.ForEachRuns(job.first + skipped, count, fill);
+  return job.region.ForEachRuns(
+      job.first + skipped, count, [&](const Runs& runs, int64_t before) -> absl::Status {
+        std::byte* target = out + (skipped + before) * job.element_size;
+        if (runs.count <= most_runs) return fill(runs, target);
+        for (uint64_t done = 0; done < runs.count; done += most_runs) {
+          Runs some = runs;
+          some.count = std::min(most_runs, runs.count - done);
+          some.first += done;
+          if (some.listed != nullptr) some.listed += done;
+          TENSORAND_RETURN_IF_ERROR(fill(some, target + done * runs.length * job.element_size));
+        }
+        return absl::OkStatus();
+      });
 }
 
 class CpuDevice final : public Device {
@@ -85,12 +102,18 @@ class CpuDevice final : public Device {
                             absl::FunctionRef<absl::Status(int64_t)> fill) {
     std::atomic<bool> failed = false;
     absl::Status failure;
-    pool_.ParallelFor(pieces, [&](int64_t i) {
-      if (failed) return;
-      absl::Status status = stop.Check();
-      if (status.ok()) status = fill(i);
+    const auto note = [&](absl::Status status) {
       if (!status.ok() && !failed.exchange(true)) failure = std::move(status);
-    });
+    };
+    const auto check = [&] {
+      if (!failed) note(stop.Check());
+    };
+    const auto fill_piece = [&](int64_t i) {
+      check();
+      if (!failed) note(fill(i));
+    };
+    // Some tokens learn of a reason to stop only on the thread that made them.
+    pool_.ParallelFor(pieces, fill_piece, /*meanwhile=*/check);
     return failure;
   }
 

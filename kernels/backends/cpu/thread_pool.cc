@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 
 namespace tensorand {
 
@@ -29,7 +30,8 @@ ThreadPool::~ThreadPool() {
   offered_.NotifyAll();
 }
 
-void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body) {
+void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body,
+                             absl::FunctionRef<void()> meanwhile) {
   const int64_t wanted = std::min<int64_t>(count - 1, std::ssize(helpers_));
   if (wanted <= 0) {
     for (int64_t i = 0; i < count; ++i) body(i);
@@ -47,7 +49,14 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> bod
 
   const MutexLock lock(mutex_);
   std::erase(offers_, &loop);
-  while (loop.helpers_inside > 0) loop.helper_left.Wait(mutex_);
+  while (loop.helpers_inside > 0) {
+    constexpr std::chrono::milliseconds kLongestWait{20};
+    if (loop.helper_left.WaitUntil(mutex_, std::chrono::steady_clock::now() + kLongestWait))
+      continue;
+    mutex_.Unlock();
+    meanwhile();
+    mutex_.Lock();
+  }
 }
 
 void ThreadPool::Help() {

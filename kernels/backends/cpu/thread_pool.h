@@ -23,7 +23,10 @@ class ThreadPool {
   int parallelism() const { return static_cast<int>(helpers_.size()) + 1; }
 
   // Calls body(0) on this thread, and body(1) .. body(count - 1) on it and on any idle helpers.
-  void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body);
+  // While this thread only waits for them, it calls `meanwhile` now and then.
+  void ParallelFor(
+      int64_t count, absl::FunctionRef<void(int64_t)> body,
+      absl::FunctionRef<void()> meanwhile = [] {});
 
  private:
   struct Loop;

@@ -7,6 +7,7 @@
 #include "hwy/aligned_allocator.h"
 #include "kernels/backends/cpu/tile_writer.h"
 #include "kernels/backends/cpu/transpose.h"
+#include "kernels/base/pacer.h"
 
 namespace tensorand {
 namespace {
@@ -76,12 +77,14 @@ absl::Status TransposedFill::FillPiece(int64_t piece, std::byte* out, const Stop
 
   const auto scratch = hwy::AllocateAligned<std::byte>(kTileBytes);
   if (!scratch) return absl::ResourceExhaustedError("cannot allocate a tile");
+  Pacer pacer(stop, kFillsBetweenChecks);
   for (Runs tile = rows_; column < end_column; column += tile.length) {
     const uint64_t in_line = columns_.extents[0] - (columns_.first + column) % columns_.extents[0];
     tile.length = std::min({widest, end_column - column, in_line});
     tile.base = columns_.Start(column);
     for (tile.first = first_row; tile.first < end_row; tile.first += tile.count) {
       tile.count = std::min(tile_rows, end_row - tile.first);
+      TENSORAND_RETURN_IF_ERROR(pacer.Step());
       TENSORAND_RETURN_IF_ERROR(job_.kernel.Fill(tile, scratch.get(), {stop}));
       if (job_.diagonal) job_.diagonal->WriteAll(tile, scratch.get());
       Transpose({size, tile.count, tile.length, height, past_cache}, scratch.get(),

@@ -8,6 +8,10 @@
 
 namespace tensorand {
 
+// One call of a kernel may take some milliseconds with no check of its own, however little it
+// fills.
+inline constexpr uint64_t kFillsBetweenChecks = 16;
+
 // In a column-major or channels-last box, no two neighbours in memory share a block of random bits.
 // This makes tiles of the box in row-major order instead, and transposes them.
 //

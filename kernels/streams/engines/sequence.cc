@@ -7,11 +7,12 @@
 
 #include "kernels/backends/cpu/tile_writer.h"
 #include "kernels/base/mutex.h"
+#include "kernels/base/pacer.h"
 
 namespace tensorand::frameworks {
 namespace {
 
-constexpr uint64_t kElementsBetweenChecks = 256 * kTile;
+constexpr uint64_t kElementsBetweenChecks = Pacer::kUsualSteps;
 
 // The size of the tile that begins at `first`.
 size_t TileAt(uint64_t first, uint64_t elements) {
@@ -44,56 +45,71 @@ class Reader {
   uint64_t DistanceTo(uint64_t element) const { return element - kept_from_; }
 
   absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) {
-    absl::Status status = IsAscending(runs) ? FillAscending(runs, out, context.stop)
-                                            : FillSorted(runs, out, context.stop);
+    Work work{context.stop};
+    absl::Status status =
+        IsAscending(runs) ? FillAscending(runs, out, work) : FillSorted(runs, out, work);
     if (!status.ok()) sequence_.reset();  // It may have stopped in the middle of a tile.
     return status;
   }
 
  private:
+  // Its steps are elements, whether they are made, copied or passed over.
+  struct Work {
+    const StopToken& stop;
+    Pacer pacer{stop};
+  };
+
+  // These streams have only row-major layout, in which a box ascends.
   static bool IsAscending(const Runs& runs) {
-    for (uint64_t run = 1; run < runs.count; ++run) {
+    for (uint64_t run = 1; runs.listed != nullptr && run < runs.count; ++run) {
       if (runs.Start(run) < runs.Start(run - 1) + runs.length) return false;
     }
     return true;
   }
 
-  absl::Status FillAscending(const Runs& runs, std::byte* out, const StopToken& stop) {
+  absl::Status FillAscending(const Runs& runs, std::byte* out, Work& work) {
     for (uint64_t run = 0; run < runs.count; ++run) {
       std::byte* target = out + run * runs.length * element_size_;
-      TENSORAND_RETURN_IF_ERROR(Read(runs.Start(run), runs.length, target, stop));
+      TENSORAND_RETURN_IF_ERROR(Read(runs.Start(run), runs.length, target, work));
     }
     return absl::OkStatus();
   }
 
-  absl::Status FillSorted(const Runs& runs, std::byte* out, const StopToken& stop) {
-    std::vector<std::pair<uint64_t, std::byte*>> places(runs.count);
-    for (uint64_t run = 0; run < runs.count; ++run) {
-      places[run] = {runs.Start(run), out + run * runs.length * element_size_};
-    }
-    std::ranges::sort(places);
+  absl::Status FillSorted(const Runs& runs, std::byte* out, Work& work) {
+    std::vector<std::pair<uint64_t, std::byte*>> places;
+    places.reserve(runs.count);
+    TENSORAND_RETURN_IF_ERROR(PacedLoop(runs.count, work.stop, [&](uint64_t run) {
+      places.emplace_back(runs.Start(run), out + run * runs.length * element_size_);
+    }));
+    TENSORAND_RETURN_IF_ERROR(PacedSort(std::span(places), work.stop));
     uint64_t reached = 0;
     const std::byte* reached_in_output = out;
     for (const auto& [start, target] : places) {
       // What a run shares with the one before it is copied, not made again.
       const uint64_t shared = reached > start ? reached - start : 0;
       const size_t shared_bytes = shared * element_size_;
-      std::memcpy(target, reached_in_output - shared_bytes, shared_bytes);
+      constexpr size_t kLongestCopy = size_t{16} << 20;
+      for (size_t done = 0; done < shared_bytes; done += kLongestCopy) {
+        const size_t bytes = std::min(kLongestCopy, shared_bytes - done);
+        std::memcpy(target + done, reached_in_output - shared_bytes + done, bytes);
+        TENSORAND_RETURN_IF_ERROR(work.pacer.Step(bytes / element_size_));
+      }
       TENSORAND_RETURN_IF_ERROR(
-          Read(start + shared, runs.length - shared, target + shared_bytes, stop));
+          Read(start + shared, runs.length - shared, target + shared_bytes, work));
       reached = start + runs.length;
       reached_in_output = target + runs.length * element_size_;
     }
     return absl::OkStatus();
   }
 
-  absl::Status Read(uint64_t first, uint64_t count, std::byte* out, const StopToken& stop) {
+  absl::Status Read(uint64_t first, uint64_t count, std::byte* out, Work& work) {
     if (count > 0 && (sequence_ == nullptr || first < kept_from_)) {
       sequence_.reset();
-      TENSORAND_ASSIGN_OR_RETURN(sequence_, open_(recipe_, stop));
+      TENSORAND_ASSIGN_OR_RETURN(sequence_, open_(recipe_, work.stop));
       kept_from_ = made_ = 0;
     }
     if (const uint64_t tile = TileOf(first, elements_); seeks_ && count > 0 && tile > made_) {
+      TENSORAND_RETURN_IF_ERROR(work.pacer.Step(tile - made_));
       sequence_->Jump(tile - made_);
       kept_from_ = made_ = tile;
     }
@@ -106,7 +122,8 @@ class Reader {
         std::memcpy(writer.tile(), &kept_[(first - kept_from_) * element_size_],
                     taken * element_size_);
       } else {
-        TENSORAND_ASSIGN_OR_RETURN(taken, NextTile(first, taken, writer.tile(), stop));
+        TENSORAND_RETURN_IF_ERROR(work.pacer.Step(kTile));
+        TENSORAND_ASSIGN_OR_RETURN(taken, NextTile(first, taken, writer.tile(), work.stop));
       }
       writer.Commit(taken * element_size_);
       first += taken;
@@ -118,7 +135,6 @@ class Reader {
   // Passes over the next tile, keeps it, or writes it to `out`. Returns the elements written.
   absl::StatusOr<uint64_t> NextTile(uint64_t first, uint64_t count, std::byte* out,
                                     const StopToken& stop) {
-    if (made_ % kElementsBetweenChecks == kTile) TENSORAND_RETURN_IF_ERROR(stop.Check());
     const size_t tile = TileAt(made_, elements_);
     const bool whole = first == made_ && count >= tile;
     const bool keep = !whole && first < made_ + tile;

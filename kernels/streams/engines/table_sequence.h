@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <memory>
 #include <new>
-#include <numeric>
 #include <span>
 #include <utility>
 
 #include "kernels/base/errors.h"
+#include "kernels/base/pacer.h"
 #include "kernels/streams/engines/sequence.h"
 
 namespace tensorand::frameworks {
@@ -22,7 +22,8 @@ class TableSequence : public Sequence {
   absl::Status Next(size_t count, std::byte* out, const StopToken& stop) final {
     if (table_ == nullptr) {
       TENSORAND_ASSIGN_OR_RETURN(table_, Allocate<Index>());
-      std::iota(table_.get(), table_.get() + size_, Index{0});
+      TENSORAND_RETURN_IF_ERROR(PacedLoop(
+          size_, stop, [table = table_.get()](uint64_t i) { table[i] = static_cast<Index>(i); }));
       TENSORAND_RETURN_IF_ERROR(Shuffle({table_.get(), size_}, stop));
     }
     const Index* indices = &table_[std::exchange(done_, done_ + count)];

@@ -1,10 +1,13 @@
 #include "kernels/streams/jax/cpu_kernel.h"
 
 #include <array>
+#include <numeric>
+#include <utility>
 
 #include "hwy/contrib/sort/vqsort.h"
 #include "kernels/backends/cpu/group_kernel.h"
 #include "kernels/backends/cpu/vector_loop.h"
+#include "kernels/base/pacer.h"
 #include "kernels/streams/engines/table_sequence.h"
 #include "kernels/streams/jax/draws.h"
 
@@ -40,6 +43,8 @@ class SamplerKernel final : public GroupKernel {
 };
 
 class Sorted final : public TableSequence<uint32_t> {
+  using Keys = BitsSampler<uint32_t>;
+
  public:
   explicit Sorted(const Recipe& recipe)
       : TableSequence(recipe.tensor), shuffle_(ShuffleFor(recipe)) {}
@@ -55,18 +60,63 @@ class Sorted final : public TableSequence<uint32_t> {
   }
 
  private:
-  // A place below its key makes any sort stable.
   absl::Status Shuffle(std::span<uint32_t> table, const StopToken& stop) override {
     TENSORAND_ASSIGN_OR_RETURN(const Memory<uint64_t> memory, Allocate<uint64_t>());
     const std::span items(memory.get(), table.size());
     for (int round = 0; round < shuffle_.rounds; ++round) {
-      TENSORAND_RETURN_IF_ERROR(stop.Check());
-      VectorLoop(items.size(), [to = items.data(), keys = shuffle_.keys.at(round)](size_t i) {
-        to[i] = uint64_t{keys({0, static_cast<uint32_t>(i)})} << 32 | i;
-      });
+      TENSORAND_RETURN_IF_ERROR(Sort(shuffle_.keys.at(round), items, stop));
+      TENSORAND_RETURN_IF_ERROR(PacedLoop(items.size(), stop, [=](size_t i) {
+        items[i] = table[static_cast<uint32_t>(items[i])];
+      }));
+      TENSORAND_RETURN_IF_ERROR(PacedLoop(
+          items.size(), stop, [=](size_t i) { table[i] = static_cast<uint32_t>(items[i]); }));
+    }
+    return absl::OkStatus();
+  }
+
+  // A place below its key makes any sort stable.
+  static void MakeItems(const Keys& keys, size_t first, size_t count, uint64_t* out) {
+    VectorLoop(count, [=](size_t i) {
+      out[i] = uint64_t{keys({0, static_cast<uint32_t>(first + i)})} << 32 | (first + i);
+    });
+  }
+
+  template <typename Visit>
+  static absl::Status ForEachItem(const Keys& keys, size_t size, const StopToken& stop,
+                                  const Visit& visit) {
+    size_t done = 0;
+    return ForEachTile(size, stop, [&](size_t count) {
+      alignas(64) std::array<uint64_t, kLongestTile> tile;
+      MakeItems(keys, std::exchange(done, done + count), count, tile.data());
+      for (size_t i = 0; i < count; ++i) visit(tile[i]);
+      return absl::OkStatus();
+    });
+  }
+
+  // One long sort could not be stopped. The keys are uniform, so their top bits deal them into
+  // even heaps, each of which is sorted in some tens of milliseconds.
+  static absl::Status Sort(const Keys& keys, std::span<uint64_t> items, const StopToken& stop) {
+    constexpr size_t kLargestHeap = size_t{1} << 22;
+    if (items.size() <= kLargestHeap) {
+      MakeItems(keys, 0, items.size(), items.data());
       hwy::VQSort(items.data(), items.size(), hwy::SortAscending());
-      for (uint64_t& item : items) item = table[static_cast<uint32_t>(item)];
-      std::ranges::copy(items, table.begin());
+      return absl::OkStatus();
+    }
+    constexpr int kHeapBits = 10;
+    std::array<size_t, size_t{1} << kHeapBits> places{};
+    const auto place_of = [&](uint64_t item) -> size_t& {
+      return places[item >> (64 - kHeapBits)];
+    };
+    TENSORAND_RETURN_IF_ERROR(
+        ForEachItem(keys, items.size(), stop, [&](uint64_t item) { ++place_of(item); }));
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t{0});
+    TENSORAND_RETURN_IF_ERROR(ForEachItem(keys, items.size(), stop,
+                                          [&](uint64_t item) { items[place_of(item)++] = item; }));
+    size_t first = 0;
+    for (const size_t end : places) {
+      TENSORAND_RETURN_IF_ERROR(stop.Check());
+      hwy::VQSort(items.data() + first, end - first, hwy::SortAscending());
+      first = end;
     }
     return absl::OkStatus();
   }

@@ -82,12 +82,23 @@ library(
 )
 
 library(
+    name = "truncated_kernel",
+    copts = VECTORISE,
+    deps = [
+        ":element_attempts",
+        ":operand_kernel",
+        "//kernels/base:mutex",
+    ],
+)
+
+library(
     name = "stream",
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":cpu_kernel",
         ":element_kernel",
         ":row_kernel",
+        ":truncated_kernel",
         "//kernels/base:entropy",
         "//kernels/dispatch:registry",
     ],

@@ -25,14 +25,17 @@ class DirichletKernel final : public WholeRowKernel<Real> {
   using Word = typename ShareMethod<Real>::Word;
   static constexpr size_t kWords = ShareMethod<Real>::kWords;
 
-  void Make(uint64_t first, uint64_t count, Rows& rows) override {
+  absl::Status Make(uint64_t first, uint64_t count, Rows& rows, const StopToken& stop) override {
     rows.scratch.resize(rows.values.size());
-    if (count < 2 * ElementTile::kPadding || !RowsAreAlike()) return MakeByRows(first, count, rows);
+    if (count < 2 * ElementTile::kPadding || !RowsAreAlike()) {
+      return MakeByRows(first, count, rows, stop);
+    }
     for (uint64_t done = 0; done < count; done += ElementTile::kSize) {
       MakeByColumns(first + done, std::min(count - done, ElementTile::kSize),
                     reinterpret_cast<double*>(rows.scratch.data()),
                     &rows.values[done * this->length_]);
     }
+    return absl::OkStatus();
   }
 
   // Read in the order of positions, where neighbours share their Philox blocks, and written by
@@ -100,21 +103,22 @@ class DirichletKernel final : public WholeRowKernel<Real> {
     }
   }
 
-  void MakeByRows(uint64_t first, uint64_t count, Rows& rows) const {
+  absl::Status MakeByRows(uint64_t first, uint64_t count, Rows& rows, const StopToken& stop) const {
     const size_t length = this->length_;
     const size_t total = count * length;
     auto* sizes = reinterpret_cast<double*>(rows.scratch.data());
     double* others = sizes + total;  // the exponents, and then the sums
     TileAttempts attempts(sampler_.shares, this->bits_);
     size_t done = 0;
-    ForEachTile(
-        Runs::Single(first * length, total), {this->maps_, 1}, [&](const ElementTile& tile) {
-          VectorLoop(tile.count, [shares = attempts.Sample(tile), sizes, others, done](size_t i) {
-            sizes[done + i] = shares[i].size;
-            others[done + i] = shares[i].exponent;
-          });
-          done += tile.count;
-        });
+    const auto sample = [&](const ElementTile& tile) {
+      VectorLoop(tile.count, [shares = attempts.Sample(tile), sizes, others, done](size_t i) {
+        sizes[done + i] = shares[i].size;
+        others[done + i] = shares[i].exponent;
+      });
+      done += tile.count;
+    };
+    TENSORAND_RETURN_IF_ERROR(
+        ForEachTile(Runs::Single(first * length, total), {this->maps_, 1}, stop, sample));
     if (HasExponents()) {
       for (double* row = others; row < others + total; row += length) {
         const double greatest = *std::max_element(row, row + length);
@@ -130,6 +134,7 @@ class DirichletKernel final : public WholeRowKernel<Real> {
     VectorLoop(total, [=, to = rows.values.data()](size_t i) {
       to[i] = static_cast<Real>(Share::Of(sizes[i], others[i]));
     });
+    return absl::OkStatus();
   }
 
   bool RowsAreAlike() const {

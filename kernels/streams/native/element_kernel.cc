@@ -18,14 +18,14 @@ class ElementKernel final : public Kernel {
 
   int64_t grain() const override { return int64_t{1} << 14; }
 
-  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& /*context*/) override {
+  absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) override {
     const auto parts = static_cast<uint64_t>(type_.parts);
     TileAttempts<S> attempts(sampler_, bits_);
-    ForEachTile(runs.InScalars(parts), {maps_, S::kArguments, parts}, [&](const ElementTile& tile) {
+    const TileSource source{maps_, S::kArguments, parts};
+    return ForEachTile(runs.InScalars(parts), source, context.stop, [&](const ElementTile& tile) {
       Store(attempts.Sample(tile), tile.count, type_, out);
       out += tile.count * type_.scalar_size;
     });
-    return absl::OkStatus();
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "kernels/backends/cpu/philox_blocks.h"
 #include "kernels/backends/cpu/run_starts.h"
 #include "kernels/backends/cpu/vector_loop.h"
+#include "kernels/base/pacer.h"
 
 namespace tensorand::native {
 namespace {
@@ -60,8 +61,8 @@ void Pick(const std::byte* blocks, const ElementTile& tile, int shift, std::byte
 
 }  // namespace
 
-void ForEachTile(const Runs& runs, const TileSource& source,
-                 absl::FunctionRef<void(const ElementTile&)> visit) {
+absl::Status ForEachTile(const Runs& runs, const TileSource& source, const StopToken& stop,
+                         absl::FunctionRef<void(const ElementTile&)> visit) {
   ElementTile tile;
   const size_t most = std::min(ElementTile::kSize, runs.count * runs.length);
   for (size_t i = 0; i < source.arguments; ++i) {
@@ -76,6 +77,9 @@ void ForEachTile(const Runs& runs, const TileSource& source,
     visit(tile);
     tile.count = 0;
   };
+  // The slowest samplers take some milliseconds for a tile.
+  constexpr uint64_t kTilesBetweenChecks = 8;
+  Pacer pacer(stop, kTilesBetweenChecks);
   RunStarts starts(runs);
   for (uint64_t run = 0; run < runs.count; ++run) {
     uint64_t start = 0;
@@ -84,10 +88,13 @@ void ForEachTile(const Runs& runs, const TileSource& source,
       const size_t count = std::min(ElementTile::kSize - tile.count, end - start);
       Append(source, start, count, tile);
       start += count;
-      if (tile.count == ElementTile::kSize) flush();
+      if (tile.count < ElementTile::kSize) continue;
+      flush();
+      TENSORAND_RETURN_IF_ERROR(pacer.Step());
     }
   }
   if (tile.count > 0) flush();
+  return absl::OkStatus();
 }
 
 void Store(const float* values, size_t count, const OutputType& type, std::byte* out) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "kernels/base/stop_token.h"
 #include "kernels/selection/operand_map.h"
 #include "kernels/selection/runs.h"
 
@@ -31,9 +33,10 @@ struct TileSource {
   bool places = false;  // an operand gives its numbers' places, and not the numbers
 };
 
-// Visits the scalars of `runs` in order. A tile's padding repeats its first scalar.
-void ForEachTile(const Runs& runs, const TileSource& source,
-                 absl::FunctionRef<void(const ElementTile&)> visit);
+// Visits the scalars of `runs` in order, unless it is stopped. A tile's padding repeats its first
+// scalar.
+absl::Status ForEachTile(const Runs& runs, const TileSource& source, const StopToken& stop,
+                         absl::FunctionRef<void(const ElementTile&)> visit);
 
 // Writes a tile's values as the dtype.
 void Store(const float* values, size_t count, const OutputType& type, std::byte* out);

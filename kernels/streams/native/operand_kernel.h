@@ -1,4 +1,4 @@
-// What the CPU's kernels share that read a parameter by rows.
+// What the CPU's kernels share that read a parameter by rows, or in a way of their own.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,7 @@
 
 #include "hwy/base.h"
 #include "kernels/base/errors.h"
+#include "kernels/base/pacer.h"
 #include "kernels/streams/native/choose_sampler.h"
 #include "kernels/streams/native/element_tile.h"
 #include "kernels/streams/native/weights.h"
@@ -64,19 +65,15 @@ class WholeRowKernel : public OperandKernel {
     Rows rows{std::vector<Value>(most_rows * width_)};
     uint64_t made_from = 0;
     uint64_t made_to = 0;
-    uint64_t unchecked = 0;
+    Pacer pacer(context.stop);
     for (uint64_t run = 0; run < runs.count; ++run) {
       uint64_t start = runs.Start(run);
       for (const uint64_t end = start + runs.length; start < end;) {
         if (start < made_from || start >= made_to) {
           const uint64_t first = start / width_;
           const uint64_t count = std::min(most_rows, (end - 1) / width_ + 1 - first);
-          unchecked += count * length_;
-          if (unchecked > (1U << 18)) {
-            TENSORAND_RETURN_IF_ERROR(context.stop.Check());
-            unchecked = 0;
-          }
-          Make(first, count, rows);
+          TENSORAND_RETURN_IF_ERROR(pacer.Step(count * length_));
+          TENSORAND_RETURN_IF_ERROR(Make(first, count, rows, context.stop));
           made_from = first * width_;
           made_to = made_from + count * width_;
         }
@@ -95,7 +92,7 @@ class WholeRowKernel : public OperandKernel {
     std::vector<hwy::uint128_t> scratch;  // one for each number of the parameter's rows
   };
 
-  virtual void Make(uint64_t first, uint64_t count, Rows& rows) = 0;
+  virtual absl::Status Make(uint64_t first, uint64_t count, Rows& rows, const StopToken& stop) = 0;
 
  private:
   uint64_t at_once_;

@@ -1,5 +1,6 @@
 #include "kernels/streams/native/stream.h"
 
+#include <algorithm>
 #include <memory>
 #include <variant>
 
@@ -9,6 +10,7 @@
 #include "kernels/streams/native/cpu_kernel.h"
 #include "kernels/streams/native/element_kernel.h"
 #include "kernels/streams/native/row_kernel.h"
+#include "kernels/streams/native/truncated_kernel.h"
 
 namespace tensorand::native {
 namespace {
@@ -21,7 +23,12 @@ absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
                     " draws; seed or fork it");
 }
 
+bool HasVaryingTruncation(const TensorSpec& tensor) {
+  return std::holds_alternative<TruncatedNormal>(tensor.distribution) && !tensor.operands.empty();
+}
+
 std::unique_ptr<Kernel> MakeKernel(const Recipe& recipe) {
+  if (HasVaryingTruncation(recipe.tensor)) return MakeCpuTruncatedKernel(recipe);
   if (RowFormOf(recipe.tensor.distribution) != RowForm::kNone) return MakeCpuRowKernel(recipe);
   std::unique_ptr<Kernel> plain = MakeCpuKernel(recipe);
   return plain != nullptr ? std::move(plain) : MakeCpuElementKernel(recipe);
@@ -47,6 +54,10 @@ class NativeStream final : public Stream {
   // A part of a row costs as much as all of it.
   Cost CostOf(const Recipe& recipe) const override {
     const TensorSpec& tensor = recipe.tensor;
+    if (HasVaryingTruncation(tensor)) {
+      const uint64_t elements = ElementCount(tensor.shape);
+      return {.scratch_bytes = std::min(elements, kMostTruncations) * kTruncationBytes};
+    }
     const auto* categorical = std::get_if<Categorical>(&tensor.distribution);
     if (RowFormOf(tensor.distribution) == RowForm::kNone ||
         (categorical != nullptr && categorical->replace)) {

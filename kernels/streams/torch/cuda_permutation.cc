@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "kernels/base/pacer.h"
 #include "kernels/streams/engines/grid_cpu.h"
 #include "kernels/streams/engines/rules.h"
 #include "kernels/streams/engines/table_sequence.h"
@@ -62,9 +63,9 @@ class SortedShuffle final : public TableSequence<uint32_t> {
       TENSORAND_RETURN_IF_ERROR(SortByDigit(shift, spare, stop));
       std::swap(items_, spare);
     }
-    ShuffleTies();
-    std::ranges::transform(items_, table.begin(), &Item::index);
-    return absl::OkStatus();
+    TENSORAND_RETURN_IF_ERROR(ShuffleTies(stop));
+    return PacedLoop(size_, stop,
+                     [&](uint64_t i) { table[i] = static_cast<uint32_t>(items_[i].index); });
   }
 
   absl::Status DrawKeys(const StopToken& stop) {
@@ -90,7 +91,8 @@ class SortedShuffle final : public TableSequence<uint32_t> {
   absl::Status SortByDigit(int shift, std::span<Item> sorted, const StopToken& stop) const {
     std::array<uint32_t, 1 << kDigitBits> places{};
     const auto digit = [&](const Item& item) { return (item.key >> shift) % places.size(); };
-    for (const Item& item : items_) ++places[digit(item)];
+    TENSORAND_RETURN_IF_ERROR(
+        PacedLoop(size_, stop, [&](uint64_t i) { ++places[digit(items_[i])]; }));
     std::exclusive_scan(places.begin(), places.end(), places.begin(), uint32_t{0});
     auto item = items_.begin();
     return ForEachTile(size_, stop, [&](size_t count) {
@@ -100,15 +102,18 @@ class SortedShuffle final : public TableSequence<uint32_t> {
   }
 
   // Each run of equal keys is shuffled by the thread at its start.
-  void ShuffleTies() {
+  absl::Status ShuffleTies(const StopToken& stop) {
+    Pacer pacer(stop);
     const PhiloxKey key(recipe_.start.seed);
     for (uint64_t first = 0, end = 0; first < size_; first = end) {
+      TENSORAND_RETURN_IF_ERROR(pacer.Step());
       while (end < size_ && items_[end].key == items_[first].key) ++end;
       for (uint64_t i = end - first - 1, word = keys_.offset_after; i > 0; --i, ++word) {
         const uint64_t other = Philox(key, word / 4, first)[word % 4] % (i + 1);
         std::swap(items_[first + i], items_[first + other]);
       }
     }
+    return absl::OkStatus();
   }
 
   static constexpr int kDigitBits = 11;

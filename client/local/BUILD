@@ -12,7 +12,7 @@ library(
         ":short_draws",
         "//kernels:builtin",
         "//kernels/base:float_environment",
-        "//kernels/dispatch:devices",
+        "//kernels/generator",
         "//kernels/resident:expand_onto",
         "//proto:requests",
     ],

@@ -1,17 +1,14 @@
 #include "client/local/local.h"
 
-#include <pthread.h>
-
-#include <atomic>
 #include <cstdint>
-#include <memory>
 #include <utility>
 
 #include "kernels/base/errors.h"
 #include "kernels/base/float_environment.h"
 #include "kernels/builtin.h"
-#include "kernels/dispatch/devices.h"
 #include "kernels/dispatch/fork.h"
+#include "kernels/generator/generator.h"
+#include "kernels/generator/this_process.h"
 #include "kernels/resident/expand_onto.h"
 #include "kernels/selection/operand_checks.h"
 #include "kernels/selection/operand_part.h"
@@ -41,18 +38,6 @@ absl::Status CheckSize(int64_t needed, const Buffer& out) {
 }
 
 }  // namespace
-
-// Never destroyed: CUDA may be gone by the time of exit, and a forked child lacks the threads.
-Devices& ThisProcess() {
-  static std::atomic<Devices*> current = nullptr;
-  [[maybe_unused]] static const int kHandler =
-      pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
-  Devices* devices = current;
-  if (devices != nullptr) return *devices;
-  const DefaultFloatEnvironment inherited_by_the_threads;
-  auto fresh = std::make_unique<Devices>();
-  return current.compare_exchange_strong(devices, fresh.get()) ? *fresh.release() : *devices;
-}
 
 absl::StatusOr<v1::TensorSpec> CutOperands(const v1::TensorSpec& tensor,
                                            const v1::Selection& selection, const StopToken& stop) {
@@ -152,11 +137,11 @@ absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tenso
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
                              ReadReservationRequest(tensor, source, registry));
   TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(draw.tensor, stop));
-  TENSORAND_ASSIGN_OR_RETURN(State moved, FromProto(state, registry));
-  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, registry.Plan(moved, draw.tensor, draw.options));
-  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, registry.FindStream(moved.stream));
-  TENSORAND_ASSIGN_OR_RETURN(moved.position, stream->Advance(moved, recipe, stop));
-  ToProto(moved, state);
+  TENSORAND_ASSIGN_OR_RETURN(State start, FromProto(state, registry));
+  Generator generator(std::move(start));
+  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
+                             generator.Reserve(draw.tensor, draw.options, stop));
+  ToProto(generator.state(), state);
   return Written<v1::Recipe>(recipe);
 }
 

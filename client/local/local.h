@@ -7,13 +7,10 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "kernels/dispatch/devices.h"
 #include "kernels/dispatch/expansion.h"
 #include "tensorand/v1/service.pb.h"
 
 namespace tensorand::local {
-
-Devices& ThisProcess();
 
 // The caller's memory.
 struct Buffer {

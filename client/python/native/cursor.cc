@@ -6,17 +6,18 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "client/local/local.h"
+#include "client/local/short_draws.h"
 #include "client/python/native/plain_call.h"
 #include "kernels/base/float_environment.h"
 #include "kernels/builtin.h"
+#include "kernels/dispatch/expansion.h"
+#include "kernels/generator/this_process.h"
 #include "proto/translate.h"
 
 namespace tensorand::python {
 namespace {
 
-// A longer draw on the CPU takes the general way, which heeds signals.
-constexpr double kLongest = 1 << 24;
+// A draw that may be long takes the general way, which heeds signals.
 constexpr uint64_t kMostWords = uint64_t{1} << 23;
 // A shorter one is over before another thread could have used the GIL.
 constexpr double kLeastReleased = 1 << 14;
@@ -36,7 +37,7 @@ bool ReadOut(PyObject* tuple, Out& out) {
   const auto gpu = static_cast<int>(PyLong_AsLong(PyTuple_GetItem(tuple, 3)));
   if (gpu >= 0) {
     out.queue = PyLong_AsVoidPtr(PyTuple_GetItem(tuple, 4));
-    out.device = local::ThisProcess().Find({std::string(kGpuKind), gpu}, "out").value_or(nullptr);
+    out.device = ThisProcess().Find({std::string(kGpuKind), gpu}, "out").value_or(nullptr);
     if (out.device == nullptr || out.device->IsCapturing(out.queue)) return false;
   }
   return ReadShape(PyTuple_GetItem(tuple, 1), out.form.shape);
@@ -97,7 +98,7 @@ class Cursor {
   PyObject* Draw(PyObject* const* arguments) {
     static const auto* const kDistributions = new std::vector(EveryDistribution());
     const DefaultFloatEnvironment arithmetic;
-    Out out{.device = &local::ThisProcess().cpu()};
+    Out out{.device = &ThisProcess().cpu()};
     const bool has_out = arguments[3] != Py_None;
     if (has_out && !ReadOut(arguments[3], out)) Py_RETURN_NONE;
     const KnownObjects known{dtype_numbers_.get(), array_type_.get(), NumpyDType(DType::kFloat64)};
@@ -109,7 +110,7 @@ class Cursor {
                       arguments[2], known, has_out ? &out.form : nullptr);
     if (!tensor || !ValidateShape(tensor->shape).ok()) Py_RETURN_NONE;
     const int64_t elements = ElementCount(tensor->shape);
-    if (elements == 0 || (WorkOf(*tensor) > kLongest && out.device->memory() == nullptr))
+    if (elements == 0 || (!local::IsSurelyShort(*tensor) && out.device->memory() == nullptr))
       Py_RETURN_NONE;
 
     // Whatever can run Python code, and so another thread, comes before the state is read.

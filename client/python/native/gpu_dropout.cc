@@ -1,9 +1,9 @@
 #include "client/python/native/gpu_dropout.h"
 
-#include "client/local/local.h"
 #include "client/python/native/plain_call.h"
 #include "kernels/backends/cuda/dropout.h"
 #include "kernels/base/float_environment.h"
+#include "kernels/generator/this_process.h"
 
 namespace tensorand::python {
 namespace {
@@ -26,7 +26,7 @@ PyObject* Answer(const absl::StatusOr<bool>& drawn) {
 
 PyObject* CanDropOn(PyObject* /*module*/, PyObject* gpu) {
   const auto ordinal = static_cast<int>(PyLong_AsLong(gpu));
-  return Answer(local::ThisProcess().Find({std::string(kGpuKind), ordinal}, "device").ok());
+  return Answer(ThisProcess().Find({std::string(kGpuKind), ordinal}, "device").ok());
 }
 
 PyObject* ApplyDropout(PyObject* /*module*/, PyObject* arguments) {

@@ -87,6 +87,7 @@ class NumpyStream final : public Stream {
     return Stream::Fork(parent, label);
   }
 
+  // The seed sequence is dropped, since its count of children is as old as the position.
   absl::StatusOr<Position> SkipAhead(const Position& /*position*/) const override {
     return Position{.engine = Engine::FromEntropy().Save()};
   }

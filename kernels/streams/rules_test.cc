@@ -200,7 +200,7 @@ TEST(StateTest, OffsetsMoveAsTheFrameworksDo) {
   const TensorSpec doubles{Uniform{}, {3, 624, 1085}, DType::kFloat64};
   EXPECT_EQ(OffsetAfter("torch-cuda:h200", doubles), 16);
   EXPECT_EQ(OffsetAfter("paddle-gpu:h200", doubles), 8);
-  EXPECT_EQ(OffsetAfter("paddle-gpu:h200", {Uniform{}, {5}, DType::kComplex64}), 8);
+  EXPECT_EQ(OffsetAfter("paddle-gpu:h200", {Normal{}, {5}, DType::kComplex64}), 8);
   EXPECT_EQ(OffsetAfter("torch-cuda:h200", {Uniform{}, {int64_t{1} << 29}}), 1988);
   EXPECT_EQ(OffsetAfter("torch-cuda:h200", {Uniform{}, {4295008411}}), 31824);
   // 2^35 launches of 2^28 doubles in rounds of 512, and as much again that is wasted.

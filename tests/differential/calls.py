@@ -95,6 +95,8 @@ def make_call(rng, peer, op, dtype, shape=None):
         call |= _PARAMETERS[op](rng)
     if peer.takes_op_seed(op, dtype) and (op_seed := make_op_seed(rng)):
         call["op_seed"] = op_seed
+    elif peer.stream.startswith("paddle-gpu") and op == "uniform" and dtype in COMPLEX:
+        call["op_seed"] = 1  # It is refused without one.
     if shape and rng.random() < 0.25:
         call["slice"] = make_slice(rng, shape)
     return call

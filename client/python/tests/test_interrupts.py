@@ -27,11 +27,12 @@ def a_second_on_each_core():
     return len(os.sched_getaffinity(0))
 
 
-def test_ctrl_c_stops_a_truncated_normal_whose_cut_offs_all_differ():
+@pytest.mark.parametrize("rows", [128, 129])
+def test_ctrl_c_stops_a_truncated_normal_whose_cut_offs_all_differ(rows):
     low = np.linspace(-2, -1, 2**17)
 
     def draw():
-        Generator(1).truncated_normal((129, low.size), low=low, high=2.0)
+        Generator(1).truncated_normal((rows, low.size), low=low, high=2.0)
 
     assert work_after_an_interrupt(draw, 0.3) < a_second_on_each_core()
 

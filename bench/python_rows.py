@@ -50,7 +50,10 @@ def _stock_stub_rate(address: str) -> float:
 
 def rows(programs: Programs) -> Iterator[Row]:
     kernel_rate = partial(programs.kernel_rate, f"--bytes={SIZE}")
-    with tensorand.serve(listen="127.0.0.1:0") as server, server.client() as client:
+    with (
+        tensorand.serve(listen="127.0.0.1:0") as server,
+        server.client(tune_process=True) as client,
+    ):
         yield Row(
             f"Python, 1 GiB from a block, {cores()} threads",
             "the kernel alone",

@@ -96,7 +96,8 @@ Caller BareCaller(const Options& options) {
 }
 
 Caller SdkCaller(const Options& options) {
-  const client::Client client = client::Client::Connect({.server = options.server}).value();
+  const client::Client client =
+      client::Client::Connect({.server = options.server, .tune_process = true}).value();
   client::DrawRequest draw{Uniform{}, {options.bytes / 4}};
   draw.device = options.device;
   if (options.batch > 0) {

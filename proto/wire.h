@@ -17,10 +17,9 @@ inline constexpr int64_t kLargestReply = int64_t{4} << 20;
 
 inline constexpr const char* kRecipeTrailer = "tensorand-recipe-bin";
 inline constexpr const char* kRequestIdTrailer = "tensorand-request-id-bin";
-inline constexpr const char* kStaleReplayHeader = "tensorand-stale-replay";
-inline constexpr const char* kStaleReplayText =
-    "this request id was first used before its state was last seeded or set, so the result is the "
-    "old seed's and the state has not moved; seed once, and give each run ids of its own";
+
+// The namespace's revision after the caller's own last seed, set or switch: see service.proto.
+inline constexpr const char* kRevisionHeader = "tensorand-revision";
 
 // A client that takes larger messages than kLargestReply may say so, to make room for the recipes
 // of a batch. Those of a sequential stream have 2.5 kB each.

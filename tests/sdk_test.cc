@@ -9,9 +9,12 @@
 #include <sstream>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/flags/declare.h"
+#include "absl/flags/flag.h"
 #include "absl/time/clock.h"
 #include "client/cpp/block_generator.h"
 #include "client/cpp/client.h"
@@ -21,6 +24,8 @@
 #include "kernels/testing/matchers.h"
 #include "tests/server_process.h"
 
+ABSL_DECLARE_FLAG(std::vector<std::string>, grpc_experiments);
+
 namespace tensorand::client {
 namespace {
 
@@ -29,6 +34,7 @@ using test::FailsWith;
 using test::IsOk;
 using test::Refuses;
 using ::testing::ElementsAre;
+using ::testing::Pair;
 using Bytes = std::vector<std::byte>;
 
 Bytes BytesOf(const absl::StatusOr<Tensor>& tensor) {
@@ -203,16 +209,26 @@ TEST_F(Sdk, ALayoutThatTheStreamLacksIsRefusedBeforeTheStateMoves) {
   EXPECT_TRUE(client_.GetState().value().front() == before);
 }
 
-TEST_F(Sdk, AReplayAcrossAReseedIsWarnedOf) {
-  int warnings = 0;
-  const Client heeding =
-      Client::Connect({.server = server_.address(), .warn = [&](auto) { ++warnings; }}).value();
-  for (const int expected : {0, 2}) {
-    ASSERT_THAT(heeding.Draw(small_, {.request_id = "small"}), IsOk());
-    ASSERT_THAT(heeding.Draw({Normal{}, {2'000'000}}, {.request_id = "streamed"}), IsOk());
-    EXPECT_EQ(warnings, expected);
-    ASSERT_THAT(heeding.Seed(8), IsOk());
-  }
+TEST_F(Sdk, AnIdFromBeforeTheCallersOwnReseedIsRefused) {
+  const Client late = Client::Connect({.server = server_.address()}).value();
+  const DrawRequest streamed{Normal{}, {2'000'000}};
+  ASSERT_THAT(client_.Seed(7, "", {}, {"seed"}), IsOk());
+  const Bytes first = BytesOf(client_.Draw(small_, {"small"}));
+  ASSERT_THAT(client_.Draw(streamed, {"streamed"}), IsOk());
+  ASSERT_THAT(client_.Hold(small_, std::nullopt, {"held"}), IsOk());
+  ASSERT_THAT(client_.DrawBatch({&small_, 1}, {"batch"}), IsOk());
+  ASSERT_THAT(client_.InNamespace("").Seed(8), IsOk());
+
+  const auto stale = FailsWith(StatusCode::kAlreadyExists, "request_id: ");
+  EXPECT_THAT(client_.Draw(small_, {"small"}), stale);
+  EXPECT_THAT(client_.Reserve(small_, {"small"}), stale);
+  EXPECT_THAT(client_.Draw(streamed, {"streamed"}), stale);
+  EXPECT_THAT(client_.Hold(small_, std::nullopt, {"held"}), stale);
+  EXPECT_THAT(client_.DrawBatch({&small_, 1}, {"batch"}), stale);
+  EXPECT_THAT(client_.Seed(7, "", {}, {"seed"}), stale);
+  ASSERT_THAT(late.Seed(7, "", {}, {"seed"}), IsOk());
+  EXPECT_EQ(BytesOf(late.Draw(small_, {"small"})), first);
+  EXPECT_EQ(Offset(), 0);
 }
 
 TEST_F(Sdk, ABatchOfASequentialStreamMayHaveTenThousandDraws) {
@@ -246,6 +262,38 @@ TEST_F(Sdk, BlocksGiveEachPositionOnce) {
     seen.insert({values, BytesOf(client_.Draw(small_))});
   }
   EXPECT_EQ(seen.size(), 80);
+}
+
+TEST_F(Sdk, BlocksFollowTheirClientsChanges) {
+  BlockGenerator blocks(client_, {.size = 100});
+  const auto next = [&] {
+    const Recipe recipe = blocks.Reserve(small_).value();
+    return std::pair(recipe.seed(), recipe.offset());
+  };
+  EXPECT_THAT(next(), Pair(7, 0));
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    ASSERT_THAT(client_.InNamespace("default").Seed(seed / 2), IsOk());
+    EXPECT_THAT(next(), Pair(seed / 2, 0));
+  }
+  ASSERT_THAT(client_.Seed(1, "", {.device = "gpu:3"}), IsOk());
+  EXPECT_THAT(next(), Pair(9, 1));
+  ASSERT_THAT(client_.RegisterState({SeededState({.seed = 30}).value()}), IsOk());
+  EXPECT_THAT(next(), Pair(30, 0));
+  ASSERT_THAT(client_.SetStateIndex({0}), IsOk());
+  std::stringstream backup;
+  ASSERT_THAT(client_.ExportNamespace(backup), IsOk());
+  EXPECT_THAT(next(), Pair(9, 200));
+  ASSERT_THAT(client_.ImportNamespace(backup, ImportMode::kReplay), IsOk());
+  EXPECT_THAT(next(), Pair(9, 200));
+  ASSERT_THAT(client_.SetState({SeededState({.seed = 40, .offset = 5}).value()}), IsOk());
+  EXPECT_THAT(next(), Pair(40, 5));
+}
+
+TEST_F(Sdk, TheProcessIsTunedOnlyWhenAsked) {
+  ASSERT_THAT(client_.Draw(large_), IsOk());
+  EXPECT_THAT(absl::GetFlag(FLAGS_grpc_experiments), ElementsAre());
+  ASSERT_THAT(Client::Connect({.server = server_.address(), .tune_process = true}), IsOk());
+  EXPECT_THAT(absl::GetFlag(FLAGS_grpc_experiments), ElementsAre("-event_engine_client"));
 }
 
 TEST_F(Sdk, AForkedChildIsRefusedAtOnce) {

@@ -12,7 +12,7 @@ import pytest
 from tensorand.v1 import tensor_pb2 as values
 
 from tests.calls import Space, own_seed, uniform
-from tests.harness import refused
+from tests.harness import refused, skip_ahead
 
 
 def child_seed(seed, label):
@@ -22,6 +22,10 @@ def child_seed(seed, label):
 
 def state(seed, offset=0):
     return values.State(format_version=1, seed=seed, offset=offset)
+
+
+def at_revision(revision):
+    return [("tensorand-revision", str(revision))]
 
 
 @pytest.mark.parametrize("seed", [0, 2**64 - 1])
@@ -86,6 +90,82 @@ def test_forks_are_fixed_by_their_label_in_any_order_of_arrival(stub, namespace)
         assert len(draws) == 4
 
 
+def test_an_id_from_before_a_reseed_is_for_a_caller_who_shows_that_it_was_not_its_own(space):
+    before = space.Seed(seed=1).revision
+    first = space.draw(request_id="w")
+    after = space.Seed(seed=2).revision
+    for headers in (None, at_revision(after)):
+        with refused("ALREADY_EXISTS", 'request_id: "w" was first used before'):
+            Space(space.stub, space.namespace, headers).draw(request_id="w")
+    for revision in (0, before):
+        late = Space(space.stub, space.namespace, at_revision(revision))
+        assert np.array_equal(late.draw(request_id="w"), first)
+    for wrong in ("soon", -1):
+        with refused("INVALID_ARGUMENT", "tensorand-revision:"):
+            Space(space.stub, space.namespace, at_revision(wrong)).draw()
+    assert space.state().offset == 0
+
+
+def test_the_cli_takes_a_reseed_for_its_users_own_unless_told(server, space):
+    cli, draw = server.cli(space.namespace), ["draw", "normal", "--shape=4", "--request-id=w"]
+    first = cli(*draw)
+    assert cli(*draw) == first
+    cli("seed", 2)
+    assert "--first-result" in cli.error(*draw)
+    assert cli(*draw, "--first-result") == first
+
+
+@pytest.mark.parametrize("upheaval", ["restart", "repair", "replay", "skip-ahead"])
+def test_a_dropped_fork_starts_again_only_on_request(start_server, tmp_path, upheaval):
+    server = start_server(state=tmp_path / "state.db")
+    space, cli = Space(server.stub), server.cli()
+    space.Seed(seed=7)
+    child = space.ForkState(label="a").indices[0]
+    first = space.draw(source={"index": child})
+    space.DropState(indices=[child])
+    space.ForkState(label="kept")
+    if upheaval == "repair":
+        server.stop()
+        skip_ahead(tmp_path / "state.db")
+    if upheaval in ("restart", "repair"):
+        server.restart()
+    else:
+        exported = cli.raw("namespace", "export")
+        space.DeleteNamespace()
+        cli("namespace", "import", "-", f"--{upheaval}", input=exported)
+    space.Seed(seed=7)
+    with refused("FAILED_PRECONDITION", 'label: the child "a" was dropped'):
+        space.ForkState(label="a")
+    again = space.ForkState(label="a", restart=True).indices[0]
+    assert np.array_equal(space.draw(source={"index": again}), first)
+    assert space.ForkState(label="a").indices == [again] != [child]
+
+
+def test_an_export_has_every_dropped_fork_among_pages_of_live_ones(start_server):
+    space = Space(start_server().stub)
+    children = [space.ForkState(label=str(i)).indices[0] for i in range(2100)]
+
+    def dropped():
+        entries = [entry for page in space.ExportNamespace() for entry in page.entries]
+        assert entries[-1].end.entries == len(entries) - 1
+        return {entry.dropped_fork.fork_id for entry in entries if entry.HasField("dropped_fork")}
+
+    assert dropped() == set()
+    for child in children[::100]:
+        space.DropState(indices=[child])
+    assert len(dropped()) == 21
+
+
+def test_dropped_forks_count_against_the_quota_until_their_namespace_goes(start_server):
+    space = Space(start_server("--token-stored-bytes=2000").stub)
+    with refused("RESOURCE_EXHAUSTED", "quota:"):
+        for label in range(100):
+            space.DropState(indices=space.ForkState(label=str(label)).indices)
+    assert label > 10
+    space.DeleteNamespace()
+    space.ForkState(label="0")
+
+
 def test_a_stream_with_a_short_seed_cannot_fork(space):
     space.Seed(seed=7, stream="torch-cpu")
     with refused("FAILED_PRECONDITION", "stream: torch-cpu uses only 32 bits"):
@@ -113,7 +193,7 @@ class Model:
     def find(self, index):
         index = self.current if index is None else index
         if index not in self.states:
-            raise LookupError("NOT_FOUND")
+            raise LookupError("NOT_FOUND", "index:")
         return index
 
     def append(self, value):
@@ -133,12 +213,17 @@ class Model:
             self.current = self.find(index or 0)
         elif method == "DropState":
             if self.find(index or 0) == self.current:
-                raise LookupError("FAILED_PRECONDITION")
+                raise LookupError("FAILED_PRECONDITION", "index:")
             del self.states[index or 0]
         elif method == "ForkState":
             child = child_seed(self.states[self.find(index)][0], label)
+            restart = seed == 0
             if self.forks.get(child) not in self.states:
+                if child in self.forks and not restart:
+                    raise LookupError("FAILED_PRECONDITION", "label:")
                 self.forks[child] = self.append((child, 0))
+            elif restart:
+                self.states[self.forks[child]] = (child, 0)
             return self.forks[child]
         else:
             before = self.states[self.find(index)]
@@ -154,7 +239,7 @@ def send(space, device, request_id, method, index, seed, label):
         "SetState": {"index": index, "states": [state(seed, 5)]},
         "SetStateIndex": {"indices": [index or 0]},
         "DropState": {"indices": [index or 0]},
-        "ForkState": {"index": index, "label": label},
+        "ForkState": {"index": index, "label": label, "restart": seed == 0},
     }
     if method not in fields:
         source = {"device": device, "index": index}
@@ -169,7 +254,7 @@ def test_random_calls_match_a_simple_model(start_server, tmp_path, store):
     server = start_server(state=store if store == "memory" else tmp_path / store)
     methods = ["Seed", "RegisterState", "SetState", "SetStateIndex", "DropState", "ForkState"]
     chance, answered, outcomes = random.Random(5), [], set()
-    spaces = [Space(server.stub, name) for name in ("a", "a/b")]
+    spaces = [Space(server.stub, name, at_revision(0)) for name in ("a", "a/b")]
     for space in spaces:
         space.Seed(seed=7)
     models = {(space, device): Model({0: (7, 0)}) for space in spaces for device in ("cpu", "x:1")}
@@ -187,9 +272,9 @@ def test_random_calls_match_a_simple_model(start_server, tmp_path, store):
             expected = model.apply(*call)
         except LookupError as error:
             assert model == before
-            with refused(error.args[0], "index:"):
+            with refused(*error.args):
                 send(space, device, str(step), *call)
-            outcomes.add(error.args[0])
+            outcomes.add(error.args)
         else:
             assert send(space, device, str(step), *call) == expected
             answered.append(((space, device, str(step), *call), expected))
@@ -201,7 +286,7 @@ def test_random_calls_match_a_simple_model(start_server, tmp_path, store):
         listed = space.ListStates(device=device).states
         assert {s.index: (s.state.seed, s.state.offset) for s in listed} == model.states
         assert [s.index for s in listed if s.current] == [model.current]
-    assert outcomes == {"NOT_FOUND", "FAILED_PRECONDITION"}
+    assert len(outcomes) == 3
 
 
 def test_states_and_namespaces_come_in_pages(start_server):

@@ -55,6 +55,9 @@ class Program {
     if (!chosen_) return absl::InvalidArgumentError("a command is required; --help lists them");
     TENSORAND_RETURN_IF_ERROR(Read("timeout", timeout_, ParseTime, options_.timeout));
     TENSORAND_RETURN_IF_ERROR(Read("retry-for", retry_for_, ParseTime, options_.retry_for));
+    // The command before this one may have been the user's own reseed.
+    options_.refuse_stale_ids = !first_result_;
+    options_.tune_process = true;
     TENSORAND_ASSIGN_OR_RETURN(const Client client, Client::Connect(options_));
     return chosen_(client);
   }
@@ -88,6 +91,8 @@ class Program {
     app_.add_option("--tls-key", options_.tls_key, "Its private key, as PEM");
     app_.add_flag("--insecure", options_.insecure, "Send a token beyond this machine without TLS");
     app_.add_option("--request-id", call_.request_id, "Commands that share it make one change");
+    app_.add_flag("--first-result", first_result_,
+                  "With --request-id: even if its state has been seeded or set since");
     app_.add_option("--timeout", timeout_, "For the whole command, as in 30s");
     app_.add_option("--retry-for", retry_for_,
                     "While a server is away; 1m by default, and at most");
@@ -207,7 +212,7 @@ class Program {
         ->required();
     add.add_option("file", state_.argument, "From `state get`; the current state if not given");
     fork.add_option("label", state_.argument, "Any text")->required();
-    fork.add_flag("--restart", state_.restart, "Put an existing child back at its beginning");
+    fork.add_flag("--restart", state_.restart, "Start an existing or dropped child again");
     for (CLI::App* app : {&use, &drop}) {
       app->add_option("index", state_.argument, "With --kind, one for each device")->required();
     }
@@ -273,6 +278,7 @@ class Program {
   Action chosen_;
   client::ClientOptions options_ = client::ClientOptions::FromEnvironment();
   client::CallOptions call_;
+  bool first_result_ = false;
   Flag timeout_;
   Flag retry_for_;
   DrawFlags draw_;

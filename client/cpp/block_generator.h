@@ -10,8 +10,9 @@
 namespace tensorand::client {
 
 // Draws in this process from a server's generator, a block of its positions at a time. The next
-// block is fetched ahead, and what is left unused is skipped. Seeding the server's state reaches it
-// only after the two blocks that it has. Thread-safe; make another in a child process.
+// block is fetched ahead, and what is left unused is skipped. It follows at once when its client,
+// or a copy of that, seeds, sets or switches the state. Thread-safe; make another in a child
+// process.
 class BlockGenerator {
  public:
   struct Options {
@@ -29,15 +30,24 @@ class BlockGenerator {
   absl::StatusOr<TensorInfo> Draw(const DrawRequest& request, const Buffer& out);
 
  private:
+  struct StampedBlock {
+    State start;
+    uint64_t end_offset;
+    std::string stamp;  // of the state that it came from
+  };
+
+  absl::StatusOr<StampedBlock> Fetch(uint64_t size) const;
   absl::Status TakeBlock(uint64_t least_size);
+  absl::Status DropOutdatedBlocks();
 
   const Client client_;
   const Options options_;
   const int process_ = ThisProcessId();
   static int ThisProcessId();
   std::mutex mutex_;
-  std::optional<Block> rest_;
-  std::future<absl::StatusOr<Block>> ahead_;
+  uint64_t changes_seen_ = 0;  // of the client's
+  std::optional<StampedBlock> rest_;
+  std::shared_future<absl::StatusOr<StampedBlock>> ahead_;
 };
 
 }  // namespace tensorand::client

@@ -3,7 +3,6 @@
 #include <grpcpp/channel.h>
 
 #include <algorithm>
-#include <iostream>
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
@@ -52,18 +51,19 @@ std::string Call::FreshId() {
 absl::Status Call::Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientContext&)> attempt) {
   TENSORAND_RETURN_IF_ERROR(CheckNotForked());
   const ClientOptions& options = connection_.options();
+  const std::optional<int64_t> revision = Revision();
   absl::Duration pause = kFirstPause;
   for (size_t attempts = 1;; ++attempts) {
     grpc::ClientContext context;
     if (deadline_ != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline_));
     if (!options.token.empty()) context.AddMetadata("authorization", "Bearer " + options.token);
+    if (revision) context.AddMetadata(kRevisionHeader, absl::StrCat(*revision));
     if (takes_large_replies_)
       context.AddMetadata(kLargestReplyHeader, absl::StrCat(kLargestBatchReply));
     server_ = connection_.current();
     const Connection::Server& server = connection_.servers()[server_];
     if (!connection_.reached() && Connects(*server.channel, deadline_)) connection_.set_reached();
     absl::Status status = attempt(*server.stub, context);
-    if (status.ok() || progressed_) PassOnWarnings(context);
     if (status.ok()) return status;
     if (given_up_ || !IsTransient(status)) return Explained(std::move(status), context);
 
@@ -88,15 +88,11 @@ absl::Status Call::Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientConte
   }
 }
 
-void Call::PassOnWarnings(const grpc::ClientContext& context) const {
-  if (request_id_.empty()) return;
-  const auto& headers = context.GetServerInitialMetadata();
-  const auto stale = headers.find(kStaleReplayHeader);
-  if (stale == headers.end()) return;
-  const std::string warning =
-      "request_id: " + std::string(stale->second.begin(), stale->second.end());
-  if (connection_.options().warn) return connection_.options().warn(warning);
-  std::cerr << "tensorand: warning: " + warning + "\n";
+// What to send as kRevisionHeader. An id that was made for this call repeats only as a retry.
+std::optional<int64_t> Call::Revision() const {
+  if (made_id_) return 0;
+  if (request_id_.empty() || connection_.options().refuse_stale_ids) return std::nullopt;
+  return connection_.changes().Revision(name_space_);
 }
 
 absl::Status Call::Explained(absl::Status failure, const grpc::ClientContext& context) const {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -22,9 +24,11 @@ class Call {
   template <typename Request>
   void Address(const std::string& name_space, Request& request) {
     request.set_namespace_(name_space);
+    name_space_ = name_space;
     if constexpr (requires { request.request_id(); }) {
       if (request_id_.empty()) {
         request_id_ = FreshId();
+        made_id_ = true;
         request.mutable_request_id_ttl()->set_seconds(kOwnIdSeconds);
       }
       request.set_request_id(request_id_);
@@ -47,6 +51,18 @@ class Call {
     TENSORAND_RETURN_IF_ERROR(Retry([&](Stub& stub, grpc::ClientContext& context) {
       return FromGrpc((stub.*method)(&context, request, &reply));
     }));
+    return reply;
+  }
+
+  // Surrounds `send`, which makes a call that may seed, set, switch or remove states.
+  template <typename Send>
+  auto Change(const Send& send) -> decltype(send()) {
+    TENSORAND_RETURN_IF_ERROR(CheckNotForked());
+    connection_.changes().AwaitFetches(deadline_);
+    auto reply = send();
+    int64_t revision = 0;
+    if constexpr (requires { reply->revision(); }) revision = reply.ok() ? reply->revision() : 0;
+    connection_.changes().Note(name_space_, revision);
     return reply;
   }
 
@@ -73,11 +89,13 @@ class Call {
   static constexpr int kOwnIdSeconds = 120;
   static std::string FreshId();
 
-  void PassOnWarnings(const grpc::ClientContext& context) const;
+  std::optional<int64_t> Revision() const;
   absl::Status Explained(absl::Status failure, const grpc::ClientContext& context) const;
 
   Connection& connection_;
+  std::string name_space_;
   std::string request_id_;
+  bool made_id_ = false;
   absl::Time deadline_;
   absl::Time start_;
   bool progressed_ = false;

@@ -113,7 +113,7 @@ class Client {
   absl::StatusOr<std::vector<int64_t>> ForkState(std::string_view label, const Scope& scope = {},
                                                  std::optional<int64_t> index = std::nullopt,
                                                  const CallOptions& call = {}) const;
-  // The same, but a child that exists is put back at its beginning, and gives its draws again.
+  // The same, but a child that exists or was dropped starts again, and gives its draws again.
   absl::StatusOr<std::vector<int64_t>> RestartFork(std::string_view label, const Scope& scope = {},
                                                    std::optional<int64_t> index = std::nullopt,
                                                    const CallOptions& call = {}) const;
@@ -141,6 +141,8 @@ class Client {
   absl::StatusOr<std::vector<KernelInfo>> ListKernels(const CallOptions& call = {}) const;
 
  private:
+  friend class BlockGenerator;
+
   Client(std::shared_ptr<Connection> connection, std::string name_space)
       : connection_(std::move(connection)), name_space_(std::move(name_space)) {}
 

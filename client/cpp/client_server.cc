@@ -70,7 +70,7 @@ absl::Status Client::DeleteNamespace(const CallOptions& call) const {
   v1::DeleteNamespaceRequest request;
   Call sent(*connection_, call);
   sent.Address(name_space_, request);
-  return sent.Unary(&Stub::DeleteNamespace, request).status();
+  return sent.Change([&] { return sent.Unary(&Stub::DeleteNamespace, request).status(); });
 }
 
 absl::Status Client::ExportNamespace(std::ostream& out, const CallOptions& call) const {
@@ -100,7 +100,7 @@ absl::StatusOr<int64_t> Client::ImportNamespace(std::istream& in, ImportMode mod
   if (!can_seek) sent.GiveUp();
 
   v1::ImportNamespaceResponse reply;
-  TENSORAND_RETURN_IF_ERROR(sent.Retry([&](Stub& stub, grpc::ClientContext& context) {
+  const auto attempt = [&](Stub& stub, grpc::ClientContext& context) {
     in.clear();
     if (can_seek) in.seekg(start);
     const auto writer = stub.ImportNamespace(&context, &reply);
@@ -114,7 +114,8 @@ absl::StatusOr<int64_t> Client::ImportNamespace(std::istream& in, ImportMode mod
     }
     const absl::Status finished = FromGrpc(writer->Finish());
     return read.ok() ? finished : read;
-  }));
+  };
+  TENSORAND_RETURN_IF_ERROR(sent.Change([&] { return sent.Retry(attempt); }));
   return reply.states();
 }
 

@@ -39,7 +39,9 @@ class StateCall {
   absl::StatusOr<Reply> Send(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                           Reply*)) {
     if (ambiguous_) return InvalidField("kind", "cannot be given together with a device");
-    return call_.Unary(method, request_);
+    const auto send = [&] { return call_.Unary(method, request_); };
+    if constexpr (requires { request_.request_id(); }) return call_.Change(send);
+    return send();
   }
 
  private:

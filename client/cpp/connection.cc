@@ -87,7 +87,10 @@ absl::StatusOr<std::shared_ptr<Connection>> Connection::Open(const ClientOptions
   if (!std::ranges::all_of(checked.token, absl::ascii_isgraph)) {
     return InvalidField("token", "may hold only printable ASCII, without spaces");
   }
-  PreferReadingOnCallersThreads();
+  if (options.tune_process) {
+    PreferReadingOnCallersThreads();
+    KeepReadBuffers();
+  }
   TENSORAND_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
   std::vector<Server> servers;
   for (const std::string_view part : absl::StrSplit(options.server, ',', absl::SkipWhitespace())) {

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cpp/options.h"
+#include "client/cpp/own_changes.h"
 #include "tensorand/v1/service.grpc.pb.h"
 
 namespace tensorand::client {
@@ -35,6 +36,7 @@ class Connection {
 
   const ClientOptions& options() const { return options_; }
   const std::vector<Server>& servers() const { return servers_; }
+  OwnChanges& changes() { return changes_; }
 
   size_t current() const { return current_; }
   // Calls that fail together move on once.
@@ -48,6 +50,7 @@ class Connection {
  private:
   ClientOptions options_;
   std::vector<Server> servers_;
+  OwnChanges changes_;
   std::atomic<size_t> current_ = 0;
   std::atomic<bool> reached_ = false;
 };

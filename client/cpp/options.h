@@ -31,9 +31,16 @@ struct ClientOptions {
   // outlives it. Until some server has answered once, about a second.
   absl::Duration retry_for = absl::Minutes(1);
 
-  // Told when a call succeeds but probably not as meant, as when a request id from before a reseed
-  // is replayed. If it is not set, warnings go to standard error. It must be thread-safe.
+  // Never called: what would mislead is refused.
   std::function<void(std::string_view)> warn;
+
+  // A request id from before this client's own seed, set or switch is always refused. With this,
+  // so is one from before anyone's: for a program that runs as one step of a script.
+  bool refuse_stale_ids = false;
+
+  // Makes calls quicker by changing gRPC's and malloc's settings for the whole process, for good.
+  // gRPC heeds it only if it has not started yet.
+  bool tune_process = false;
 };
 
 }  // namespace tensorand::client

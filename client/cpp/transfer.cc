@@ -51,7 +51,6 @@ absl::Status Transfer::AcceptAll(ChunkReader chunks) {
 
 absl::Status Transfer::Receive(grpc::ClientReader<v1::TensorChunk>& reader,
                                grpc::ClientContext& context) {
-  KeepReadBuffers();
   const absl::Status accepted = AcceptAll({reader, context});
   const absl::Status finished = FromGrpc(reader.Finish());
   TENSORAND_RETURN_IF_ERROR(accepted);

@@ -13,6 +13,7 @@ namespace tensorand::server {
 namespace {
 
 constexpr absl::Duration kLongestImport = absl::Hours(1);
+constexpr size_t kLongestForkId = 128;
 
 absl::Status Export(const MeteredTransaction& records, const StateRecord& record, v1::State& out) {
   TENSORAND_ASSIGN_OR_RETURN(const State state, DecodeState(record, records.registry()));
@@ -43,20 +44,26 @@ absl::Status ExportHead(MeteredTransaction& records, const NamespaceRecord& spac
   return absl::OkStatus();
 }
 
-// Moves `from` past what it exports.
-absl::Status ExportStates(MeteredTransaction& records, uint64_t incarnation, std::string& from,
-                          v1::ExportNamespaceResponse& out) {
-  TENSORAND_ASSIGN_OR_RETURN(const std::vector<Entry> states,
-                             records.Scan(keys::AllStates(incarnation), from, kLargestPage));
-  for (const auto& [key, value] : states) {
-    TENSORAND_ASSIGN_OR_RETURN(const auto record, MeteredTransaction::Decode<StateRecord>(value));
-    v1::NamespaceEntry::Slot& slot = *out.add_entries()->mutable_slot();
-    slot.set_device(keys::DeviceOf(key));
-    slot.set_index(keys::IndexOfState(key));
-    slot.set_fork_id(record.fork_id());
-    TENSORAND_RETURN_IF_ERROR(Export(records, record, *slot.mutable_state()));
-    from = After(key);
-  }
+absl::Status ExportState(const MeteredTransaction& records, const Entry& stored,
+                         v1::ExportNamespaceResponse& out) {
+  TENSORAND_ASSIGN_OR_RETURN(const auto record,
+                             MeteredTransaction::Decode<StateRecord>(stored.value));
+  v1::NamespaceEntry::Slot& slot = *out.add_entries()->mutable_slot();
+  slot.set_device(keys::DeviceOf(stored.key));
+  slot.set_index(keys::IndexOfState(stored.key));
+  slot.set_fork_id(record.fork_id());
+  return Export(records, record, *slot.mutable_state());
+}
+
+// A living child goes with its state instead.
+absl::Status ExportDroppedFork(const MeteredTransaction& /*records*/, const Entry& stored,
+                               v1::ExportNamespaceResponse& out) {
+  TENSORAND_ASSIGN_OR_RETURN(const auto record,
+                             MeteredTransaction::Decode<ForkRecord>(stored.value));
+  if (!record.dropped()) return absl::OkStatus();
+  v1::NamespaceEntry::DroppedFork& fork = *out.add_entries()->mutable_dropped_fork();
+  fork.set_device(keys::DeviceOf(stored.key));
+  fork.set_fork_id(keys::IdOfFork(stored.key));
   return absl::OkStatus();
 }
 
@@ -65,29 +72,52 @@ absl::Status ExportStates(MeteredTransaction& records, uint64_t incarnation, std
 absl::Status ExportNamespace(
     Generators& generators, const Caller& caller,
     absl::FunctionRef<absl::Status(const v1::ExportNamespaceResponse&)> send) {
-  std::optional<NamespaceRecord> first;
-  std::string from;
-  v1::ExportNamespaceResponse page;
-  const auto read_page = [&](MeteredTransaction& records) -> absl::Status {
-    TENSORAND_ASSIGN_OR_RETURN(const std::optional<NamespaceTransaction> space,
-                               NamespaceTransaction::Find(records, caller.space));
-    if (!space) return NoSuchNamespace(caller.space);
-    const NamespaceRecord& now = space->record();
-    if (!first) return ExportHead(records, first.emplace(now), page);
-    if (now.incarnation() != first->incarnation() || now.revision() != first->revision()) {
-      return absl::AbortedError("namespace: it changed during the export; try again");
-    }
-    return ExportStates(records, now.incarnation(), from, page);
+  NamespaceRecord first;
+  int64_t entries = 0;
+  using Fill = absl::FunctionRef<absl::Status(MeteredTransaction&, v1::ExportNamespaceResponse&)>;
+  const auto send_page = [&](Fill fill) -> absl::Status {
+    v1::ExportNamespaceResponse page;
+    TENSORAND_RETURN_IF_ERROR(caller.stop.Check());
+    TENSORAND_RETURN_IF_ERROR(
+        generators.Transact(caller, [&](MeteredTransaction& records) -> absl::Status {
+          TENSORAND_ASSIGN_OR_RETURN(const std::optional<NamespaceTransaction> space,
+                                     NamespaceTransaction::Find(records, caller.space));
+          if (!space) return NoSuchNamespace(caller.space);
+          const NamespaceRecord& now = space->record();
+          if (entries == 0) first = now;
+          if (now.incarnation() != first.incarnation() || now.revision() != first.revision()) {
+            return absl::AbortedError("namespace: it changed during the export; try again");
+          }
+          return fill(records, page);
+        }));
+    entries += page.entries_size();
+    return page.entries().empty() ? absl::OkStatus() : send(page);
   };
-  for (int64_t entries = 0;; entries += page.entries_size()) {
-    page.Clear();
-    TENSORAND_RETURN_IF_ERROR(generators.Transact(caller, read_page));
-    if (page.entries().empty()) {
-      page.add_entries()->mutable_end()->set_entries(entries);
-      return send(page);
+  const auto send_all = [&](const std::string& prefix, const auto& export_one) -> absl::Status {
+    std::string from;
+    for (bool more = true; more;) {
+      TENSORAND_RETURN_IF_ERROR(send_page(
+          [&](MeteredTransaction& records, v1::ExportNamespaceResponse& page) -> absl::Status {
+            TENSORAND_ASSIGN_OR_RETURN(const auto stored, records.Scan(prefix, from, kLargestPage));
+            more = stored.size() == kLargestPage;
+            if (more) from = After(stored.back().key);
+            for (const Entry& one : stored)
+              TENSORAND_RETURN_IF_ERROR(export_one(records, one, page));
+            return absl::OkStatus();
+          }));
     }
-    TENSORAND_RETURN_IF_ERROR(send(page));
-  }
+    return absl::OkStatus();
+  };
+
+  TENSORAND_RETURN_IF_ERROR(
+      send_page([&](MeteredTransaction& records, v1::ExportNamespaceResponse& page) {
+        return ExportHead(records, first, page);
+      }));
+  TENSORAND_RETURN_IF_ERROR(send_all(keys::AllStates(first.incarnation()), ExportState));
+  TENSORAND_RETURN_IF_ERROR(send_all(keys::AllForks(first.incarnation()), ExportDroppedFork));
+  v1::ExportNamespaceResponse last;
+  last.add_entries()->mutable_end()->set_entries(entries);
+  return send(last);
 }
 
 NamespaceImport::NamespaceImport(Generators& generators, const Caller& caller, bool skip_ahead)
@@ -160,6 +190,7 @@ absl::Status NamespaceImport::Add(MeteredTransaction& records, const v1::Namespa
   if (entry.has_header()) return Add(entry.header());
   if (entry.has_generator()) return Add(entry.generator());
   if (entry.has_slot()) return Add(records, entry.slot());
+  if (entry.has_dropped_fork()) return Add(records, entry.dropped_fork());
   if (!entry.has_end()) return InvalidField("entry", "is empty, or from a newer release");
   ended_ = true;
   if (entry.end().entries() == entries_) return absl::OkStatus();
@@ -194,7 +225,6 @@ absl::Status NamespaceImport::Add(const v1::NamespaceEntry::Generator& generator
 
 absl::Status NamespaceImport::Add(MeteredTransaction& records,
                                   const v1::NamespaceEntry::Slot& slot) {
-  constexpr size_t kLongestForkId = 128;
   TENSORAND_RETURN_IF_ERROR(CheckAllKnown("slot", slot));
   TENSORAND_ASSIGN_OR_RETURN(const DeviceName name, DeviceName::Parse(slot.device()));
   const std::string device = name.ToString();
@@ -210,7 +240,6 @@ absl::Status NamespaceImport::Add(MeteredTransaction& records,
     return FieldError(absl::StatusCode::kResourceExhausted, "device", device, " is above the limit",
                       " of ", records.rules().max_states, " states (--max-states)");
   }
-  if (slot.fork_id().size() > kLongestForkId) return InvalidField("fork_id", "is too long");
 
   TENSORAND_ASSIGN_OR_RETURN(StateRecord record, Restore(slot.state()));
   record.set_fork_id(slot.fork_id());
@@ -219,13 +248,28 @@ absl::Status NamespaceImport::Add(MeteredTransaction& records,
   ++states_;
   TENSORAND_RETURN_IF_ERROR(records.Put(key, record, caller_.owner));
   if (slot.fork_id().empty()) return absl::OkStatus();
-
-  const std::string fork_key = keys::Fork(record_.incarnation(), device, slot.fork_id());
-  TENSORAND_ASSIGN_OR_RETURN(const auto sibling, records.Get<ForkRecord>(fork_key));
-  if (sibling) return InvalidField("fork_id", Quoted(slot.fork_id()), " is given twice");
   ForkRecord fork;
   fork.set_index(slot.index());
-  return records.Put(fork_key, fork, caller_.owner);
+  return AddFork(records, device, slot.fork_id(), fork);
+}
+
+absl::Status NamespaceImport::Add(MeteredTransaction& records,
+                                  const v1::NamespaceEntry::DroppedFork& dropped) {
+  TENSORAND_RETURN_IF_ERROR(CheckAllKnown("dropped_fork", dropped));
+  TENSORAND_ASSIGN_OR_RETURN(const DeviceName device, DeviceName::Parse(dropped.device()));
+  if (dropped.fork_id().empty()) return InvalidField("fork_id", "is required");
+  ForkRecord fork;
+  fork.set_dropped(true);
+  return AddFork(records, device.ToString(), dropped.fork_id(), fork);
+}
+
+absl::Status NamespaceImport::AddFork(MeteredTransaction& records, std::string_view device,
+                                      std::string_view fork_id, const ForkRecord& fork) {
+  if (fork_id.size() > kLongestForkId) return InvalidField("fork_id", "is too long");
+  const std::string key = keys::Fork(record_.incarnation(), device, fork_id);
+  TENSORAND_ASSIGN_OR_RETURN(const auto sibling, records.Get<ForkRecord>(key));
+  if (sibling) return InvalidField("fork_id", Quoted(fork_id), " is given twice");
+  return records.Put(key, fork, caller_.owner);
 }
 
 absl::StatusOr<StateRecord> NamespaceImport::Restore(const v1::State& exported) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -46,6 +47,9 @@ class NamespaceImport {
   absl::Status Add(const v1::NamespaceEntry::Header& header);
   absl::Status Add(const v1::NamespaceEntry::Generator& generator);
   absl::Status Add(MeteredTransaction& records, const v1::NamespaceEntry::Slot& slot);
+  absl::Status Add(MeteredTransaction& records, const v1::NamespaceEntry::DroppedFork& dropped);
+  absl::Status AddFork(MeteredTransaction& records, std::string_view device,
+                       std::string_view fork_id, const ForkRecord& fork);
   absl::StatusOr<StateRecord> Restore(const v1::State& exported);
   absl::Status Install(MeteredTransaction& records);
 

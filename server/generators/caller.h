@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -17,6 +19,9 @@ struct Caller {
     if (turn != nullptr) turn->Leave();
   }
 
+  // Whether a change of state that came after the revision `then` may have been the caller's own.
+  bool MayHaveChangedSince(int64_t then) const { return !revision || *revision > then; }
+
   std::string owner;
   std::string space;
   std::string request_id;  // may be empty
@@ -24,6 +29,7 @@ struct Caller {
   StopToken stop;
   Party party;
   CoreTurn* turn = nullptr;
+  std::optional<int64_t> revision;  // of its own last change of a state, if it says
 };
 
 }  // namespace tensorand::server

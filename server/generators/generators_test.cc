@@ -237,22 +237,23 @@ TEST_F(GeneratorsTest, StateCallsAgreeWithAModel) {
         if (index == expected.current) code = StatusCode::kFailedPrecondition;
         if (check(In([&](NamespaceTransaction& space) { return space.Drop(device, index); }))) {
           expected.states.erase(index);
-          std::erase_if(expected.child_of_seed, [&](const auto& kv) { return kv.second == index; });
         }
         break;
       case 5: {
         const uint64_t seed = known ? ChildSeed(expected.states[index].seed, "label") : 0;
-        if (known && full && !expected.child_of_seed.contains(seed)) {
-          code = StatusCode::kResourceExhausted;
-        }
+        const bool restart = random() % 2 == 0;
+        const auto earlier = expected.child_of_seed.find(seed);
+        const bool was_made = earlier != expected.child_of_seed.end();
+        const bool lives = was_made && expected.states.contains(earlier->second);
+        if (known && !lives && full) code = StatusCode::kResourceExhausted;
+        if (known && !lives && was_made && !restart) code = StatusCode::kFailedPrecondition;
         absl::StatusOr<int64_t> child;
         const auto fork = [&](NamespaceTransaction& space) {
-          return (child = space.Fork(device, index, "label")).status();
+          return (child = space.Fork(device, index, "label", restart)).status();
         };
         if (!check(In(fork))) break;
-        if (expected.child_of_seed.try_emplace(seed, expected.next).second) {
-          expected.states[expected.next++] = {.seed = seed};
-        }
+        if (!lives) expected.child_of_seed[seed] = expected.next++;
+        if (!lives || restart) expected.states[expected.child_of_seed[seed]] = {.seed = seed};
         EXPECT_EQ(*child, expected.child_of_seed[seed]);
         break;
       }
@@ -472,12 +473,22 @@ TEST_F(GeneratorsTest, AnIdOverManyStatesIsKeptInPieces) {
   ExpectFairCharges();
 }
 
-TEST_F(GeneratorsTest, AReplayIsStaleOnceItsStateIsSetAnew) {
-  const std::vector draw{Of(3)};
-  for (int i = 0; i < 2; ++i) EXPECT_FALSE(reserver_.Reserve(Who("id"), draw, AdmitAll)->stale);
-  SeedSequential();
-  EXPECT_TRUE(reserver_.Reserve(Who("id"), draw, AdmitAll)->stale);
-  for (int i = 0; i < 2; ++i) EXPECT_FALSE(reserver_.Reserve(Who("new"), draw, AdmitAll)->stale);
+TEST_F(GeneratorsTest, ARepeatAfterAReseedIsOnlyForACallerWhoDidNotMakeIt) {
+  Caller caller = Who("id");
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(Draw(Of(3), caller).value(), 0);
+  int64_t revision = 0;
+  const auto set = [&](NamespaceTransaction& space) {
+    const absl::Status status = space.Set("cpu", 0, {.position = {50}});
+    revision = space.record().revision();
+    return status;
+  };
+  ASSERT_THAT(In(set), IsOk());
+  EXPECT_THAT(Draw(Of(3), caller), FailsWith(StatusCode::kAlreadyExists, "request_id: "));
+  caller.revision = revision;
+  EXPECT_THAT(Draw(Of(3), caller), FailsWith(StatusCode::kAlreadyExists, "request_id: "));
+  caller.revision = revision - 1;
+  EXPECT_EQ(Draw(Of(3), caller).value(), 0);
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(Draw(Of(3), Who("new")).value(), 50);
 }
 
 TEST_F(GeneratorsTest, ARepairAfterAnyLossLeavesTheCountsRight) {
@@ -490,6 +501,10 @@ TEST_F(GeneratorsTest, ARepairAfterAnyLossLeavesTheCountsRight) {
       };
       ASSERT_THAT(In(fork, caller), IsOk());
       ASSERT_THAT(Draw(Of(1), caller), IsOk());
+      const auto drop = [](NamespaceTransaction& space) { return space.Drop("cpu", 1); };
+      if (i >= 9) {
+        ASSERT_THAT(In(drop, caller), IsOk());
+      }
     }
     const auto stored = Stored();
     const auto lose_some = [&](Transaction& transaction) {

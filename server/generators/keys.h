@@ -98,6 +98,10 @@ inline std::string_view DeviceOf(std::string_view key) {
   return key.substr(0, key.find('\0'));
 }
 
+inline std::string_view IdOfFork(std::string_view key) {
+  return key.substr(key.find('\0', 2 + kNumberBytes) + 1);
+}
+
 inline int64_t IndexOfState(std::string_view key) {
   return ReadNumber(key.substr(key.size() - kNumberBytes));
 }

@@ -8,6 +8,10 @@
 
 namespace tensorand::server {
 
+std::string Stamp(uint64_t incarnation, int64_t index, uint64_t generation) {
+  return absl::StrCat(incarnation, "/", index, "/", generation);
+}
+
 NamespaceTransaction::NamespaceTransaction(MeteredTransaction& records, std::string_view name,
                                            NamespaceRecord record)
     : records_(&records), name_(name), record_(std::move(record)) {}
@@ -39,6 +43,7 @@ absl::StatusOr<NamespaceTransaction> NamespaceTransaction::Adopt(MeteredTransact
                                                                  std::string_view name,
                                                                  NamespaceRecord record) {
   records.CountNamespaces(record.owner(), 1);
+  record.set_revision(records.now());
   NamespaceTransaction space(records, name, std::move(record));
   TENSORAND_RETURN_IF_ERROR(space.Revise());
   return space;
@@ -130,15 +135,16 @@ absl::Status NamespaceTransaction::Update(const Slot& slot) {
 absl::Status NamespaceTransaction::Set(std::string_view device, std::optional<int64_t> index,
                                        const State& state) {
   TENSORAND_ASSIGN_OR_RETURN(Slot slot, Get(device, index));
+  TENSORAND_RETURN_IF_ERROR(Revise());
   slot.state = state;
-  ++slot.generation;
+  slot.generation = record_.revision();
   slot.claim = {};
-  TENSORAND_RETURN_IF_ERROR(Update(slot));
-  return Revise();
+  return Update(slot);
 }
 
 absl::Status NamespaceTransaction::SeedAll(const State& state) {
   *record_.mutable_initial_state() = EncodeState(state);
+  record_.mutable_initial_state()->set_generation(record_.revision() + 1);
   record_.set_forks_skip_ahead(false);
   TENSORAND_ASSIGN_OR_RETURN(
       const std::vector<Entry> generators,
@@ -161,9 +167,12 @@ absl::StatusOr<int64_t> NamespaceTransaction::Append(std::string_view device, co
   generator.set_next_index(index + 1);
   generator.set_states(generator.states() + 1);
   TENSORAND_RETURN_IF_ERROR(Put(keys::Generator(record_.incarnation(), device), generator));
-  TENSORAND_RETURN_IF_ERROR(
-      Update({std::string(device), index, /*current=*/false, state, std::string(fork_id)}));
   TENSORAND_RETURN_IF_ERROR(Revise());
+  TENSORAND_RETURN_IF_ERROR(Update({.device = std::string(device),
+                                    .index = index,
+                                    .state = state,
+                                    .fork_id = std::string(fork_id),
+                                    .generation = static_cast<uint64_t>(record_.revision())}));
   return index;
 }
 
@@ -192,8 +201,10 @@ absl::Status NamespaceTransaction::Drop(std::string_view device, int64_t index) 
   TENSORAND_RETURN_IF_ERROR(
       records_->Erase(keys::State(incarnation, device, index), record_.owner()));
   if (!slot.fork_id.empty()) {
-    TENSORAND_RETURN_IF_ERROR(
-        records_->Erase(keys::Fork(incarnation, device, slot.fork_id), record_.owner()));
+    ForkRecord fork;
+    fork.set_index(index);
+    fork.set_dropped(true);
+    TENSORAND_RETURN_IF_ERROR(Put(keys::Fork(incarnation, device, slot.fork_id), fork));
   }
   TENSORAND_ASSIGN_OR_RETURN(GeneratorRecord generator, Generator(device));
   generator.set_states(generator.states() - 1);
@@ -210,8 +221,16 @@ absl::StatusOr<int64_t> NamespaceTransaction::Fork(std::string_view device,
   const std::string fork_id = absl::StrCat(ToString(child.stream), "/", child.seed);
   const std::string key = keys::Fork(record_.incarnation(), device, fork_id);
   TENSORAND_ASSIGN_OR_RETURN(const auto existing, records_->Get<ForkRecord>(key));
-  if (existing && restart) TENSORAND_RETURN_IF_ERROR(Set(device, existing->index(), child));
-  if (existing) return existing->index();
+  if (existing && !existing->dropped()) {
+    if (restart) TENSORAND_RETURN_IF_ERROR(Set(device, existing->index(), child));
+    return existing->index();
+  }
+  if (existing && !restart) {
+    return WithReason("FORK_DROPPED",
+                      FieldError(absl::StatusCode::kFailedPrecondition, "label", "the child ",
+                                 Quoted(label), " was dropped, and a new one would repeat its ",
+                                 "draws; use another label, or ask for that with restart"));
+  }
 
   if (record_.forks_skip_ahead() && !restart) {
     TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, records_->registry().FindStream(child.stream));

@@ -37,6 +37,9 @@ struct Slot {
   bool operator==(const Slot&) const = default;
 };
 
+// Stays the same for one state until it is seeded or set, and differs between a generator's states.
+std::string Stamp(uint64_t incarnation, int64_t index, uint64_t generation);
+
 // One namespace, within one transaction. `device` is always a canonical name. A generator is
 // created when it is first named; an absent `index` means its current one.
 class NamespaceTransaction {
@@ -64,6 +67,7 @@ class NamespaceTransaction {
   absl::StatusOr<int64_t> Register(std::string_view device, const State& state);
   absl::Status Switch(std::string_view device, int64_t index);
   absl::Status Drop(std::string_view device, int64_t index);
+  // A child that was dropped is made again only with `restart`.
   absl::StatusOr<int64_t> Fork(std::string_view device, std::optional<int64_t> parent,
                                std::string_view label, bool restart = false);
 

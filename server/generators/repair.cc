@@ -22,8 +22,8 @@ std::string PlaceOf(std::string_view space, std::string_view device, int64_t ind
   return absl::StrCat("namespace ", Quoted(space), ", device ", device, ", index ", index);
 }
 
-// The counts, the sweep's queue and the records of forks all follow from the rest, so they are
-// erased and worked out again.
+// The counts, the sweep's queue and the records of living forks all follow from the rest, so they
+// are erased and worked out again.
 class Repair {
  public:
   Repair(Store& store, const Registry& registry) : generators_(store, registry, {}) {}
@@ -101,11 +101,16 @@ class Repair {
   absl::Status OnContent(Transaction& raw, MeteredTransaction& records, const Entry& entry) {
     const uint64_t incarnation = keys::IncarnationOf(entry.key);
     const auto found = survivors_.find(incarnation);
-    if (found == survivors_.end() || entry.key.starts_with(keys::AllForks(incarnation))) {
+    if (found == survivors_.end()) {
       raw.Erase(entry.key);
       return absl::OkStatus();
     }
     const Survivor& space = found->second;
+    if (entry.key.starts_with(keys::AllForks(incarnation))) {
+      const auto fork = MeteredTransaction::Decode<ForkRecord>(entry.value);
+      fork.ok() && fork->dropped() ? records.Recount(entry, space.owner) : raw.Erase(entry.key);
+      return absl::OkStatus();
+    }
     const std::string device(keys::DeviceOf(entry.key));
     Generator& generator = found_generators_[{incarnation, device}];
     records.Recount(entry, space.owner);
@@ -184,7 +189,8 @@ class Repair {
     }
     space.set_generators(survivor.generators);
     space.set_forks_skip_ahead(true);
-    space.set_revision(space.revision() + 1);
+    // Clients may have seen revisions that the store has lost.
+    space.set_revision(std::max(space.revision() + 1, records.now()));
     return records.Put(entry.key, space, space.owner());
   }
 

@@ -76,6 +76,19 @@ absl::Status RequestLog::Remember(uint64_t incarnation, std::string_view result)
   return absl::OkStatus();
 }
 
+absl::Status RequestLog::Stale(const Caller& caller) {
+  return WithReason(
+      "STALE_REQUEST_ID",
+      FieldError(absl::StatusCode::kAlreadyExists, "request_id", Quoted(caller.request_id),
+                 " was first used before its state was last seeded, set or switched; give each "
+                 "run ids of its own, as in ",
+                 Quoted("run-2/" + caller.request_id),
+                 ", and if every rank seeds, give that call a shared id too",
+                 caller.revision ? ""
+                                 : "; a retry or a late rank gets the first result with "
+                                   "--first-result, or with the header \"tensorand-revision: 0\""));
+}
+
 absl::Status RequestLog::Forget(MeteredTransaction& records, const std::string& key) {
   TENSORAND_ASSIGN_OR_RETURN(const auto record, records.Get<RequestRecord>(key));
   if (!record) return absl::OkStatus();

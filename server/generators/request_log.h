@@ -28,6 +28,9 @@ class RequestLog {
   // or replacement.
   absl::Status Remember(uint64_t incarnation, std::string_view result);
 
+  // Refuses to repeat a call whose state the caller may have changed since.
+  static absl::Status Stale(const Caller& caller);
+
   // Whether an id is still good in a namespace of this incarnation, its time aside.
   static bool Holds(const RequestRecord& record, uint64_t incarnation) {
     return record.incarnation() == 0 || record.incarnation() == incarnation;

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -45,7 +46,7 @@ class Reservation {
       if (plan_.size() > 1) TENSORAND_RETURN_IF_ERROR(caller_.TakeCore());
       TENSORAND_RETURN_IF_ERROR(plan_.Repeat(*first_, caller_.stop));
     }
-    return Reserved{plan_.TakeRecipes(), stale_};
+    return Reserved{plan_.TakeRecipes(), std::move(stamp_)};
   }
 
  private:
@@ -88,8 +89,10 @@ class Reservation {
 
   absl::Status Advance(bool lightly, const StopToken& stop) {
     TENSORAND_ASSIGN_OR_RETURN(advanced_, plan_.Advance(before_, lightly, stop));
-    if (advanced_ && !caller_.request_id.empty())
-      result_ = plan_.Record(before_).SerializeAsString();
+    if (!advanced_ || caller_.request_id.empty()) return absl::OkStatus();
+    ReservationRecord record = plan_.Record(before_);
+    record.set_revision(revision_);
+    result_ = record.SerializeAsString();
     return absl::OkStatus();
   }
 
@@ -139,6 +142,8 @@ class Reservation {
       }
     }
     lock_names_.assign(names.begin(), names.end());
+    revision_ = space.record().revision();
+    stamp_ = Stamp(incarnation, before_.front().index, before_.front().generation);
     return absl::OkStatus();
   }
 
@@ -174,14 +179,38 @@ class Reservation {
     return absl::OkStatus();
   }
 
+  // That the draws still name the states of the first call, and that none was seeded or set since.
+  absl::Status CheckUnchanged(NamespaceTransaction& space, const ReservationRecord& first) const {
+    if (first.origins().empty()) return absl::OkStatus();  // Version 1 did not store them.
+    std::set<std::tuple<std::string_view, int64_t, uint64_t>> origins;
+    for (const ReservationRecord::Origin& origin : first.origins()) {
+      origins.emplace(origin.device(), origin.index(), origin.state().generation());
+    }
+    for (const auto& [device, index, first_draw] : plan_.mentions()) {
+      const absl::StatusOr<Slot> now = space.Get(device, index);
+      if (absl::IsNotFound(now.status())) continue;  // A dropped state gives nothing newer.
+      TENSORAND_RETURN_IF_ERROR(now.status());
+      if (!origins.contains({device, now->index, now->generation})) {
+        return RequestLog::Stale(caller_);
+      }
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Recall(NamespaceTransaction& space, std::string_view result) {
     TENSORAND_ASSIGN_OR_RETURN(ReservationRecord first,
                                MeteredTransaction::Decode<ReservationRecord>(result));
+    if (caller_.MayHaveChangedSince(first.revision())) {
+      TENSORAND_RETURN_IF_ERROR(CheckUnchanged(space, first));
+    }
+    if (!first.origins().empty()) {
+      const ReservationRecord::Origin& origin = first.origins(0);
+      stamp_ = Stamp(space.record().incarnation(), origin.index(), origin.state().generation());
+    }
     for (const ReservationRecord::Origin& origin : first.origins()) {
       absl::StatusOr<Slot> now = space.Get(origin.device(), origin.index());
       if (absl::IsNotFound(now.status())) continue;
       TENSORAND_RETURN_IF_ERROR(now.status());
-      stale_ |= now->generation != origin.state().generation();
       if (claimant_ == 0 || now->claim.claimant != claimant_) continue;
       now->claim = {};
       TENSORAND_RETURN_IF_ERROR(space.Update(*now));
@@ -198,6 +227,8 @@ class Reservation {
   std::string fingerprint_;
 
   std::vector<Slot> before_;
+  int64_t revision_ = 0;  // of the namespace, when before_ was read
+  std::string stamp_;
   std::vector<std::string> lock_names_;
   bool has_locks_ = false;
   uint64_t claimant_ = 0;  // 0 until another replica has got in the way
@@ -205,7 +236,6 @@ class Reservation {
   bool advanced_ = false;  // the plan and result_ follow from before_
   std::string result_;
   std::optional<ReservationRecord> first_;  // if the call is a repeat
-  bool stale_ = false;
   bool done_ = false;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -14,8 +15,7 @@ namespace tensorand::server {
 
 struct Reserved {
   std::vector<Recipe> recipes;
-  // These are an earlier call's, and one of their states has been seeded or set since.
-  bool stale = false;
+  std::string stamp;  // of the state that a block came from
 };
 
 // Thread-safe.
@@ -23,7 +23,8 @@ class Reserver {
  public:
   explicit Reserver(Generators& generators) : generators_(generators) {}
 
-  // A recipe for each draw. All are reserved or none. In a batch, errors say which draw.
+  // A recipe for each draw. All are reserved or none. In a batch, errors say which draw. A repeat
+  // is refused if one of its states has been seeded, set or switched, perhaps by the caller.
   absl::StatusOr<Reserved> Reserve(const Caller& caller, std::span<const ReservationRequest> draws,
                                    AdmitDraw admit);
 

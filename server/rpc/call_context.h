@@ -46,6 +46,7 @@ class CallContext {
   const StopToken& stop() const { return caller_.stop; }
 
   void set_party(const Party& party) { caller_.party = party; }
+  void set_revision(int64_t revision) { caller_.revision = revision; }
 
   // What the client takes in one message.
   int64_t largest_reply() const { return largest_reply_; }

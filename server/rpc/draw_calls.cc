@@ -143,7 +143,7 @@ absl::Status DrawCalls::ReserveBlock(CallContext& call, const v1::ReserveBlockRe
   TENSORAND_RETURN_IF_ERROR(call.Enter(request));
   TENSORAND_ASSIGN_OR_RETURN(const Reserved reserved,
                              reserver_.Reserve(call.caller(), {&block, 1}, AdmitAny));
-  call.set_reserved({.stale = reserved.stale});
+  reply.set_stamp(reserved.stamp);
   ToProto(reserved.recipes.front().start, *reply.mutable_start());
   reply.set_end_offset(reply.start().offset() + request.size());
   return absl::OkStatus();

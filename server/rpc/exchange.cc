@@ -65,6 +65,13 @@ absl::Status Exchange::Run(Handler handle) {
     }
     call.set_largest_reply(std::max(bytes, kLargestReply));
   }
+  if (const std::string_view stated = Header(kRevisionHeader); !stated.empty()) {
+    int64_t revision = 0;
+    if (!absl::SimpleAtoi(stated, &revision) || revision < 0) {
+      return InvalidField(kRevisionHeader, Quoted(stated), " is not a revision from a reply, or 0");
+    }
+    call.set_revision(revision);
+  }
   return handle(*this, call);
 }
 
@@ -111,9 +118,6 @@ absl::Status Exchange::Send(const google::protobuf::Message& reply, bool last) {
   grpc::ByteBuffer bytes;
   bool owned = false;
   TENSORAND_RETURN_IF_ERROR(FromGrpc(Protobuf::Serialize(reply, &bytes, &owned)));
-  if (!std::exchange(answered_, true) && call_ && call_->reserved().stale) {
-    context_.AddInitialMetadata(kStaleReplayHeader, kStaleReplayText);
-  }
   return bytes_.write(bytes, last) ? absl::OkStatus() : Cancelled();
 }
 

@@ -92,7 +92,6 @@ class Exchange {
   CoreTurn turn_{support_.resources.cores, party_, cancellation_};
   std::optional<CallContext> call_;
   bool named_ = false;
-  bool answered_ = false;
   std::string space_;
   std::string request_id_;
 };

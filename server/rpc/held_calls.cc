@@ -47,13 +47,15 @@ absl::Status HeldCalls::Hold(CallContext& call, const v1::HoldRequest& request,
       caller.request_id.empty()
           ? ""
           : caller.request_id + RequestLog::Fingerprint(caller, ArgumentsOf(request.draw()));
-  if (std::optional<v1::HeldTensor> first = held_tensors_.Recall(caller.space, fingerprint)) {
-    reply = *std::move(first);
-    return absl::OkStatus();
-  }
-
   DrawAdmission admission(resources_, caller, DrawAdmission::Reply::kNone);
   TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw, admission.AddDraw(request.draw()));
+  if (std::optional<v1::HeldTensor> first = held_tensors_.Recall(caller.space, fingerprint)) {
+    reply = *std::move(first);
+    // Repeating the reservation changes nothing, but refuses an id from before a reseed.
+    const auto admit_any = [](size_t, const Recipe&) { return absl::OkStatus(); };
+    return draws_.ReserveOne(call, request.draw(), draw, admit_any).status();
+  }
+
   TENSORAND_RETURN_IF_ERROR(admission.TakeResources());
   std::optional<ResidentTensor> held;
   int64_t held_bytes = 0;

@@ -1,5 +1,6 @@
 #include "server/rpc/state_calls.h"
 
+#include <concepts>
 #include <optional>
 #include <utility>
 
@@ -15,7 +16,10 @@ namespace {
 
 template <typename Request>
 std::optional<int64_t> IndexOf(const Request& request) {
-  return request.has_index() ? std::optional(request.index()) : std::nullopt;
+  if constexpr (requires { request.index(); }) {
+    if (request.has_index()) return request.index();
+  }
+  return std::nullopt;
 }
 
 absl::Status CheckOneEach(std::string_view field, int entries, size_t devices) {
@@ -34,6 +38,13 @@ void Describe(const Slot& slot, v1::RegisteredState& out) {
   out.set_index(slot.index);
   out.set_current(slot.current);
   ToProto(slot.state, *out.mutable_state());
+}
+
+// Whether the call seeds, sets or switches a state, and so tells its caller the revision.
+template <typename Request>
+bool Redirects(const Request& request) {
+  if constexpr (requires { request.restart(); }) return request.restart();
+  return true;
 }
 
 }  // namespace
@@ -61,16 +72,43 @@ absl::StatusOr<StateCalls::Scope> StateCalls::Enter(CallContext& call,
 template <typename Request, typename Reply, typename Change>
 absl::Status StateCalls::ChangeEach(const CallContext& call, const Request& request,
                                     const Scope& scope, Reply& reply, const Change& change) {
+  bool is_repeat = true;
   const auto change_all = [&](MeteredTransaction& records,
                               NamespaceTransaction& space) -> absl::StatusOr<std::string> {
+    is_repeat = false;
     for (int i = 0; i < std::ssize(scope); ++i)
       TENSORAND_RETURN_IF_ERROR(change(records, space, i));
+    if constexpr (requires { reply.revision(); }) {
+      if (Redirects(request)) reply.set_revision(space.record().revision());
+    }
     return reply.SerializeAsString();
   };
   TENSORAND_ASSIGN_OR_RETURN(const std::string result,
                              generators_.Once(call.caller(), ArgumentsOf(request), change_all));
   TENSORAND_ASSIGN_OR_RETURN(reply, MeteredTransaction::Decode<Reply>(result));
+  if constexpr (std::same_as<Request, v1::SeedRequest> ||
+                std::same_as<Request, v1::SetStateRequest>) {
+    if (is_repeat) return CheckStillSet(call.caller(), scope, IndexOf(request), reply.revision());
+  }
   return absl::OkStatus();
+}
+
+// A repeat changes nothing, so a caller who has set the state since would draw from the wrong one.
+absl::Status StateCalls::CheckStillSet(const Caller& caller, const Scope& scope,
+                                       std::optional<int64_t> index, int64_t revision) {
+  // Ids that were stored with no revision cannot be placed.
+  if (revision == 0 || !caller.MayHaveChangedSince(revision)) return absl::OkStatus();
+  return generators_.Peek(caller,
+                          [&](MeteredTransaction&, NamespaceTransaction& space) -> absl::Status {
+                            for (const std::string& device : scope) {
+                              const absl::StatusOr<Slot> slot = space.Get(device, index);
+                              if (absl::IsNotFound(slot.status())) continue;
+                              TENSORAND_RETURN_IF_ERROR(slot.status());
+                              if (std::cmp_greater(slot->generation, revision))
+                                return RequestLog::Stale(caller);
+                            }
+                            return absl::OkStatus();
+                          });
 }
 
 absl::StatusOr<std::vector<State>> StateCalls::ReadStates(
@@ -104,6 +142,7 @@ absl::Status StateCalls::GetState(CallContext& call, const v1::GetStateRequest& 
         for (const std::string& device : scope) {
           TENSORAND_ASSIGN_OR_RETURN(const Slot slot, space.Get(device, IndexOf(request)));
           Describe(slot, *reply.add_states());
+          reply.add_stamps(Stamp(space.record().incarnation(), slot.index, slot.generation));
         }
         return absl::OkStatus();
       });

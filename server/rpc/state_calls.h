@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,9 @@ class StateCalls {
   template <typename Request, typename Reply, typename Change>
   absl::Status ChangeEach(const CallContext& call, const Request& request, const Scope& scope,
                           Reply& reply, const Change& change);
+
+  absl::Status CheckStillSet(const Caller& caller, const Scope& scope, std::optional<int64_t> index,
+                             int64_t revision);
 
   absl::StatusOr<std::vector<State>> ReadStates(
       const google::protobuf::RepeatedPtrField<v1::State>& states) const;

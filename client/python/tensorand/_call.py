@@ -12,18 +12,10 @@ import grpc
 from google.protobuf.message import Message
 
 from tensorand import _error_details, _errors, _settings
-from tensorand._chunks import keep_read_buffers
 from tensorand._connection import LARGEST_REPLY, Connection, calling
-from tensorand._errors import (
-    DataLossError,
-    DeadlineExceededError,
-    Error,
-    RepeatWarning,
-    UnavailableError,
-)
+from tensorand._errors import DataLossError, DeadlineExceededError, Error, UnavailableError
 from tensorand._transports import Accept
 from tensorand._values import Recipe
-from tensorand._warnings import warn
 from tensorand.v1 import tensor_pb2
 
 _T = TypeVar("_T")
@@ -60,11 +52,12 @@ class Call:
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._since = 0.0
         self._failures = 0
-        self._may_be_replayed = False
+        self._revision: int | None = None
 
     def identify(self, request: Any) -> None:
         """Gives a request that changes something an id, unless it has the user's."""
-        self._may_be_replayed = bool(request.request_id)
+        # Read once, so that a retry is served even if another thread seeds meanwhile.
+        self._revision = self._connection.revision(request.namespace)
         if not request.request_id:
             # In order of time, so that a store appends rather than inserts.
             request.request_id = f"{time.time_ns():016x}{os.urandom(10).hex()}"
@@ -86,33 +79,21 @@ class Call:
         try:
             with calling():
                 start, options = self._prepare(method)
-                if not self._may_be_replayed:
-                    return await self._transport.wait(start(request, **options))
-                reply, headers = await self._transport.with_headers(start, request, **options)
-            self._heed(headers)
-            return reply
+                return await self._transport.wait(start(request, **options))
         except grpc.RpcError as error:
             raise self._translate(error) from None
 
     async def stream(self, method: str, request: Message, accept: Accept) -> None:
         """One attempt."""
-        keep_read_buffers()
         with calling():
             start, options = self._prepare(method)
             call = start(request, **options)
             try:
-                if self._may_be_replayed:
-                    self._heed(await self._transport.wait(call.initial_metadata()))
                 await self._transport.read(call, accept)
             except grpc.RpcError as error:
                 raise self._translate(error) from None
             finally:
                 call.cancel()
-
-    def _heed(self, headers: Any) -> None:
-        for key, value in headers or ():
-            if key == "tensorand-stale-replay":
-                warn(RepeatWarning, f"request_id: {value}")
 
     async def retry(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
         self._since, self._failures = time.monotonic(), 0
@@ -140,9 +121,13 @@ class Call:
         if timeout is not None and timeout <= 0:
             raise _out_of_time()
         start = getattr(self._connection.stub(self.server), method)
-        metadata = self._connection.settings.metadata
+        metadata = []
+        if token := self._connection.settings.credentials.secrets.token:
+            metadata.append(("authorization", f"Bearer {token}"))
+        if self._revision is not None:
+            metadata.append(("tensorand-revision", str(self._revision)))
         if method == "DrawBatch":
-            metadata += (("tensorand-max-reply-bytes", str(LARGEST_REPLY)),)
+            metadata.append(("tensorand-max-reply-bytes", str(LARGEST_REPLY)))
         return start, {"timeout": timeout, "metadata": metadata}
 
     def _translate(self, failure: Any) -> Error:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import copy
-import functools
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tensorand import (
     _arguments,
+    _chunks,
+    _credentials,
     _destination,
     _local,
     _native,
@@ -18,7 +19,7 @@ from tensorand import (
     _strided,
 )
 from tensorand._arrays import Array, Form
-from tensorand._blocks import BlockGenerator
+from tensorand._blocks import BlockGenerator, BlockSource
 from tensorand._call import Call
 from tensorand._connection import Connection
 from tensorand._draws import Draws
@@ -57,7 +58,9 @@ class _Calls(StateCalls):
             namespace: TENSORAND_NAMESPACE, or else "default", if None.
         """
         self._connection = Connection(_settings.resolve(server, options), self._transport)
-        chosen = _settings.from_environment("namespace") if namespace is None else namespace
+        if options.get("tune_process"):
+            _chunks.keep_read_buffers()
+        chosen = _credentials.from_environment("namespace") if namespace is None else namespace
         self.namespace = _arguments.text("namespace", chosen) or "default"
 
     def in_namespace(self, namespace: str) -> Self:
@@ -224,7 +227,7 @@ class _Calls(StateCalls):
 
 
 class Client(_Calls, Draws[Array], Blocking):
-    """Draws tensors from a server. Thread-safe; it can be pickled, with its token.
+    """Draws tensors from a server. Thread-safe. A pickle of it holds no token or key.
 
     Every call that changes something carries a request id, is retried while no server answers, and
     takes effect once. A broken stream resumes at the byte where it stopped.
@@ -246,13 +249,17 @@ class Client(_Calls, Draws[Array], Blocking):
             block_size: How many offsets each call reserves.
         """
         size = _arguments.integer("block_size", block_size, range(1, 2**32 + 1))
-        place = _arguments.device("device", device), self._index(index)
-        return BlockGenerator(functools.partial(self._reserve_block, *place), size)
+        source = BlockSource(self, _arguments.device("device", device), self._index(index))
+        return BlockGenerator(source, size)
 
     def _reserve_block(self, device: str, index: int | None, size: int) -> service_pb2.Block:
-        work = self._change("ReserveBlock", None, device=device, index=index, size=size)
+        work = self._once("ReserveBlock", None, device=device, index=index, size=size)
         block: service_pb2.Block = self._transport.run(work)
         return block
+
+    def _stamps(self, device: str, index: int | None) -> Sequence[str]:
+        reply = self._transport.run(self._read("GetState", device=device, index=index))
+        return list(reply.stamps)
 
     def __enter__(self) -> Self:
         return self

@@ -6,9 +6,10 @@ import contextlib
 import os
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent import futures
 from operator import methodcaller
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import grpc
 import grpc.experimental
@@ -20,7 +21,10 @@ from tensorand._settings import Settings
 from tensorand._transports import Transport
 from tensorand.v1 import service_pb2_grpc
 
+_T = TypeVar("_T")
+
 LARGEST_REPLY = 64 << 20  # for the recipes of a batch
+_LONGEST_WAIT_TO_FORK = 2.0
 
 _CHANNEL_OPTIONS = (
     ("grpc.enable_retries", 0),
@@ -59,16 +63,23 @@ def calling() -> Iterator[None]:
         _calls.discard(call)
 
 
+def _before_fork() -> None:
+    """gRPC does not survive a fork during a call."""
+    fetches = [fetch for one in list(_connections) for fetch in one._fetches_under_way()]
+    futures.wait(fetches, _LONGEST_WAIT_TO_FORK)
+
+
 def _after_fork() -> None:
     global _forked_during_a_call
     _forked_during_a_call |= bool(_calls)
     for connection in _connections:
         _inherited.append(connection._opened)
         connection._opened, connection._lock = {}, threading.Lock()
+        connection._fetches.clear()
 
 
 if hasattr(os, "register_at_fork"):  # Windows has no fork.
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 def _stub_on(channel: Any) -> Any:
@@ -82,6 +93,12 @@ def _stub_on(channel: Any) -> Any:
     return stub
 
 
+class Follower(Protocol):
+    """Holds positions of a state, and must hear when its own client may change that state."""
+
+    def _after_change(self) -> None: ...
+
+
 class Connection:
     """Thread-safe. A channel is opened by its first call, and so within asyncio's loop."""
 
@@ -91,12 +108,61 @@ class Connection:
         self.preferred = 0
         self.answered = False
         self.closed = False
+        self._revisions: dict[str, int] = {}  # by namespace
+        self._followers: weakref.WeakKeyDictionary[Follower, str] = weakref.WeakKeyDictionary()
+        self._fetches: weakref.WeakSet[futures.Future[Any]] = weakref.WeakSet()
         self._opened: dict[tuple[Any, int], tuple[Any, Any]] = {}  # by event loop and server
         self._lock = threading.Lock()
         _connections.add(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Connection, (self.settings, self.transport), {"closed": self.closed}
+        state = {"closed": self.closed, "_revisions": self._revisions.copy()}
+        return Connection, (self.settings, self.transport), state
+
+    def revision(self, namespace: str) -> int:
+        """Where in the namespace's history its clients last seeded, set or switched a state."""
+        return self._revisions.get(namespace, 0)
+
+    def note_revision(self, namespace: str, revision: int) -> None:
+        with self._lock:
+            if revision > self.revision(namespace):
+                self._revisions[namespace] = revision
+
+    def follow(self, namespace: str, follower: Follower) -> None:
+        with self._lock:
+            self._followers[follower] = namespace
+
+    @contextlib.contextmanager
+    def changing(self, namespace: str) -> Iterator[None]:
+        """Surrounds a call that changes states. One that fails may have taken effect."""
+        # A fetch that arrived after the change would take the new state's first positions.
+        futures.wait(self._fetches_under_way())
+        try:
+            yield
+        finally:
+            with self._lock:
+                followers = [one for one, its in self._followers.items() if its == namespace]
+            for follower in followers:
+                follower._after_change()
+
+    def fetch_ahead(self, fetch: Callable[[], _T]) -> futures.Future[_T]:
+        """Makes a blocking call in the background."""
+        future: futures.Future[_T] = futures.Future()
+
+        def run() -> None:
+            try:
+                future.set_result(fetch())
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, name="tensorand-block", daemon=True).start()
+        with self._lock:
+            self._fetches.add(future)
+        return future
+
+    def _fetches_under_way(self) -> list[futures.Future[Any]]:
+        with self._lock:
+            return list(self._fetches)
 
     def stub(self, server: int) -> Any:
         with self._lock:
@@ -113,9 +179,10 @@ class Connection:
         options = [*_CHANNEL_OPTIONS]
         if _settings.is_local(address):
             options.append(("grpc.enable_http_proxy", 0))
-        if self.settings.tls is None:
+        if not self.settings.tls:
             return self.transport.channels.insecure_channel(address, options)
-        credentials = grpc.ssl_channel_credentials(*self.settings.tls)
+        key, chain = self.settings.credentials.secrets.key or (None, None)
+        credentials = grpc.ssl_channel_credentials(self.settings.roots, key, chain)
         return self.transport.channels.secure_channel(address, credentials, options)
 
     async def close(self) -> None:

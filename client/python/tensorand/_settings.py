@@ -6,10 +6,10 @@ import ipaddress
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
-from tensorand import _arguments
+from tensorand import _arguments, _credentials
+from tensorand._credentials import Credentials, Secrets, from_environment
 from tensorand._errors import InvalidArgumentError
 
 LONGEST_RETRY = 60.0
@@ -29,45 +29,42 @@ class ClientOptions(TypedDict, total=False):
     insecure: bool | None  # send the token beyond this machine without TLS
     timeout: float | None  # seconds for each call, with its retries; no limit by default
     retry_for: float  # seconds for which a call is retried while no server answers
+    tune_process: bool  # have malloc keep up to 32 MiB, in the whole process, for faster streams
 
 
 @dataclass(frozen=True)
 class Settings:
     addresses: Sequence[str]
-    tls: Sequence[bytes | None] | None = field(repr=False)  # the roots, the key and the chain
-    metadata: tuple[tuple[str, str], ...] = field(repr=False)
+    tls: bool
+    roots: bytes | None = field(repr=False)
+    credentials: Credentials
     timeout: float | None
     retry_for: float
 
-
-def from_environment(name: str) -> str:
-    return os.environ.get(f"TENSORAND_{name.upper()}", "")
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "metadata" in state:  # Pickles of release 0.1.0 hold the secrets themselves.
+            token = dict(state.pop("metadata")).get("authorization", "").removeprefix("Bearer ")
+            roots, key, chain = state["tls"] or (None, None, None)
+            credentials = Credentials.of(
+                Secrets(token, (key, chain) if key and chain else None), {}
+            )
+            state |= {"tls": state["tls"] is not None, "roots": roots, "credentials": credentials}
+        vars(self).update(state)
 
 
 def resolve(server: str | Sequence[str] | None, options: ClientOptions) -> Settings:
     _arguments.check_keywords(options, ClientOptions.__optional_keys__)
 
-    def given(name: str) -> object:
-        value = options.get(name)
-        return from_environment(name) if value is None else value
-
     def is_on(name: str) -> bool:
-        return str(given(name)).strip().lower() in ("1", "true", "yes", "t", "y")
+        value = _credentials.given(options, name)
+        return str(value).strip().lower() in ("1", "true", "yes", "t", "y")
 
     addresses = _addresses(server)
-    pems = [_read_pem(name, given(name)) for name in ("tls_ca", "tls_key", "tls_cert")]
-    if (pems[1] is None) != (pems[2] is None):
-        raise InvalidArgumentError("tls_key: and tls_cert must be given together")
-    tls = pems if is_on("tls") or any(pems) else None
-
-    token = given("token") if options.get("token_file") is None else options.get("token")
-    if not token:
-        token = _read("token_file", given("token_file")).decode("utf-8-sig", errors="replace")
-    if not isinstance(token, str) or not all("!" <= letter <= "~" for letter in token.strip()):
-        raise InvalidArgumentError("token: may hold only printable ASCII, without spaces")
-    token = token.strip()
+    roots, key = _credentials.read_pem(options, "tls_ca"), _credentials.read_key(options)
+    tls = bool(is_on("tls") or roots or key)
+    token = _credentials.read_token(options)
     exposed = [address for address in addresses if not is_local(address)]
-    if token and exposed and tls is None and not is_on("insecure"):
+    if token and exposed and not tls and not is_on("insecure"):
         raise InvalidArgumentError(
             f"token: would travel to {exposed[0]!r} unencrypted; use TLS, or else set insecure"
         )
@@ -79,7 +76,8 @@ def resolve(server: str | Sequence[str] | None, options: ClientOptions) -> Setti
     return Settings(
         addresses,
         tls,
-        metadata=(("authorization", f"Bearer {token}"),) if token else (),
+        roots,
+        Credentials.of(Secrets(token, key), options),
         timeout=None if timeout is None else _arguments.seconds("timeout", timeout),
         retry_for=retry_for,
     )
@@ -103,19 +101,3 @@ def _addresses(server: str | Sequence[str] | None) -> list[str]:
     if not any(parts):
         raise InvalidArgumentError("server: is required, as HOST:PORT or unix:PATH")
     return [part for part in parts if part]
-
-
-def _read(name: str, path: object) -> bytes:
-    if not isinstance(path, str | os.PathLike) or "-----BEGIN" in str(path):
-        raise InvalidArgumentError(f"{name}: must be the path of a file")
-    try:
-        return Path(path).read_bytes() if path else b""
-    except OSError as error:
-        raise InvalidArgumentError(f"{name}: cannot read {str(path)!r}: {error.strerror}") from None
-
-
-def _read_pem(name: str, path: object) -> bytes | None:
-    pem = _read(name, path)
-    if path and b"-----BEGIN" not in pem:
-        raise InvalidArgumentError(f"{name}: {str(path)!r} is not a PEM file")
-    return pem or None

@@ -64,6 +64,12 @@ class StateCalls:
         return await Call(self._connection).ask(method, request)
 
     async def _change(self, method: str, request_id: str | None, **fields: Any) -> Any:
+        with self._connection.changing(self.namespace):
+            reply = await self._once(method, request_id, **fields)
+            self._connection.note_revision(self.namespace, getattr(reply, "revision", 0))
+        return reply
+
+    async def _once(self, method: str, request_id: str | None, **fields: Any) -> Any:
         request = getattr(service_pb2, f"{method}Request")(
             namespace=self.namespace, request_id=_arguments.text("request_id", request_id), **fields
         )
@@ -157,7 +163,8 @@ class StateCalls:
         """Registers, without switching, a child fixed by the parent's seed and the label.
 
         Returns its index. The same label finds the same child again, wherever it has got to;
-        with `restart`, it is put back at its beginning, and gives its draws again.
+        with `restart`, it is put back at its beginning, and gives its draws again. The label of a
+        child that was dropped is refused without `restart`.
         """
         reply = await self._change(
             "ForkState",
@@ -240,7 +247,7 @@ class StateCalls:
     ) -> NamespaceInfo:
         """Has the namespace deleted after this many seconds, or never if None."""
         duration = None if lifetime is None else _arguments.duration("lifetime", lifetime)
-        reply = await self._change("SetNamespaceLifetime", request_id, lifetime=duration)
+        reply = await self._once("SetNamespaceLifetime", request_id, lifetime=duration)
         return NamespaceInfo.from_proto(reply)
 
     @operation

@@ -36,10 +36,6 @@ class Transport(ABC):
         """The result of a stub's unary call, or of closing a channel."""
 
     @abstractmethod
-    async def with_headers(self, method: Any, request: Any, **options: Any) -> tuple[Any, Any]:
-        """The result of a stub's unary method, and its initial metadata."""
-
-    @abstractmethod
     async def read(self, call: Any, accept: Accept) -> None: ...
 
     def home(self) -> Any:
@@ -67,10 +63,6 @@ class BlockingTransport(Transport):
     async def wait(self, started: Any) -> Any:
         return started
 
-    async def with_headers(self, method: Any, request: Any, **options: Any) -> tuple[Any, Any]:
-        reply, call = method.with_call(request, **options)
-        return reply, call.initial_metadata()
-
     async def read(self, call: Any, accept: Accept) -> None:
         for chunk in call:
             accept(chunk)
@@ -90,10 +82,6 @@ class AsyncioTransport(Transport):
 
     async def wait(self, started: Any) -> Any:
         return await started
-
-    async def with_headers(self, method: Any, request: Any, **options: Any) -> tuple[Any, Any]:
-        call = method(request, **options)
-        return await call, await call.initial_metadata()
 
     def home(self) -> Any:
         return asyncio.get_running_loop()

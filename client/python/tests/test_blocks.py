@@ -42,15 +42,69 @@ def test_a_draw_that_needs_more_than_a_block_gets_a_larger_one(client):
     assert max(spans) < client.get_state().offset
 
 
-def test_a_new_seed_arrives_after_the_blocks_at_hand_or_a_discard(client):
-    blocks = client.generator(block_size=3)
+@pytest.mark.parametrize("block_size", [1, 1000])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda client, state: client.seed(state.seed, state.stream),
+        lambda client, state: client.seed(state.seed, state.stream, device="CPU"),
+        lambda client, state: client.set_state(state),
+        lambda client, state: client.set_state(state, index=0),
+        lambda client, state: client.set_states("cpu", [state]),
+        lambda client, state: client.register_state(state),
+        lambda client, state: client.in_namespace(client.namespace).set_state(state),
+    ],
+)
+def test_it_follows_its_clients_changes_at_once(client, change, block_size):
+    blocks = client.generator(block_size=block_size)
     blocks.uniform(1)
-    client.seed(8)
+    for seed, stream in [(7, "native"), (7, "native"), (8, "jax"), (9, "native")]:
+        reference = tensorand.Generator(seed, stream)
+        change(client, reference.state)
+        for _ in range(3):
+            assert_same(blocks.uniform(4), reference.uniform(4))
+
+
+def test_it_follows_a_switch_a_restart_and_a_drop(client):
+    child = client.fork_state("a")
+    current, fixed = client.generator(block_size=10), client.generator(index=child, block_size=10)
+    current.uniform(1)
+    first = fixed.uniform(4)
+    client.fork_state("a", restart=True)
+    assert_same(fixed.uniform(4), first)
+    client.set_state_index(client.fork_state("b"))
+    assert_same(current.uniform(4), tensorand.Generator(7).fork("b").uniform(4))
+    client.drop_state(child)
+    with refused("index: ", tensorand.NotFoundError):
+        fixed.uniform(4)
+    client.delete_namespace()
+    assert current.uniform(1).info.recipe.seed == client.get_state().seed
+
+
+def test_changes_to_other_states_skip_nothing(client):
+    blocks, reference = client.generator(block_size=3), tensorand.Generator(7)
+    for _ in range(8):
+        assert_same(blocks.uniform(4), reference.uniform(4))
+        client.seed(1, device="gpu:3")
+        client.set_state(tensorand.State(1), index=client.fork_state("a", restart=True))
+
+
+def test_a_fetch_under_way_takes_nothing_from_a_new_seed(client):
+    for _ in range(30):
+        client.generator().uniform(1)  # Its fetch outlives it.
+        client.seed(8)
+        assert client.uniform(1).info.recipe.offset == 0
+
+
+def test_another_clients_seed_arrives_after_the_blocks_at_hand_or_a_discard(client):
+    blocks, other = client.generator(block_size=3), copy.deepcopy(client)
+    blocks.uniform(1)
+    other.seed(8)
     seeds = [blocks.uniform(1).info.recipe.seed for _ in range(6)]
     assert seeds[:2] == [7, 7]
     assert seeds[5] == 8
     blocks.discard()
-    client.seed(9)
+    other.seed(9)
     assert_same(blocks.uniform(4), tensorand.Generator(9).uniform(4))
 
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 import tensorand
-from tensorand import Generator, HabitWarning, RepeatWarning, State, spec
+from tensorand import Generator, HabitWarning, State, spec
 
 from client.python.tests.checks import assert_same, refused
 
@@ -106,29 +106,6 @@ def test_checkpoints_pass_through_pytorch(torch):
     saved.seek(0)
     torch.set_rng_state(State.from_json(torch.load(saved)["generator"]).to_torch())
     assert_same(torch.rand(5), generator.uniform(5))
-
-
-def test_a_replay_across_a_reseed_warns(either, local):
-    sizes = {"small": 5, "streamed": 2_000_000}
-    first = {
-        name: either.normal(size, request_id=name, local=local) for name, size in sizes.items()
-    }
-    either.normal(5, request_id="small", local=local)
-    either.seed(2)
-    for name, size in sizes.items():
-        with pytest.warns(RepeatWarning, match="request_id: .* before its state was last seeded"):
-            assert_same(either.normal(size, request_id=name, local=local), first[name])
-
-
-def test_a_rank_that_seeds_late_is_warned_unless_the_seed_has_an_id(client):
-    client.seed(7, request_id="run-1/seed")
-    client.normal(5, request_id="run-1/layer0")
-    client.seed(7, request_id="run-1/seed")
-    client.normal(5, request_id="run-1/layer0")
-    assert client.normal(5, request_id="run-1/layer1").info.recipe.offset == 1
-    client.seed(7)
-    with pytest.warns(RepeatWarning):
-        client.normal(5, request_id="run-1/layer0")
 
 
 def test_a_fork_can_be_restarted(client):

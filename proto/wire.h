@@ -24,6 +24,9 @@ inline constexpr const char* kRevisionHeader = "tensorand-revision";
 // A client that takes larger messages than kLargestReply may say so, to make room for the recipes
 // of a batch. Those of a sequential stream have 2.5 kB each.
 inline constexpr const char* kLargestReplyHeader = "tensorand-max-reply-bytes";
+
+// The client has made room for the usual dtype, so a stream whose default is another must refuse.
+inline constexpr const char* kUsualDTypeHeader = "tensorand-usual-dtype";
 inline constexpr int kLargestBatchReply = 64 << 20;
 
 // These carry DetailOf(status) as a google.rpc.ErrorInfo. A very long message is cut.

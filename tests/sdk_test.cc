@@ -59,6 +59,28 @@ class Sdk : public ::testing::Test {
   const DrawRequest large_{Normal{}, {700, 1001}};
 };
 
+TEST_F(Sdk, WithNoDTypeADrawHasItsLibrarysAndABufferForAnotherMovesNothing) {
+  const DrawRequest own{.distribution = Uniform{},
+                        .shape = {3, 4},
+                        .own_seed = OwnSeed{.seed = 42, .stream = "numpy"}};
+  const Tensor expected = DrawLocally(own).value();
+  EXPECT_EQ(expected.View<double>().value()[0], 0.7739560485559633);  // default_rng(42).random()
+
+  Bytes narrow(Measure(small_)->size_bytes);
+  Bytes wide(Measure(own)->size_bytes);
+  ASSERT_THAT(client_.Seed(42, "numpy"), IsOk());
+  EXPECT_THAT(client_.DrawInto(small_, narrow), Refuses("out"));
+  EXPECT_THAT(client_.DrawLocally(small_, {narrow}), Refuses("out"));
+  EXPECT_EQ(BytesOf(client_.Draw(small_)), BytesOf(expected));
+  for (const bool locally : {false, true}) {
+    ASSERT_THAT(client_.SeedWords(std::array{42U}, "numpy"), IsOk());
+    std::ranges::fill(wide, std::byte{});
+    EXPECT_THAT(locally ? client_.DrawLocally(small_, {wide}) : client_.DrawInto(small_, wide),
+                IsOk());
+    EXPECT_EQ(wide, BytesOf(expected));
+  }
+}
+
 TEST_F(Sdk, ViewsAreTyped) {
   const Tensor tensor = client_.Draw({RandInt{5, 6}, {2}, DType::kInt16}).value();
   EXPECT_THAT(tensor.View<int16_t>().value(), ElementsAre(5, 5));

@@ -57,6 +57,7 @@ absl::Status Call::Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientConte
     grpc::ClientContext context;
     if (deadline_ != absl::InfiniteFuture()) context.set_deadline(absl::ToChronoTime(deadline_));
     if (!options.token.empty()) context.AddMetadata("authorization", "Bearer " + options.token);
+    if (expects_usual_dtype_) context.AddMetadata(kUsualDTypeHeader, "1");
     if (revision) context.AddMetadata(kRevisionHeader, absl::StrCat(*revision));
     if (takes_large_replies_)
       context.AddMetadata(kLargestReplyHeader, absl::StrCat(kLargestBatchReply));

@@ -40,6 +40,9 @@ class Call {
     return *this;
   }
 
+  // Has a draw with no dtype refused, before it is reserved, if its stream's is not the usual one.
+  void ExpectUsualDType() { expects_usual_dtype_ = true; }
+
   // Repeats `attempt`, on one server after another, while it fails for want of a server.
   absl::Status Retry(absl::FunctionRef<absl::Status(Stub&, grpc::ClientContext&)> attempt);
 
@@ -101,6 +104,7 @@ class Call {
   bool progressed_ = false;
   bool given_up_ = false;
   bool takes_large_replies_ = false;
+  bool expects_usual_dtype_ = false;
   size_t server_ = 0;
 };
 

@@ -43,10 +43,8 @@ absl::StatusOr<v1::Recipe> SendReserve(Call call, const std::string& name_space,
   return call.Unary(&Stub::Reserve, reserve);
 }
 
-// A buffer must be known to fit before the state moves, and only some streams can give a layout.
-bool DependsOnStream(const v1::DrawRequest& draw) {
-  return draw.tensor().dtype() == v1::DTYPE_UNSPECIFIED ||
-         draw.delivery().layout() > v1::LAYOUT_ROW_MAJOR || draw.delivery().no_fallback();
+bool HasNoDType(const v1::DrawRequest& draw) {
+  return draw.tensor().dtype() == v1::DTYPE_UNSPECIFIED;
 }
 
 absl::StatusOr<std::string> StreamOf(const Client& client, const v1::Source& source,
@@ -85,14 +83,17 @@ absl::StatusOr<Tensor> Client::Draw(const DrawRequest& request, const CallOption
 absl::StatusOr<TensorInfo> Client::DrawInto(const DrawRequest& request, std::span<std::byte> out,
                                             const CallOptions& call) const {
   TENSORAND_ASSIGN_OR_RETURN(MeasuredDraw draw, Prepare(request));
-  if (draw.request.tensor().dtype() == v1::DTYPE_UNSPECIFIED) {
+  Call sent(*connection_, call);
+  if (HasNoDType(draw.request) && std::ssize(out) == draw.bytes) {
+    sent.ExpectUsualDType();
+  } else if (HasNoDType(draw.request)) {
     TENSORAND_ASSIGN_OR_RETURN(const std::string stream,
                                StreamOf(*this, draw.request.source(), call));
     TENSORAND_ASSIGN_OR_RETURN(const v1::TensorInfo info, MeasureOn(stream, draw.request));
     draw.bytes = info.size_bytes();
   }
   TENSORAND_RETURN_IF_ERROR(CheckFits(draw.bytes, out));
-  return Send({*connection_, call}, name_space_, draw, SinkInto(out));
+  return Send(sent, name_space_, draw, SinkInto(out));
 }
 
 absl::StatusOr<TensorInfo> Client::DrawTo(const DrawRequest& request, const Sink& sink,
@@ -139,16 +140,21 @@ absl::StatusOr<TensorInfo> Client::DrawLocally(const DrawRequest& request, const
   if (request.own_seed) return client::DrawLocally(request, out);
   TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest draw, Encode(request));
   TENSORAND_RETURN_IF_ERROR(local::CheckNotCapturing({out.bytes, out.device, out.cuda_stream}));
-  std::string stream;
-  if (DependsOnStream(draw)) {
-    TENSORAND_ASSIGN_OR_RETURN(stream, StreamOf(*this, draw.source(), call));
+  Call sent(*connection_, call);
+  const absl::Status placed = PlaceLocally("native", out, draw);
+  // Only some streams can give these, so the stream must be known before the state moves.
+  if (draw.delivery().layout() > v1::LAYOUT_ROW_MAJOR || draw.delivery().no_fallback() ||
+      (HasNoDType(draw) && !placed.ok())) {
+    TENSORAND_ASSIGN_OR_RETURN(const std::string stream, StreamOf(*this, draw.source(), call));
+    TENSORAND_RETURN_IF_ERROR(PlaceLocally(stream, out, draw));
+    TENSORAND_RETURN_IF_ERROR(local::Rehearse(draw, stream));
+  } else {
+    TENSORAND_RETURN_IF_ERROR(placed);
+    if (HasNoDType(draw)) sent.ExpectUsualDType();
   }
-  TENSORAND_RETURN_IF_ERROR(PlaceLocally(stream, out, draw));
-  if (!stream.empty()) TENSORAND_RETURN_IF_ERROR(local::Rehearse(draw, stream));
   v1::ExpandRequest expand;
   *expand.mutable_delivery() = draw.delivery();
-  TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(),
-                             SendReserve({*connection_, call}, name_space_, draw));
+  TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(), SendReserve(sent, name_space_, draw));
   const v1::Recipe reserved = expand.recipe();
   RestoreValues(draw.tensor(), *expand.mutable_recipe());
   absl::StatusOr<v1::TensorInfo> info =

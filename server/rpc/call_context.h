@@ -52,6 +52,9 @@ class CallContext {
   int64_t largest_reply() const { return largest_reply_; }
   void set_largest_reply(int64_t bytes) { largest_reply_ = bytes; }
 
+  bool expects_usual_dtype() const { return expects_usual_dtype_; }
+  void set_expects_usual_dtype(bool expects) { expects_usual_dtype_ = expects; }
+
   // For the log, and for the client to be told of. Nothing until something is reserved.
   const Reserved& reserved() const { return reserved_; }
   void set_reserved(Reserved reserved) { reserved_ = std::move(reserved); }
@@ -64,6 +67,7 @@ class CallContext {
   const Grant& grant_;
   Caller caller_;
   int64_t largest_reply_ = kLargestReply;
+  bool expects_usual_dtype_ = false;
   Reserved reserved_;
 };
 

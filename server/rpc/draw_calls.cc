@@ -24,7 +24,14 @@ absl::Status DrawCalls::ReserveAll(CallContext& call, const Request& request,
   if (std::ranges::any_of(draws, [](const ReservationRequest& draw) { return !draw.own_state; })) {
     TENSORAND_RETURN_IF_ERROR(call.Enter(request));
   }
-  TENSORAND_ASSIGN_OR_RETURN(Reserved reserved, reserver_.Reserve(call.caller(), draws, admit));
+  const auto admit_if_expected = [&](size_t position, const Recipe& recipe) {
+    const DType usual = draws[position].tensor.dtype;
+    if (recipe.tensor.dtype == usual || !call.expects_usual_dtype()) return admit(position, recipe);
+    return InvalidField("out", "has room for ", Name(usual), ", but ", recipe.start.stream.name,
+                        " gives ", Name(recipe.tensor.dtype), " unless it is given a dtype");
+  };
+  TENSORAND_ASSIGN_OR_RETURN(Reserved reserved,
+                             reserver_.Reserve(call.caller(), draws, admit_if_expected));
   call.set_reserved(std::move(reserved));
   return absl::OkStatus();
 }

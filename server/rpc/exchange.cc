@@ -58,6 +58,7 @@ absl::Status Exchange::Run(Handler handle) {
   });
   CallContext& call = call_.emplace(*grant, support_.longest_id_ttl, stop, &turn_);
   call.set_party(party_);
+  call.set_expects_usual_dtype(!Header(kUsualDTypeHeader).empty());
   if (const std::string_view stated = Header(kLargestReplyHeader); !stated.empty()) {
     int64_t bytes = 0;
     if (!absl::SimpleAtoi(stated, &bytes)) {

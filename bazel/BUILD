@@ -1,4 +1,5 @@
 load(":cuda.bzl", "cuda_architectures")
+load(":self_contained.bzl", "self_contained_setting")
 
 # Machine code for one architecture also runs on the later minor versions of its family, so these
 # cover sm_70 to sm_121. PTX is added for cards that come after.
@@ -13,6 +14,15 @@ cuda_architectures(
     ],
     visibility = ["//kernels/backends/cuda:__pkg__"],
 )
+
+# True for what goes into the C library, which links only static libraries.
+self_contained_setting(
+    name = "self_contained",
+    build_setting_default = False,
+    visibility = ["//visibility:public"],
+)
+
+exports_files(["self_contained.sh"])
 
 # What may use a target that its package exports.
 package_group(

@@ -17,6 +17,18 @@ _PKG_CONFIG = {
     "sqlite": "sqlite3",
 }
 
+_CORE_BUILD = """
+config_setting(name = "self_contained", flag_values = {"@//bazel:self_contained": "true"})
+
+cc_library(name = "json", hdrs = glob(["core/json/**"]), includes = ["core/json"])
+"""
+
+_CHOICE = """
+cc_library(name = "static_{name}", {static})
+
+alias(name = "{name}", actual = select({{":self_contained": ":static_{name}", "//conditions:default": ":shared_{name}"}}))
+"""
+
 _CUDA = "targets/x86_64-linux"
 
 _NVCC = """#!/bin/sh
@@ -63,6 +75,19 @@ constraint_value(name = "cuda_toolkit", constraint_setting = ":toolkit")
 [cc_library(name = name, target_compatible_with = [":cuda_toolkit"]) for name in ["cuda_runtime", "nvcc"]]
 """
 
+def _link_core(ctx):
+    """Returns, for each library, the attributes of what takes its place in the C library."""
+    core = ctx.os.environ["TENSORAND_CORE_ENV"]
+    ctx.symlink(core + "/include/absl", "core/absl/absl")
+    ctx.symlink(core + "/include/nlohmann", "core/json/nlohmann")
+    archives = sorted([str(one) for one in ctx.path(core + "/lib").readdir() if one.basename.startswith("libabsl_")])
+    return {
+        "absl": 'hdrs = glob(["core/absl/**"]), includes = ["core/absl"], linkopts = %r' % archives,
+        "crypto": "linkopts = [%r]" % (core + "/lib/libcrypto.a"),
+        "highway": "",
+        "highway_sort": "",
+    }
+
 def _conda_environment(ctx):
     prefix = ctx.os.environ.get("TENSORAND_ENV")
     if not prefix:
@@ -75,12 +100,17 @@ def _conda_environment(ctx):
         build = _BUILD + _CUDA_BUILD.format(cuda = "%s/%s" % (toolkit, _CUDA))
     else:
         build = _BUILD + _NO_CUDA_BUILD
+    static = _link_core(ctx)
+    build += _CORE_BUILD
     for name, packages in _PKG_CONFIG.items():
         result = ctx.execute([prefix + "/bin/pkg-config", "--libs-only-l"] + packages.split(" "))
         if result.return_code:
             fail(result.stderr)
         flags = [flag for flag in result.stdout.strip().split(" ") if flag]
+        if name in static:
+            build += _CHOICE.format(name = name, static = static[name])
+            name = "shared_" + name
         build += "\ncc_library(name = %r, linkopts = %r)\n" % (name, flags)
     ctx.file("BUILD", build)
 
-conda_environment = repository_rule(implementation = _conda_environment, environ = ["TENSORAND_CUDA_ENV", "TENSORAND_ENV"])
+conda_environment = repository_rule(implementation = _conda_environment, environ = ["TENSORAND_CORE_ENV", "TENSORAND_CUDA_ENV", "TENSORAND_ENV"])

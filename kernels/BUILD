@@ -12,5 +12,8 @@ library(
         "//kernels/streams/numpy:streams",
         "//kernels/streams/paddle:streams",
         "//kernels/streams/torch:streams",
-    ] + if_cuda(["//kernels/backends/cuda:backend"]),
+    ] + select({
+        "@env//:self_contained": [],
+        "//conditions:default": if_cuda(["//kernels/backends/cuda:backend"]),
+    }),
 )

@@ -18,7 +18,7 @@ bundle() {
   install -s -m 755 "${loaded[@]}" "$folder/lib/"
   loaded=("${loaded[@]##*/}")
   run_tool relocate "$TENSORAND_ENV" "${loaded[@]/#/"$folder/lib/"}"
-  run_tool notices print "$TENSORAND_ENV" ${TENSORAND_CUDA_ENV:+"$TENSORAND_CUDA_ENV"} \
+  run_tool notices print "$TENSORAND_ENV" "$TENSORAND_CORE_ENV" ${TENSORAND_CUDA_ENV:+"$TENSORAND_CUDA_ENV"} \
     <<<"${loaded[*]}" >"$folder/THIRD_PARTY_NOTICES.txt"
 }
 

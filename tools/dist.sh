@@ -3,7 +3,8 @@
 
 source tools/package.sh
 make_dist dist
-name=tensorand-$(dist/bin/tensorand --version)-linux-$(uname -m)
+name=tensorand-$(version)-linux-$(uname -m)
 tar --create --gzip --file "$name.tar.gz" --transform "s|^dist|$name|" dist
+make_core_tarball .
 make_wheel dist
-ls "$name.tar.gz" dist/*.whl
+ls "$name.tar.gz" "${name/-/-core-}.tar.gz" dist/*.whl

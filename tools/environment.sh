@@ -10,6 +10,8 @@ die() {
 
 hash_of() { cat "$@" | sha256sum | cut -c1-12; }
 
+version() { sed -n 's/.*kVersion = "\(.*\)";/\1/p' kernels/base/version.h; }
+
 # Runs the rest of the arguments once to fill the folder $1, even if several shells ask at once.
 create_once() {
   local folder=$1
@@ -59,7 +61,9 @@ enter_toolchain() {
   provide_conda TENSORAND_ENV env environment.yml
   date_bazel_ahead "$TENSORAND_ENV"
   keep_licenses "$TENSORAND_ENV"
-  export TENSORAND_ENV CONDA_PREFIX=$TENSORAND_ENV PATH=$TENSORAND_ENV/bin:$PATH
+  provide_conda TENSORAND_CORE_ENV core bazel/core.yml
+  keep_licenses "$TENSORAND_CORE_ENV"
+  export TENSORAND_ENV TENSORAND_CORE_ENV CONDA_PREFIX=$TENSORAND_ENV PATH=$TENSORAND_ENV/bin:$PATH
   export CC=$TENSORAND_ENV/bin/gcc JAVA_HOME=$TENSORAND_ENV/lib/jvm
   unset TENSORAND_CUDA_ENV
   case ${TENSORAND_CUDA:-on} in
@@ -89,7 +93,7 @@ enter_python() {
 
 # The version and the stubs are written into the Python package, where its own build also puts them.
 generate_stubs() {
-  sed -n 's/.*kVersion = \(".*"\);/__version__ = \1/p' kernels/base/version.h >client/python/tensorand/_version.py
+  echo "__version__ = \"$(version)\"" >client/python/tensorand/_version.py
   local stamp=client/python/tensorand/v1/service_pb2_grpc.py
   [[ $stamp -nt proto/tensorand/v1/service.proto && $stamp -nt proto/tensorand/v1/tensor.proto ]] &&
     return

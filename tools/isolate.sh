@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# The Python library is loaded beside other copies of libstdc++, protobuf, Abseil and OpenSSL. The
-# loader matches libraries, symbols and symbol versions by name, so all that it uses gets names of
-# its own. Sourced by ./dev.
+# The Python library, and the C library for GPUs, are loaded beside other copies of libstdc++,
+# protobuf, Abseil and OpenSSL. The loader matches libraries, symbols and symbol versions by name, so
+# all that they use gets names of its own. Sourced by ./dev.
 
 # Renames the libraries in the array named $1, and their symbols, in them and in the binaries $2...
 rename_libraries() {
@@ -25,7 +25,7 @@ rename_libraries() {
   rm "$symbols"
 }
 
-# Changes what `bundle` has put in the folder $1, which must be an absolute path.
+# Changes what `bundle` has put in the folder $1, which must be an absolute path, for its library $2.
 isolate_bundle() {
   local folder=$1 libgcc=("$1/lib/libgcc_s.so.1") highway=$1/lib/libhwy.so.1 needed binaries
   # shellcheck disable=SC2016 # the loader expands $ORIGIN
@@ -36,7 +36,7 @@ isolate_bundle() {
   LC_ALL=C sed -i -E 's/GCC_([0-9])/TRG_\1/g' "${libgcc[@]}" "$highway"
   rename_libraries libgcc "${libgcc[@]}" "$highway"
 
-  mapfile -t needed < <(libraries_in "$folder" "$folder/lib/libtensorand_python.so" |
+  mapfile -t needed < <(libraries_in "$folder" "$folder/lib/$2" |
     grep -v /libtensorand_gcc_s)
   mapfile -t binaries < <(find "$folder"/{bin,lib} -type f)
   LC_ALL=C sed -i -E 's/GLIBCXX_([0-9])/TRSTDXX_\1/g; s/CXXABI_([0-9])/TRXABI_\1/g' "${binaries[@]}"
@@ -51,7 +51,7 @@ install_python_library() {
   cmp --silent "$2" "$folder/unbundled/${2##*/}" && return
   rm -rf "${folder:?}"/{lib,unbundled,"bin/${2##*/}"}
   bundle "$folder/unbundled" "$2"
-  isolate_bundle "$folder/unbundled"
+  isolate_bundle "$folder/unbundled" "${2##*/}"
   mv "$folder/unbundled/lib" "$folder/"
   install -m 755 "$2" "$folder/unbundled/"
 }

@@ -11,7 +11,7 @@ on_files() {
   git ls-files --cached --others --exclude-standard | grep -E "$pattern" | xargs "$@" || status=1
 }
 
-cpp='\.(h|cc|cu|cuh|proto)$'
+cpp='(\.(h|hpp|cc|cu|cuh|proto)|examples/.*\.c)$'
 starlark='(BUILD|WORKSPACE|\.bzl)$'
 if [[ ${1:-} == --fix ]]; then
   on_files "$cpp" clang-format -i

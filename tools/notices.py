@@ -12,7 +12,13 @@ from pathlib import Path
 from typing import Any
 
 # Headers and static libraries.
-_COMPILED_IN = {"cli11", "cuda-cudart-static_linux-64", "indicators"}
+_COMPILED_IN = {
+    "cli11",
+    "cuda-cudart-static_linux-64",
+    "indicators",
+    "libabseil-static",
+    "nlohmann_json",
+}
 # GCC's libraries come with their exception to the GPL, but not with the GPL.
 _GPL = "licenses/ld_impl_linux-64/COPYING3"
 _PUBLIC_DOMAIN = "blessing"

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# Lays out the programs and the C++ SDK, from what is in $bin.
+# Lays out the programs, the C++ SDK and the C library, from what is in $bin.
+
+source tools/core.sh
 
 sdk_headers=(client/cpp/{block_generator,client,held_tensor,local,options,requests,values}.h)
 
@@ -23,6 +25,8 @@ make_dist() {
   rm -rf "$1"
   bundle "$1" "$bin/tensorand-server" "$bin/tensorand" "$bin"/libtensorand{,_opencl}.so
   install_headers "$1/include"
+  install_core "$1"
+  [[ ! -v TENSORAND_CUDA_ENV ]] || install_core_for_gpus "$1"
   install -D -m 644 -t "$1/proto/tensorand/v1" proto/tensorand/v1/*.proto
   install -D -m 644 -t "$1/lib/cmake/Tensorand" client/cpp/TensorandConfig.cmake
   install -m 644 LICENSE "$1/"

@@ -3,3 +3,4 @@
 
 source tools/package.sh
 make_dist out/dist
+make_core_tarball out

@@ -5,7 +5,8 @@
 bazel build --show_result=0 $(bazel query 'kind(genrule, //...)' 2>/dev/null)
 flags=(-std=c++20 -DNDEBUG -Wthread-safety -DTENSORAND_CUDA_ARCHITECTURES=80 -DTENSORAND_CUDA_PTX=80
   -I. -isystem bazel-bin -isystem bazel-bin/proto
-  -isystem "$TENSORAND_ENV/include" -isystem "${TENSORAND_CUDA_ENV:-}/targets/x86_64-linux/include")
+  -isystem "$TENSORAND_ENV/include" -idirafter "$TENSORAND_CORE_ENV/include"
+  -isystem "${TENSORAND_CUDA_ENV:-}/targets/x86_64-linux/include")
 
 # Most of the time would go on parsing the same libraries again.
 mkdir -p out
@@ -15,7 +16,7 @@ printf '#include <%s>\n' algorithm functional map mutex ranges thread variant \
 clang++ -c "${flags[@]}" -fpch-instantiate-templates -x c++-header out/libraries.h -o out/libraries.pch
 
 # These include the headers by their installed names.
-left_out=(':!examples' ':!tests/release')
+left_out=(':!examples' ':!tests/release' ':!tests/core')
 [[ -n ${TENSORAND_CUDA_ENV:-} ]] || left_out+=(':!kernels/backends/cuda' ':!bench/gpu_timer.cc' ':!*gpu_test.cc')
 git ls-files --cached --others --exclude-standard '*.cc' "${left_out[@]}" |
   xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- "${flags[@]}" \

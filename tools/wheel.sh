@@ -4,7 +4,7 @@
 # Fills the folder $1 with the programs and the Python library that `build` has left in $bin.
 bundle_for_wheel() {
   bundle "$1" "$bin"/{tensorand,tensorand-server,../unbundled/libtensorand_python.so}
-  isolate_bundle "$(realpath "$1")"
+  isolate_bundle "$(realpath "$1")" libtensorand_python.so
 }
 
 # Puts a wheel of them in the folder $1.

@@ -2,11 +2,18 @@ load("//bazel:cc.bzl", "library")
 
 library(
     name = "crc32c",
+    srcs = select({
+        "@env//:self_contained": ["crc32c_bitwise.cc"],
+        "//conditions:default": ["crc32c.cc"],
+    }),
     visibility = ["//bazel:product"],
-    deps = [
-        "@env//:absl",
-        "@env//:isal",
-    ],
+    deps = select({
+        "@env//:self_contained": [],
+        "//conditions:default": [
+            "@env//:absl",
+            "@env//:isal",
+        ],
+    }),
 )
 
 library(

@@ -14,3 +14,21 @@ library(
         "//kernels/base:crc32c",
     ],
 )
+
+library(
+    name = "json_fields",
+    deps = [
+        "//kernels/base:errors",
+        "@env//:json",
+    ],
+)
+
+library(
+    name = "json",
+    visibility = ["//bazel:product"],
+    deps = [
+        ":checksum",
+        ":json_fields",
+        "//kernels/dispatch:registry",
+    ],
+)

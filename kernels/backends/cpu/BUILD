@@ -5,6 +5,10 @@ load("//bazel:cc.bzl", "library", "test")
 # would add build time and nothing that these kernels use; SVE's vectors cannot be members.
 cc_library(
     name = "highway",
+    srcs = select({
+        "@env//:self_contained": ["highway_runtime.cc"],
+        "//conditions:default": [],
+    }),
     defines = ["HWY_DISABLED_TARGETS='(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_NEON_BF16|HWY_ALL_SVE)'"],
     visibility = ["//kernels:__subpackages__"],
     deps = ["@env//:highway"],

@@ -1,0 +1,4 @@
+{
+  global: tensorand_*;
+  local: *;
+};

@@ -1,0 +1,3 @@
+extern "C" int Run();
+
+int main() { return Run(); }

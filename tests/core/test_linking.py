@@ -1,0 +1,118 @@
+"""The C library in other people's programs, built with the system's compilers."""
+
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+import tensorand
+
+from tests.harness import ROOT, needs_libraries
+
+pytestmark = needs_libraries
+# From PyTorch on a GPU. At this size every card gives the same.
+NOISE = "0.1940 2.1614 -0.1721 0.8491\n0.1391 -0.1082 -0.7174 0.7566\n"
+GCC, GXX = (shutil.which(name, path=os.defpath) for name in ("gcc", "g++"))
+needs_gcc = pytest.mark.skipif(not (GCC and GXX), reason="the system has no compiler of its own")
+
+
+def run(*command, **variables):
+    environment = {"PATH": os.defpath, "HOME": os.environ["HOME"]} | variables
+    return subprocess.check_output([str(word) for word in command], env=environment, text=True)
+
+
+@pytest.fixture(scope="module")
+def core(tmp_path_factory):
+    """Its own tarball, unpacked."""
+    folder = tmp_path_factory.mktemp("core")
+    (tarball,) = (ROOT / "out").glob(f"tensorand-core-{tensorand.__version__}-*.tar.gz")
+    with tarfile.open(tarball) as archive:
+        archive.extractall(folder, filter="data")
+    return next(folder.iterdir())
+
+
+def test_it_is_one_small_file_that_needs_only_the_c_library(core):
+    shared = core / "lib/libtensorand_core.so"
+    assert shared.stat().st_size <= 8_000_000
+    needed = set(
+        re.findall(
+            r"NEEDED\s+(\S+?)\.so", subprocess.check_output(["objdump", "-p", shared], text=True)
+        )
+    )
+    assert {name for name in needed if not name.startswith("ld-linux")} <= {
+        "libc",
+        "libm",
+        "libpthread",
+    }
+    assert "libc" in needed
+    assert "libabseil-static" in (core / "THIRD_PARTY_NOTICES.txt").read_text()
+
+
+@pytest.mark.parametrize(("name", "flags"), [("so", ["--dynamic"]), ("a", [])])
+def test_it_exports_its_header_and_nothing_else(core, name, flags):
+    command = [
+        "nm",
+        "--defined-only",
+        "--extern-only",
+        "-j",
+        *flags,
+        core / f"lib/libtensorand_core.{name}",
+    ]
+    declared = re.findall(r"\b(tensorand_\w+)\(", (core / "include/tensorand_core.h").read_text())
+    assert set(subprocess.check_output(command, text=True).split()) == set(declared)
+
+
+@needs_gcc
+@pytest.mark.parametrize("static", [[], ["--static"]])
+def test_the_c_example_builds_with_pkg_config(core, tmp_path, static):
+    query = [
+        shutil.which("pkg-config"),
+        "--cflags",
+        "--libs",
+        *static,
+        core / "lib/pkgconfig/tensorand_core.pc",
+    ]
+    flags = [*run(*query).split(), "-static" if static else f"-Wl,-rpath,{core}/lib"]
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    run(GCC, *strict, ROOT / "examples/c/a100_noise.c", *flags, "-o", tmp_path / "noise")
+    assert run(tmp_path / "noise") == NOISE
+
+
+@needs_gcc
+@pytest.mark.skipif(not shutil.which("rustc"), reason="there is no rustc")
+def test_the_rust_example_builds_with_plain_rustc(core, tmp_path):
+    source = ROOT / "examples/rust/a100_noise.rs"
+    run(
+        shutil.which("rustc"),
+        "--edition=2024",
+        source,
+        "-L",
+        core / "lib",
+        "-o",
+        tmp_path / "noise",
+    )
+    assert run(tmp_path / "noise") == NOISE
+
+
+@needs_gcc
+def test_cpp_programs_plugins_and_hosts_build_with_cmake(core, tmp_path):
+    cmake, tools = (
+        shutil.which("cmake"),
+        [f"-DCMAKE_CXX_COMPILER={GXX}", f"-DCMAKE_MAKE_PROGRAM={shutil.which('ninja')}"],
+    )
+    run(
+        cmake,
+        "-S",
+        ROOT / "tests/core/guest",
+        "-B",
+        tmp_path,
+        "-GNinja",
+        f"-DCMAKE_PREFIX_PATH={core}",
+        *tools,
+    )
+    run(cmake, "--build", tmp_path)
+    for kind in ("core", "core_static"):
+        assert run(tmp_path / f"linked_{kind}") == NOISE
+        assert run(tmp_path / "host", tmp_path / f"libplugin_{kind}.so") == NOISE

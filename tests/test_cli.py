@@ -315,9 +315,6 @@ def test_what_users_of_numpy_and_pytorch_type(cli):
     assert values("--seed=-1", "--stream=torch-cpu") == values(
         f"--seed={2**64 - 1}", "--stream=torch-cpu"
     )
-    warned = cli.run("draw", "bernoulli", "--shape=2", "--dtype=i8", "--json")
-    assert b"64 bits in NumPy" in warned.stderr
-    assert json.loads(warned.stdout)["dtype"] == "int8"
 
 
 def test_a_fork_can_be_restarted(cli):

@@ -12,7 +12,7 @@ from typing import Any
 
 from tensorand import _programs
 from tensorand._client import AsyncClient, Client
-from tensorand._errors import FailedPreconditionError
+from tensorand._errors import FailedPreconditionError, InvalidArgumentError
 
 # Waits for its input to close, which happens however this process ends.
 _WATCHER = 'read -r _; kill "$1"; rm -r "$2"'
@@ -32,7 +32,7 @@ class Server:
         address: For the clients of this or any other process.
     """
 
-    def __init__(self, flags: list[str]) -> None:
+    def __init__(self, state: str, flags: list[str]) -> None:
         program = _programs.find("tensorand-server", needed_by="serve")
         self._owner = os.getpid()
         # Only this user can enter the folder, and so reach the socket in it.
@@ -49,7 +49,8 @@ class Server:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                env=inherited,
+                # Not as a flag: other users can read those, and it may hold a password.
+                env=inherited | {"TENSORAND_SERVER_STATE": state},
                 text=True,
                 start_new_session=True,
             )
@@ -106,10 +107,12 @@ def serve(*, state: str | os.PathLike[str] = "memory", **flags: object) -> Serve
         flags: The server's other flags, as in `cuda_ipc=True` or `listen="127.0.0.1:0"`. A list
             repeats its flag.
     """
+    if not os.fspath(state):
+        raise InvalidArgumentError("state: is empty")
     words = []
-    for name, values in {"state": os.fspath(state), **flags}.items():
+    for name, values in flags.items():
         for value in values if isinstance(values, list | tuple) else [values]:
             flag = "--" + name.replace("_", "-")
             if value is not None and value is not False:
                 words.append(flag if value is True else f"{flag}={value}")
-    return Server(words)
+    return Server(os.fspath(state), words)

@@ -40,7 +40,7 @@ class _Lock(_thread.RLock):  # type: ignore[misc]
     owner: weakref.ref[BitGenerator]
 
 
-class _DivertedLock(_Lock):
+class _DivertedLock(_Lock):  # type: ignore[misc]
     """What a _Lock becomes in a worker, until the first draw."""
 
     def __enter__(self) -> bool:  # type: ignore[override]

@@ -60,3 +60,9 @@ def test_it_ends_when_its_owner_is_killed():
         for _ in range(3000):
             client.list_devices()
             time.sleep(0.01)
+
+
+def test_its_state_which_may_hold_a_password_is_not_among_its_arguments(tmp_path):
+    with tensorand.serve(state=tmp_path / "secret.db") as server:
+        assert (tmp_path / "secret.db").exists()
+        assert b"secret" not in Path(f"/proc/{server._process.pid}/cmdline").read_bytes()

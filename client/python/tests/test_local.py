@@ -83,11 +83,10 @@ def test_what_a_stream_cannot_give_is_refused_before_the_state_moves(client):
     assert client.get_state() == generator.state == before
 
 
-def test_a_host_array_gets_portable_arithmetic_whatever_the_generator(client):
+def test_the_arithmetic_does_not_depend_on_where_a_draw_runs(client):
     client.seed(1, "torch-cuda:a100")
-    assert client.normal(9, device="gpu:0", local=True).info.recipe.arithmetic == "portable"
-    assert client.reserve(spec.normal(9, device="gpu:0")).arithmetic == "hardware"
-    assert client.reserve(spec.normal(9, device="gpu:0", run_on="cpu")).arithmetic == "portable"
+    assert client.normal(9, device="gpu:0", local=True).info.recipe.arithmetic == "hardware"
+    assert client.reserve(spec.normal(9, device="gpu:0", run_on="cpu")).arithmetic == "hardware"
 
 
 def test_a_generator_refuses_what_only_a_server_has():

@@ -13,7 +13,7 @@ object=$scratch/tensorand_core.o
 tool nm --defined-only --extern-only "$exported" | awk '$3 ~ /^tensorand_/ { print $3 }' >"$scratch/kept"
 mapfile -t roots < <(sed 's/^/-Wl,--undefined=/' "$scratch/kept")
 "$compiler" -r -nostdlib -fuse-ld=bfd -o "$object" "${roots[@]}" \
-  -Wl,--gc-sections,--force-group-allocation \
+  -Wl,--gc-sections,--force-group-allocation,-d \
   -Wl,--start-group "$exported" "$@" -l:libstdc++.a -l:libgcc_eh.a -l:libgcc.a -Wl,--end-group
 # A unique symbol must become weak before it can become local.
 tool nm --defined-only "$object" | awk '$2 == "u" { print $3 }' >"$scratch/unique"

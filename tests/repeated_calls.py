@@ -131,7 +131,7 @@ def pytorch(generator, stack):
 def measure(watched):
     gc.collect()
     heap = mallinfo()
-    counts = {f"references to {one!r}": sys.getrefcount(one) for one in watched}
+    counts = {f"references to watched[{i}]": sys.getrefcount(one) for i, one in enumerate(watched)}
     # In units of the least that malloc gives.
     return counts | {"objects": sys.getallocatedblocks(), "heap": (heap.used + heap.mapped) // 32}
 
@@ -159,7 +159,7 @@ def main():
     watched += [np.dtype(name) for name in ("f4", "f8", "i4", "i8", "?")]
 
     kept = []
-    assert drifts(lambda: kept.append(SHAPE), watched) >= {f"references to {SHAPE}"}
+    assert drifts(lambda: kept.append(OUT), [OUT]) == {"references to watched[0]"}
     assert drifts(lambda: ctypes.CDLL(None).malloc(1), watched) == {"heap"}
 
     failures, tried = {}, set(NOT_TRIED if has_torch else {*NOT_TRIED, "to_torch"})

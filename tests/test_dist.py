@@ -17,7 +17,7 @@ def dist(tmp_path_factory):
 
 
 def test_the_programs_load_nothing_from_the_toolchain(dist):
-    for program in [*dist.glob("bin/*"), *dist.glob("lib/libtensorand*")]:
+    for program in [*dist.glob("bin/*"), *dist.glob("lib/libtensorand*.so*")]:
         loaded = subprocess.check_output(["/usr/bin/ldd", program], env={}, text=True)
         assert os.environ["TENSORAND_ENV"] not in loaded
         assert "not found" not in loaded

@@ -129,7 +129,9 @@ def check_whole(server, stored, folder):
     assert {d: (g.current_index, g.next_index) for d, g in generators.items()} == stored.generators
     cli = server.cli(stored.name)
     for step in json.loads((folder / "expected.json").read_text()):
-        assert cli.raw(*step["command"], cwd=folder).hex() == step["output"], step["command"]
+        # These are new draws, and the default was another when their output was recorded.
+        command = step["command"] + ["--arithmetic=portable"] * (step["command"][0] == "draw")
+        assert cli.raw(*command, cwd=folder).hex() == step["output"], command
 
 
 @pytest.fixture

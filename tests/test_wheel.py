@@ -60,7 +60,12 @@ def python_named(name):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory, wheel):
-    return Environment(tmp_path_factory.mktemp("wheel"), wheel, python=python_named("NEWEST"))
+    return Environment(tmp_path_factory.mktemp("wheel"), wheel)
+
+
+@pytest.fixture(scope="module")
+def on_the_newest(tmp_path_factory, wheel):
+    return Environment(tmp_path_factory.mktemp("newest"), wheel, python=python_named("NEWEST"))
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +83,8 @@ def first_example(page="README.md"):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_first_example_of_the_docs_runs(installed, page):
-    installed.python(first_example(page))
+def test_the_first_example_of_the_docs_runs(on_the_newest, page):
+    on_the_newest.python(first_example(page))
 
 
 def test_the_oldest_python_is_the_one_that_we_claim_and_runs_the_readme(on_the_oldest):
@@ -89,7 +94,7 @@ def test_the_oldest_python_is_the_one_that_we_claim_and_runs_the_readme(on_the_o
         on_the_oldest.python(example)
 
 
-@pytest.mark.parametrize("environment", ["on_the_oldest", "installed"])
+@pytest.mark.parametrize("environment", ["on_the_oldest", "on_the_newest"])
 def test_no_local_call_makes_a_count_or_memory_grow(request, environment):
     request.getfixturevalue(environment).python((ROOT / "tests/repeated_calls.py").read_text())
 

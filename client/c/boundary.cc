@@ -23,8 +23,8 @@ tensorand_status Failed(absl::StatusCode code, std::string_view message, std::st
 }
 
 absl::Status CheckPointers(std::initializer_list<Required> pointers) {
-  for (const auto& [name, pointer, count] : pointers) {
-    if (pointer == nullptr && count > 0) return InvalidField(name, "must not be NULL");
+  for (const auto& [name, is_missing] : pointers) {
+    if (is_missing) return InvalidField(name, "must not be NULL");
   }
   return absl::OkStatus();
 }

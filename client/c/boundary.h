@@ -17,9 +17,12 @@ namespace tensorand::c {
 
 // A pointer that must not be null, unless it is to an empty array.
 struct Required {
+  template <typename T>
+  Required(std::string_view name, T* pointer, size_t count = 1)
+      : name(name), is_missing(pointer == nullptr && count > 0) {}
+
   std::string_view name;
-  const void* pointer;
-  size_t count = 1;
+  bool is_missing;
 };
 
 // Checks the pointers, runs `body`, and keeps its failure for tensorand_error_message.

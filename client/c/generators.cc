@@ -13,8 +13,9 @@ using tensorand::c::Guard;
 using tensorand::c::OrEmpty;
 
 absl::Status Make(absl::StatusOr<State> state, tensorand_generator** out) {
-  if (state.ok()) *out = new tensorand_generator(*std::move(state));
-  return state.status();
+  if (!state.ok()) return state.status();
+  *out = new tensorand_generator(*std::move(state));
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -26,7 +26,9 @@ using Info = tensorand_info;
 class Error : public std::runtime_error {
  public:
   explicit Error(tensorand_status code)
-      : std::runtime_error(tensorand_error_message()), code_(code), field_(tensorand_error_field()) {}
+      : std::runtime_error(tensorand_error_message()),
+        code_(code),
+        field_(tensorand_error_field()) {}
 
   tensorand_status code() const { return code_; }
   const std::string& field() const { return field_; }
@@ -45,7 +47,9 @@ inline void Check(tensorand_status status) {
 template <auto kFree>
 struct Free {
   template <typename T>
-  void operator()(T* object) const { kFree(object); }
+  void operator()(T* object) const {
+    kFree(object);
+  }
 };
 
 // Owns what `make` puts in its last argument.
@@ -86,7 +90,8 @@ std::string DTypeOf() {
 template <typename T, typename Fill>
 std::vector<T> Filled(const Info& info, const Fill& fill) {
   if (info.dtype != DTypeOf<T>()) {
-    throw std::invalid_argument("dtype: the tensor is " + std::string(info.dtype) + ", not " + DTypeOf<T>());
+    throw std::invalid_argument("dtype: the tensor is " + std::string(info.dtype) + ", not " +
+                                DTypeOf<T>());
   }
   std::vector<T> values(info.size / sizeof(T));
   fill(Target{values.data(), info.size, nullptr, 0, nullptr, nullptr});
@@ -123,13 +128,17 @@ class Spec : public internal::Handle<tensorand_spec, tensorand_spec_free> {
     for (const int64_t size : shape) count *= static_cast<size_t>(size);
     internal::CheckCount(values.size(), count, "values");
     if constexpr (std::is_floating_point_v<Number>) {
-      return Checked(tensorand_spec_set_reals(get(), parameter.c_str(), values.data(), shape.data(), shape.size()));
+      return Checked(tensorand_spec_set_reals(get(), parameter.c_str(), values.data(), shape.data(),
+                                              shape.size()));
     } else {
-      return Checked(tensorand_spec_set_integers(get(), parameter.c_str(), values.data(), shape.data(), shape.size()));
+      return Checked(tensorand_spec_set_integers(get(), parameter.c_str(), values.data(),
+                                                 shape.data(), shape.size()));
     }
   }
 
-  Spec&& SetDType(const std::string& dtype) { return Checked(tensorand_spec_set_dtype(get(), dtype.c_str())); }
+  Spec&& SetDType(const std::string& dtype) {
+    return Checked(tensorand_spec_set_dtype(get(), dtype.c_str()));
+  }
   Spec&& SetDiagonal(int64_t num, int64_t step, double value = 1) {
     return Checked(tensorand_spec_set_diagonal(get(), num, step, value));
   }
@@ -154,7 +163,9 @@ class Selection : public internal::Handle<tensorand_selection, tensorand_selecti
     internal::CheckCount(stops.size(), starts.size(), "stops");
     return Selection(tensorand_selection_box, starts.data(), stops.data(), starts.size());
   }
-  static Selection Rows(const Sizes& ids) { return Selection(tensorand_selection_rows, ids.data(), ids.size()); }
+  static Selection Rows(const Sizes& ids) {
+    return Selection(tensorand_selection_rows, ids.data(), ids.size());
+  }
   // A list of indices for each of the first dimensions.
   static Selection Coo(const std::vector<Sizes>& indices) {
     Sizes all;
@@ -162,11 +173,13 @@ class Selection : public internal::Handle<tensorand_selection, tensorand_selecti
       internal::CheckCount(along.size(), indices.front().size(), "indices");
       all.insert(all.end(), along.begin(), along.end());
     }
-    return Selection(tensorand_selection_coo, all.data(), indices.size(), indices.empty() ? 0 : indices.front().size());
+    return Selection(tensorand_selection_coo, all.data(), indices.size(),
+                     indices.empty() ? 0 : indices.front().size());
   }
   static Selection Csr(const Sizes& row_offsets, const Sizes& columns) {
     const int64_t* offsets = row_offsets.empty() ? nullptr : row_offsets.data();
-    return Selection(tensorand_selection_csr, offsets, row_offsets.size() - 1, columns.data(), columns.size());
+    return Selection(tensorand_selection_csr, offsets, row_offsets.size() - 1, columns.data(),
+                     columns.size());
   }
   static Selection Shard(const Sizes& mesh, const std::vector<int32_t>& dimensions, int64_t rank,
                          const std::vector<int32_t>& order = {}) {
@@ -183,15 +196,19 @@ class Selection : public internal::Handle<tensorand_selection, tensorand_selecti
 // Determines one tensor for ever.
 class Recipe : public internal::Handle<tensorand_recipe, tensorand_recipe_free> {
  public:
-  static Recipe FromJson(std::string_view json) { return Recipe(tensorand_recipe_load, json.data(), json.size()); }
+  static Recipe FromJson(std::string_view json) {
+    return Recipe(tensorand_recipe_load, json.data(), json.size());
+  }
   std::string ToJson() const { return internal::Saved(tensorand_recipe_save, get()); }
 
   // Gives a saved recipe the values of a parameter that is a tensor.
   void Set(const std::string& parameter, const std::vector<double>& values) {
-    internal::Check(tensorand_recipe_set_reals(get(), parameter.c_str(), values.data(), values.size()));
+    internal::Check(
+        tensorand_recipe_set_reals(get(), parameter.c_str(), values.data(), values.size()));
   }
   void Set(const std::string& parameter, const std::vector<int64_t>& values) {
-    internal::Check(tensorand_recipe_set_integers(get(), parameter.c_str(), values.data(), values.size()));
+    internal::Check(
+        tensorand_recipe_set_integers(get(), parameter.c_str(), values.data(), values.size()));
   }
 
   Info Measure(const Selection& selection = {}) const {
@@ -205,7 +222,8 @@ class Recipe : public internal::Handle<tensorand_recipe, tensorand_recipe_free> 
   // T must be the dtype's type.
   template <typename T>
   std::vector<T> Expand(const Selection& selection = {}) const {
-    return internal::Filled<T>(Measure(selection), [&](const Target& out) { Expand(out, selection); });
+    return internal::Filled<T>(Measure(selection),
+                               [&](const Target& out) { Expand(out, selection); });
   }
 
  private:
@@ -222,9 +240,13 @@ class Generator : public internal::Handle<tensorand_generator, tensorand_generat
   static Generator FromWords(const std::vector<uint32_t>& words, const std::string& stream) {
     return Generator(tensorand_generator_seed_words, stream.c_str(), words.data(), words.size());
   }
-  Generator Fork(const std::string& label) const { return Generator(tensorand_generator_fork, get(), label.c_str()); }
+  Generator Fork(const std::string& label) const {
+    return Generator(tensorand_generator_fork, get(), label.c_str());
+  }
 
-  static Generator FromJson(std::string_view json) { return Generator(tensorand_generator_load, json.data(), json.size()); }
+  static Generator FromJson(std::string_view json) {
+    return Generator(tensorand_generator_load, json.data(), json.size());
+  }
   std::string ToJson() const { return internal::Saved(tensorand_generator_save, get()); }
 
   // The bytes in which the stream's own library keeps a state.
@@ -251,7 +273,8 @@ class Generator : public internal::Handle<tensorand_generator, tensorand_generat
   // T must be the dtype's type.
   template <typename T>
   std::vector<T> Draw(const Spec& spec, const Selection& selection = {}) {
-    return internal::Filled<T>(Measure(spec, selection), [&](const Target& out) { Draw(spec, out, selection); });
+    return internal::Filled<T>(Measure(spec, selection),
+                               [&](const Target& out) { Draw(spec, out, selection); });
   }
 
  private:

@@ -139,7 +139,8 @@ absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tenso
   TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(draw.tensor, stop));
   TENSORAND_ASSIGN_OR_RETURN(State start, FromProto(state, registry));
   Generator generator(std::move(start));
-  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, generator.Reserve(draw.tensor, draw.options, stop));
+  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
+                             generator.Reserve(draw.tensor, draw.options, stop));
   ToProto(generator.state(), state);
   return Written<v1::Recipe>(recipe);
 }

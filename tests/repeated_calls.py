@@ -157,6 +157,8 @@ def main():
     watched = [None, True, False, NotImplemented, (), 0, 1, 4, SHAPE, OUT, tensorand.Array]
     watched += [kernels.Cursor, kernels.WordFeed, *PARAMETERS["poisson"].values()]
     watched += [np.dtype(name) for name in ("f4", "f8", "i4", "i8", "?")]
+    # An immortal's count means nothing, and protobuf's extension moves it.
+    watched = [one for one in watched if not getattr(sys, "_is_immortal", lambda _: False)(one)]
 
     kept = []
     assert drifts(lambda: kept.append(OUT), [OUT]) == {"references to watched[0]"}

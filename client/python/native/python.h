@@ -11,7 +11,9 @@
 #include "absl/status/status.h"
 
 // These headers know None, True and False to be immortal, and return them with no new reference.
-// Before Python 3.12 they are not.
+// Before Python 3.12 they are not, and later ones mark them in another way, so a new reference must
+// come from the running interpreter's own function.
+#undef Py_NewRef
 #undef Py_RETURN_NONE
 #undef Py_RETURN_TRUE
 #undef Py_RETURN_FALSE

@@ -15,6 +15,13 @@ mapfile -t roots < <(sed 's/^/-Wl,--undefined=/' "$scratch/kept")
 "$compiler" -r -nostdlib -fuse-ld=bfd -o "$object" "${roots[@]}" \
   -Wl,--gc-sections,--force-group-allocation,-d \
   -Wl,--start-group "$exported" "$@" -l:libstdc++.a -l:libgcc_eh.a -l:libgcc.a -Wl,--end-group
+# libstdc++ refers to pthreads weakly, and a fully static program would then call null pointers.
+# One plain reference to each function makes them all strong.
+tool nm --undefined-only "$object" |
+  awk '$2 ~ /^(pthread_|sched_)/ { printf "void %s(void); void (*needs_%s)(void) = %s;\n", $2, $2, $2 }' |
+  "$compiler" -c -fPIC -fno-builtin -x c -o "$scratch/threads.o" -
+mv "$object" "$scratch/weak.o"
+"$compiler" -r -nostdlib -fuse-ld=bfd -o "$object" "$scratch/weak.o" "$scratch/threads.o"
 # A unique symbol must become weak before it can become local.
 tool nm --defined-only "$object" | awk '$2 == "u" { print $3 }' >"$scratch/unique"
 tool objcopy --weaken-symbols="$scratch/unique" "$object"

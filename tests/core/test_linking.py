@@ -64,6 +64,11 @@ def test_it_exports_its_header_and_nothing_else(core, name, flags):
     assert set(subprocess.check_output(command, text=True).split()) == set(declared)
 
 
+def test_a_static_program_is_made_to_link_the_threads_that_it_will_call(core):
+    needed = subprocess.check_output(["nm", "-u", core / "lib/libtensorand_core.a"], text=True)
+    assert set(re.findall(r"(\w) pthread_", needed)) == {"U"}
+
+
 @needs_gcc
 @pytest.mark.parametrize("static", [[], ["--static"]])
 def test_the_c_example_builds_with_pkg_config(core, tmp_path, static):

@@ -41,7 +41,8 @@ std::string OperandName(std::string_view parameter) {
 
 template <typename Number>
 absl::Status SetNumber(tensorand_spec& spec, std::string_view name, Number number) {
-  const auto set = [&]<typename T>(const auto& parameter, T& value, [[maybe_unused]] bool is_last) -> absl::Status {
+  const auto set = [&]<typename T>(const auto& parameter, T& value,
+                                   [[maybe_unused]] bool is_last) -> absl::Status {
     if constexpr (std::is_same_v<T, double>) {
       value = static_cast<double>(number);
     } else if constexpr (std::is_same_v<Number, double>) {

@@ -33,7 +33,7 @@ absl::Status FieldMessage(absl::StatusCode code, std::string_view field, std::st
 std::string Printable(absl::int128 number);
 template <typename Part>
 const Part& Printable(const Part& part) {
-  return part;
+  return part;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used at once
 }
 
 template <typename... Parts>

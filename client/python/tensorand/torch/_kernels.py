@@ -16,7 +16,7 @@ from tensorand.torch import _unserved
 from tensorand.torch._attention import attend
 from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._errors import CannotServeError, UnservedWarning
-from tensorand.torch._multinomial import draws_exponentials
+from tensorand.torch._multinomial import differs_from_the_card, draws_exponentials
 from tensorand.torch._operators import SERVED, is_only_close
 from tensorand.torch._session import Call, sessions
 
@@ -58,6 +58,8 @@ def _replacement(name: str, kind: str) -> Kernel:
         own = functools.partial(original.call_boxed, keys, *args, **kwargs)
         with torch._C.DisableTorchFunction():
             call = _call_of(name, kind, args, kwargs)
+            if call is not None and is_multinomial and differs_from_the_card(call, *args):
+                return call.leave_to_pytorch(own, "several samples need weights of 32 or 64 bits")
             if call is None or (is_multinomial and draws_exponentials(*args)):
                 return own()
             if kind == "cuda" and torch.cuda.is_current_stream_capturing():

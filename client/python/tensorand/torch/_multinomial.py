@@ -14,6 +14,16 @@ def draws_exponentials(_: Tensor, samples: int, replacement: bool = False) -> bo
     return samples == 1 or not replacement
 
 
+def differs_from_the_card(
+    call: Call, weights: Tensor, samples: int, replacement: bool = False
+) -> bool:
+    """In 16 bits, the choices hang on how the card rounds its sums and orders its ties."""
+    if call.source.name != "torch-cuda" or call.source.is_own(call.device):
+        return False
+    is_narrow = weights.dtype in (torch.float16, torch.bfloat16)
+    return is_narrow and samples > 1 and (replacement or not weights.is_cuda)
+
+
 def _check(weights: Tensor, samples: int) -> None:
     if weights.ndim not in (1, 2) or not weights.is_floating_point() or samples < 1:
         raise RuntimeError("multinomial takes 1 or 2 dimensions of floats, and at least 1 sample")

@@ -5,7 +5,7 @@ import runpy
 
 import pytest
 import torch
-from tensorand.torch import use
+from tensorand.torch import UnservedError, use
 
 from client.python.tests.pytorch.card_runs.calls import CALLS
 from client.python.tests.pytorch.card_runs.observe import digest
@@ -71,3 +71,16 @@ def test_multinomial_without_replacement_chooses_as_the_card_did(dtype):
         for call in case["calls"]:
             where = {"dtype": getattr(torch, call["dtype"]), "device": DEVICE}
             assert digest(CALLS[call["call"]](**call["arguments"], **where)) == call["sha256"], call
+
+
+@pytest.mark.parametrize("replacement", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_multinomial_in_16_bits_is_refused_where_the_card_would_choose_others(dtype, replacement):
+    weights = torch.ones(300, dtype=dtype, device="cpu")
+    with use("torch-cuda:h200"):
+        torch.manual_seed(1)
+        expected = torch.multinomial(weights, 1, replacement)
+        torch.manual_seed(1)
+        with pytest.raises(UnservedError, match=r"multinomial: .*32 or 64 bits"):
+            torch.multinomial(weights, 20, replacement)
+        assert torch.multinomial(weights, 1, replacement) == expected

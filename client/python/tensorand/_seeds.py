@@ -30,9 +30,13 @@ def stream_name(stream: Any) -> str:
     return name.partition(":")[0].partition("@")[0] or "native"
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
 def entropy_words(value: Any) -> list[int]:
     """A SeedSequence's words for an integer of any width, or for lists of them."""
-    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0:
+    if _is_list(value):
         return [word for item in value[: _MOST_WORDS + 1] for word in entropy_words(item)]
     number = _arguments.integer("seed", value, None)
     if number < 0 or number.bit_length() > 32 * _MOST_WORDS:
@@ -49,7 +53,7 @@ def fields(value: Any, stream: Any) -> Fields:
         )
     if name == "numpy-legacy" and isinstance(value, np.ndarray):
         value = value.squeeze()  # To RandomState, an array of one number is that number.
-    is_list = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+    is_list = _is_list(value)
     if name == "numpy" and (is_list or _arguments.integer("seed", value, None) not in UINT64):
         return {"seed_words": entropy_words(value) or [0]}
     if is_list and len(value) > 0:

@@ -153,7 +153,7 @@ def drifts(call, watched):
 
 def main():
     generator, has_torch = Generator(1), importlib.util.find_spec("torch") is not None
-    kernels = tensorand._native.extension()
+    kernels = tensorand._core._native.extension()
     watched = [None, True, False, NotImplemented, (), 0, 1, 4, SHAPE, OUT, tensorand.Array]
     watched += [kernels.Cursor, kernels.WordFeed, *PARAMETERS["poisson"].values()]
     watched += [np.dtype(name) for name in ("f4", "f8", "i4", "i8", "?")]

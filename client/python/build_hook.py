@@ -17,7 +17,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 _GLIBC = (2, 28)  # that of the sysroot in environment.yml
 _NOTICES = "THIRD_PARTY_NOTICES.txt"
 _COMMAND = """#!python
-from tensorand import _programs
+from tensorand._core import _programs
 
 _programs.become({name!r})
 """

@@ -12,9 +12,9 @@ The generators are predictable: do not use them for secrets.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tensorand._arrays import Array, TensorInfo
-from tensorand._draws import Specs as _Specs
-from tensorand._errors import (
+from tensorand import _old_pickles
+from tensorand._core._arrays import Array, TensorInfo
+from tensorand._core._errors import (
     AlreadyExistsError,
     DataLossError,
     DeadlineExceededError,
@@ -30,11 +30,12 @@ from tensorand._errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from tensorand._generator import Generator
-from tensorand._local import expand
-from tensorand._selections import Coo, Csr, Shard
-from tensorand._specs import DeliveryOptions, DrawOptions, Spec
-from tensorand._values import Recipe, State
+from tensorand._core._selections import Coo, Csr, Shard
+from tensorand._core._values import Recipe, State
+from tensorand._local._draw import expand
+from tensorand._local._generator import Generator
+from tensorand._requests._draws import Specs as _Specs
+from tensorand._requests._specs import DeliveryOptions, DrawOptions, Spec
 from tensorand._version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     )
 
 spec = _Specs()
+_old_pickles.register()
 
 __all__ = [
     "AlreadyExistsError",

@@ -7,7 +7,8 @@ import runpy
 import sys
 from pathlib import Path
 
-from tensorand import Client, Error, FailedPreconditionError, _trace_diff
+from tensorand import Client, Error, FailedPreconditionError
+from tensorand._intercept import _trace_diff
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import tensorand
-from tensorand import _arguments, _native
-from tensorand._errors import FailedPreconditionError, RepeatWarning
-from tensorand._values import Recipe
-from tensorand._workers import ANY_PROCESS, OneDrawer
+from tensorand._core import _arguments, _native
+from tensorand._core._errors import FailedPreconditionError, RepeatWarning
+from tensorand._core._values import Recipe
+from tensorand._local._workers import ANY_PROCESS, OneDrawer
 
 if TYPE_CHECKING:
     from tensorand import BlockGenerator, Client, Generator

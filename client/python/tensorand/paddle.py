@@ -18,12 +18,13 @@ import threading
 from collections.abc import Sequence
 from typing import Any, Literal, overload
 
-from tensorand import _arguments, _paddle_states
-from tensorand._arguments import ShapeLike
-from tensorand._arrays import Array
-from tensorand._client import Client
-from tensorand._listings import DeviceInfo
-from tensorand._values import State
+from tensorand._core import _arguments
+from tensorand._core._arguments import ShapeLike
+from tensorand._core._arrays import Array
+from tensorand._core._values import State
+from tensorand._interop import _paddle_states
+from tensorand._remote._client import Client
+from tensorand._remote._listings import DeviceInfo
 
 __all__ = [
     "get_device",

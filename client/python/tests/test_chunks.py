@@ -1,5 +1,5 @@
 import numpy as np
-from tensorand._chunks import Chunk
+from tensorand._remote._chunks import Chunk
 from tensorand.v1 import service_pb2, tensor_pb2
 
 

@@ -9,12 +9,12 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
-from tensorand import _native
-from tensorand._errors import OutOfRangeError
-from tensorand._warnings import warn
+from tensorand._core import _native
+from tensorand._core._errors import OutOfRangeError
+from tensorand._core._warnings import warn
+from tensorand.torch._call import Call
 from tensorand.torch._card import card_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._session import Call
 from tensorand.v1 import tensor_pb2
 
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32)

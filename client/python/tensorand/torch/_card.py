@@ -13,8 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand import _native
-from tensorand.torch import _positions, _session
+from tensorand._core import _native
+from tensorand.torch import _call, _positions
 from tensorand.torch._fill import DTYPES, is_shard
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._sources import Counter
@@ -37,7 +37,7 @@ class Card:
 
     def draw_with(self, kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
         """Runs a kernel of PyTorch's own."""
-        with _session.lock:
+        with _call.lock:
             if self._shared:
                 _positions.catch_up(self.generator)
             return kernel(*args, **kwargs)
@@ -45,7 +45,7 @@ class Card:
     def draw_mask(self, kernel: Kernel, p: float, operands: tuple[Any, ...]) -> bool:
         """Runs a kernel of native/gpu_dropout.cc, or does nothing and returns False."""
         stream, generator = torch._C._cuda_getCurrentRawStream(self._gpu), self.generator
-        with _session.lock:
+        with _call.lock:
             count = _positions.read_gpu_count(generator, self._shared)
             if not kernel((self._gpu, stream, generator.initial_seed(), count, p), operands):
                 return False

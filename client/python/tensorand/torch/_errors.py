@@ -1,4 +1,4 @@
-from tensorand._errors import FailedPreconditionError
+from tensorand._core._errors import FailedPreconditionError
 
 
 class UnservedError(FailedPreconditionError, RuntimeError):

@@ -11,9 +11,9 @@ from typing import Any
 
 import torch
 
-from tensorand import _layouts, _native
+from tensorand._core import _layouts, _native
+from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._session import Call
 from tensorand.v1 import service_pb2, tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec

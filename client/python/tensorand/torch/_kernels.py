@@ -11,14 +11,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand._warnings import warn
+from tensorand._core._warnings import warn
 from tensorand.torch import _unserved
 from tensorand.torch._attention import attend
+from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._errors import CannotServeError, UnservedWarning
 from tensorand.torch._multinomial import differs_from_the_card, draws_exponentials
 from tensorand.torch._operators import SERVED, is_only_close
-from tensorand.torch._session import Call, sessions
+from tensorand.torch._session import sessions
 
 
 @functools.cache

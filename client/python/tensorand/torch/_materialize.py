@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils import _pytree
 
-from tensorand._errors import FailedPreconditionError, InvalidArgumentError
-from tensorand._foreign.dtensor_block import block_of
+from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
+from tensorand._interop._dtensor_block import block_of
 from tensorand.torch._history import Replay, View
 from tensorand.torch._recorder import Disguise, Recorder, view_of
 from tensorand.torch._session import sessions

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tensorand.torch._call import Call
 from tensorand.torch._fill import fill
-from tensorand.torch._session import Call
 
 
 def draws_exponentials(_: Tensor, samples: int, replacement: bool = False) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand import _operands, _parameters
+from tensorand._requests import _operands, _parameters
+from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import DTYPES, expand, fill, is_shard
-from tensorand.torch._session import Call
 
 
 def _check_stream(call: Call) -> None:

@@ -16,12 +16,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import Whole, fill, is_shard, order_of, whole_of
 from tensorand.torch._multinomial import multinomial
 from tensorand.torch._native_only import NATIVE_ONLY
 from tensorand.torch._scalar_fills import SCALAR_FILLS
-from tensorand.torch._session import Call
 
 _MASKED_PRODUCT = torch.ops.aten.native_dropout_backward.default._op
 

@@ -10,8 +10,8 @@ from collections import OrderedDict
 import numpy as np
 import torch
 
-from tensorand import _native
-from tensorand._errors import OutOfRangeError
+from tensorand._core import _native
+from tensorand._core._errors import OutOfRangeError
 from tensorand.torch._errors import CannotServeError
 from tensorand.v1 import service_pb2, tensor_pb2
 

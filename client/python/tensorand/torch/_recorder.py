@@ -11,10 +11,11 @@ from torch.utils import _pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tensorand.torch import _fill
+from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError, UnservedError
 from tensorand.torch._history import Draw, Memory, Operation, Replay, View
 from tensorand.torch._scalar_fills import SCALAR_FILLS
-from tensorand.torch._session import Call, sessions
+from tensorand.torch._session import sessions
 
 _META = torch.device("meta")
 # PyTorch makes these from an empty tensor and a scalar fill.

@@ -11,7 +11,7 @@ import torch
 from torch.distributed.tensor import DTensor, Replicate, _random
 from torch.utils import _pytree
 
-from tensorand._foreign.dtensor_block import ranges_of
+from tensorand._interop._dtensor_block import ranges_of
 from tensorand.torch._errors import UnservedError
 from tensorand.torch._fill import Whole, as_shard_of
 from tensorand.torch._session import sessions

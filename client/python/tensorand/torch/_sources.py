@@ -10,9 +10,11 @@ from typing import Any
 
 import torch
 
-from tensorand import _arguments, _native, _quick, _specs
-from tensorand._client import Client
-from tensorand._errors import FailedPreconditionError, InvalidArgumentError
+from tensorand._core import _arguments, _native
+from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
+from tensorand._local import _quick
+from tensorand._remote._client import Client
+from tensorand._requests import _specs
 from tensorand.torch import _positions
 from tensorand.v1 import service_pb2, tensor_pb2
 

@@ -13,9 +13,9 @@ from unittest import mock
 import torch
 import torch._inductor.config
 
-from tensorand import _arguments
-from tensorand._client import Client
-from tensorand._errors import InvalidArgumentError
+from tensorand._core import _arguments
+from tensorand._core._errors import InvalidArgumentError
+from tensorand._remote._client import Client
 from tensorand.torch._card import forget_cards
 from tensorand.torch._kernels import replaced_kernels
 from tensorand.torch._session import Session, sessions

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from tensorand import _trace_diff
+from tensorand._intercept import _trace_diff
 from tensorand.torch import UnservedError, _attention, _fill, use
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attention

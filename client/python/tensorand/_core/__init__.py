@@ -1,0 +1,1 @@
+"""Values, errors and the kernels: what every other part of the package builds on."""

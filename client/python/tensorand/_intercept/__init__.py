@@ -1,0 +1,1 @@
+"""What running a program on a stream needs, whatever its framework."""

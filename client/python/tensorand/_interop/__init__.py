@@ -1,0 +1,1 @@
+"""Other libraries' tensors and states."""

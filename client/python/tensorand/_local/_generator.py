@@ -1,0 +1,177 @@
+"""Generators whose state is in this process."""
+
+from __future__ import annotations
+
+import multiprocessing.reduction
+import os
+import threading
+import weakref
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from tensorand._core import _arguments, _native, _seeds
+from tensorand._core._arrays import Array
+from tensorand._core._errors import InvalidArgumentError, RepeatWarning
+from tensorand._core._values import Recipe, State
+from tensorand._local import _quick
+from tensorand._local._draw import LocalDraw, reservation
+from tensorand._local._workers import OneDrawer
+from tensorand._requests import _specs, _strided
+from tensorand._requests._draws import Draws
+from tensorand._requests._specs import Spec
+from tensorand.v1 import service_pb2, tensor_pb2
+
+_INHERITED = (
+    "generator: it came from another process, so every worker that has it would draw the same "
+    "numbers; in the worker, use generator.fork(label) with a label for that worker and epoch, or "
+    "Generator(generator.state) if no other process draws from it"
+)
+_NO_END = 2**64 - 1
+_living: weakref.WeakSet[LocalDraws] = weakref.WeakSet()
+
+
+class LocalDraws(Draws[Array]):
+    """The state is in `_cursor`, which whoever holds `_lock` pauses before changing it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cursor = _quick.cursor()
+        _living.add(self)
+
+    def draw(self, spec: Spec) -> Any:
+        """Makes a draw from `tensorand.spec`."""
+        _specs.checked(spec).check_not_captured()
+        draw = LocalDraw(self._fitted(spec))
+        if draw.needs_rehearsal and not draw.reservation.source.HasField("own_seed"):
+            draw.rehearse(self._stream())
+        return draw.result(draw.fill(self._reserve(draw.reservation)))
+
+    def reserve(self, spec: Spec) -> Recipe:
+        """Moves the state as the draw would, and returns only its recipe."""
+        _specs.checked(spec).require_plain("reserve")
+        request = _native.apply_examples(self._fitted(spec).request)
+        return Recipe.from_proto(self._reserve(reservation(request)))
+
+    def _draw(self, spec: Spec) -> Any:
+        return self.draw(spec)
+
+    def _saved(self) -> tensor_pb2.State:
+        return tensor_pb2.State.FromString(self._cursor.saved())
+
+    def _stream(self) -> str:
+        return self._saved().stream
+
+    def _fitted(self, spec: Spec) -> Spec:
+        if spec.strided is None:
+            return spec
+        source = spec.request.source
+        has_own = source.HasField("own_seed")
+        return _strided.for_stream(spec, source.own_seed.stream if has_own else self._stream())
+
+    def _reserve(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
+        if request.source.HasField("index"):
+            raise InvalidArgumentError("index: a Generator has only one state")
+        if request.request_id:
+            raise InvalidArgumentError("request_id: a Generator remembers no requests")
+        if request.source.HasField("own_seed"):
+            return _native.plan(request)
+        with self._lock:
+            self._cursor.pause()  # If this draw fails, the next one comes here too, and resumes it.
+            return self._advance(request)
+
+    @abstractmethod
+    def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe: ...
+
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()  # The thread that held the old one is not here.
+        self._cursor.pause()
+
+
+for _field in tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields:
+    setattr(LocalDraws, _field.name, _quick.first(getattr(Draws, _field.name)))
+
+
+class Generator(LocalDraws, OneDrawer):
+    """One state in this process: the draws of a server's generator, with no server.
+
+    Thread-safe. A pickled or copied generator goes on from the same position, on its own. One
+    that worker processes inherit refuses to draw there: give each of them a `fork`.
+
+    Args:
+        seed: From 0 to 2**64 - 1, whatever else the stream's library takes, or a State to go on
+            from. The system's entropy if None.
+        stream: The algorithm, as in "torch-cuda:a100"; "native" if None.
+    """
+
+    def __init__(
+        self, seed: int | Sequence[int] | State | None = None, stream: str | None = None
+    ) -> None:
+        if isinstance(seed, State):
+            if stream is not None:
+                raise InvalidArgumentError("stream: cannot be given with a state, which has one")
+            first = seed
+        else:
+            chosen = _seeds.from_entropy(stream) if seed is None else seed
+            first = State.from_proto(_native.seeded(_specs.own_seed(chosen, stream, None, None)))
+        super().__init__()
+        self.state = first
+
+    @property
+    def state(self) -> State:
+        return State.from_proto(self._saved())
+
+    @state.setter
+    def state(self, state: State) -> None:
+        checked = _native.check_state(State._unwrap("state", state))
+        with self._lock:
+            self._cursor.resume(checked.SerializeToString(), _NO_END)
+            self._own()
+
+    def fork(self, label: str | int) -> Generator:
+        """A generator fixed by this one's seed and the label alone."""
+        child = Generator(State.from_proto(_native.fork(self._saved(), _arguments.label(label))))
+        child._born_at = child._position()
+        return child
+
+    def fold_in(self, data: int) -> Generator:
+        """On the jax stream, the generator of `jax.random.fold_in(key, data)`."""
+        if _seeds.stream_name(self._stream()) != "jax":
+            raise InvalidArgumentError("stream: only jax has keys; fork(label) makes a child")
+        return self.fork(_arguments.integer("data", data, range(2**32)))
+
+    def split(self, num: int = 2) -> list[Generator]:
+        """On the jax stream, those of `jax.random.split(key, num)`."""
+        return [self.fold_in(i) for i in range(_arguments.integer("num", num, range(2**20 + 1)))]
+
+    def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
+        if not self._may_draw():
+            raise RepeatWarning(_INHERITED)
+        recipe, after = _native.reserve(request, self._saved())
+        self._cursor.resume(after.SerializeToString(), _NO_END)
+        return recipe
+
+    def _position(self) -> object:
+        return self._cursor.saved()
+
+    def _divert(self) -> None:
+        self._cursor.pause()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.state,), self._pickle()
+
+    def __setstate__(self, shared_by: int) -> None:
+        self._arrive(shared_by)
+
+    def __repr__(self) -> str:
+        return f"<Generator at {self.state!r}>"
+
+
+def _after_fork() -> None:
+    for generator in _living:
+        generator._after_fork()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(after_in_child=_after_fork)
+multiprocessing.reduction.register(Generator, lambda one: (Generator, (one.state,), one._send()))

@@ -1,0 +1,1 @@
+"""A draw, written down, and the memory that it is to fill."""

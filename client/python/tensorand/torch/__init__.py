@@ -5,8 +5,27 @@ with tensorand.torch.use("torch-cuda:a100"):
     train()
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tensorand.torch import _compat as _compat
 from tensorand.torch._errors import UnservedError, UnservedWarning
-from tensorand.torch._materialize import defer, materialize
-from tensorand.torch._use import use
+
+if TYPE_CHECKING:
+    from tensorand.torch._materialize import defer, materialize
+    from tensorand.torch._use import use
 
 __all__ = ["UnservedError", "UnservedWarning", "defer", "materialize", "use"]
+
+# Loaded at first use, because a plain draw into a tensor needs only `_compat`.
+_MODULES = {"defer": "_materialize", "materialize": "_materialize", "use": "_use"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

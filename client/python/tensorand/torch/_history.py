@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils import _pytree
 
+from tensorand.torch._compat import pytree
 from tensorand.torch._fill import expand
 from tensorand.v1 import tensor_pb2
 
@@ -128,7 +128,7 @@ class Operation:
     def goes_by_range(self) -> bool:
         if self.name in _MAKES_NOTHING | _CONSTANTS:
             return self.target.contiguous
-        operands = [o for o in _pytree.tree_leaves(self.arguments) if isinstance(o, View | Tensor)]
+        operands = [o for o in pytree.tree_leaves(self.arguments) if isinstance(o, View | Tensor)]
         alike = all(
             not one.shape
             or (isinstance(one, View) and one.contiguous and one.shape == self.target.shape)
@@ -147,12 +147,12 @@ class Operation:
             whole = elements is None or not view.shape
             return replay.whole(view) if whole or elements is None else replay.part(view, elements)
 
-        args, kwargs = _pytree.tree_map_only(View, operand, self.arguments)
+        args, kwargs = pytree.tree_map_only(View, operand, self.arguments)
         if elements is not None and self.name in _CONSTANTS:
             args = (out.shape, *args[1:])
         results = self.operator(*args, **kwargs)
         if self.result is not None:
-            out.copy_(_pytree.tree_leaves(results)[self.result])
+            out.copy_(pytree.tree_leaves(results)[self.result])
 
 
 Write = Draw | Operation

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from tensorand._core._warnings import warn
-from tensorand.torch import _unserved
+from tensorand.torch import _compat, _unserved
 from tensorand.torch._attention import attend
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
@@ -57,7 +57,7 @@ def _replacement(name: str, kind: str) -> Kernel:
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         own = functools.partial(original.call_boxed, keys, *args, **kwargs)
-        with torch._C.DisableTorchFunction():
+        with _compat.DisableTorchFunction():
             call = _call_of(name, kind, args, kwargs)
             if call is not None and is_multinomial and differs_from_the_card(call, *args):
                 return call.leave_to_pytorch(own, "several samples need weights of 32 or 64 bits")
@@ -82,7 +82,7 @@ def _guard(name: str, kind: str) -> Kernel:
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         own = functools.partial(original.call_boxed, keys, *args, **kwargs)
-        with torch._C.DisableTorchFunction():
+        with _compat.DisableTorchFunction():
             if not would_draw(args, kwargs):
                 return own()
             if is_attention and (card := card_of(args[0])) is not None and card.is_own:
@@ -95,7 +95,8 @@ def _guard(name: str, kind: str) -> Kernel:
 
 
 def _composite(name: str, *args: Any, **kwargs: Any) -> Any:
-    return overload(name)._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+    key = _compat.DispatchKey.CompositeImplicitAutograd
+    return _compat.kernel_caller_of(overload(name))(key, *args, **kwargs)
 
 
 def _cpu_dropout(_: Any, x: Tensor, p: float, train: bool) -> Any:
@@ -121,7 +122,7 @@ def _steered(name: str, kind: str) -> Kernel:
         if call is None or call.source.is_own(call.device) or not _unserved.may_be_fused(name):
             return _composite(name, *args, **kwargs)
         if call.source.name == "native" and name == _unserved.ATTENTION:
-            with torch._C.DisableTorchFunction():
+            with _compat.DisableTorchFunction():
                 if (fused := attend(call, *args, **kwargs)) is not None:
                     return fused
         if call.source.name == "torch-cuda":
@@ -150,7 +151,7 @@ def replaced_kernels() -> Iterator[None]:
             for kind in ("cpu", "cuda") if torch.backends.cuda.is_built() else ("cpu",):
                 key = kind.upper()
                 for name in (*SERVED, *_unserved.GUARDED):
-                    if torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{name}", key):
+                    if _compat.has_kernel(f"aten::{name}", key):
                         replace(name, (_replacement if name in SERVED else _guard)(name, kind), key)
                 for name in (_unserved.ATTENTION, *_unserved.RECURRENT):
                     replace(name, _steered(name, kind), key, f"Autograd{key}")
@@ -158,4 +159,4 @@ def replaced_kernels() -> Iterator[None]:
             replace("group_norm", _cpu_group_norm, "CPU", "AutogradCPU")
         yield
     finally:
-        library._destroy()
+        _compat.destroy_library(library)

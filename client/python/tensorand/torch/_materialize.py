@@ -8,10 +8,10 @@ from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.utils import _pytree
 
 from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
 from tensorand._interop._dtensor_block import block_of
+from tensorand.torch._compat import buffers_of, parameters_of, pytree
 from tensorand.torch._history import Replay, View
 from tensorand.torch._recorder import Disguise, Recorder, view_of
 from tensorand.torch._session import sessions
@@ -25,7 +25,7 @@ _HISTORIES = "_tensorand_histories"
 
 def _holders(module: nn.Module) -> dict[str, Any]:
     plain = {name: one for name, one in vars(module).items() if name not in _MODULE_ATTRIBUTES}
-    return {**plain, **module._parameters, **module._buffers}
+    return {**plain, **parameters_of(module), **buffers_of(module)}
 
 
 _MODULE_ATTRIBUTES = {*vars(nn.Module()), _HISTORIES}
@@ -46,7 +46,7 @@ def defer(build: Callable[_P, _Module], /, *args: _P.args, **kwargs: _P.kwargs) 
         vars(module)[_HISTORIES] = {
             (name, i): view
             for name, holder in _holders(module).items()
-            for i, leaf in enumerate(_pytree.tree_leaves(holder))
+            for i, leaf in enumerate(pytree.tree_leaves(holder))
             if (view := view_of(leaf)) is not None
         }
     return model
@@ -100,7 +100,7 @@ def materialize(model: _Module, device: torch.device | str | None = None) -> _Mo
     for prefix, module in model.named_modules():
         histories = vars(module).get(_HISTORIES, {})
         for name, holder in _holders(module).items():
-            leaves, structure = _pytree.tree_flatten(holder)
+            leaves, structure = pytree.tree_flatten(holder)
             waiting = [i for i, one in enumerate(leaves) if isinstance(one, Tensor) and one.is_meta]
             for i in waiting:
                 old, path = leaves[i], f"{prefix}.{name}".lstrip(".")
@@ -110,6 +110,6 @@ def materialize(model: _Module, device: torch.device | str | None = None) -> _Mo
                     made[id(old)] = old, _make(path, old, histories[name, i], device)
                 leaves[i] = made[id(old)][1]
             if waiting:
-                setattr(module, name, _pytree.tree_unflatten(leaves, structure))
+                setattr(module, name, pytree.tree_unflatten(leaves, structure))
         vars(module).pop(_HISTORIES, None)
     return model

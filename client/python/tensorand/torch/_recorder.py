@@ -7,11 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils import _pytree
-from torch.utils._python_dispatch import TorchDispatchMode
 
-from tensorand.torch import _fill
+from tensorand.torch import _compat, _fill
 from tensorand.torch._call import Call
+from tensorand.torch._compat import pytree
 from tensorand.torch._errors import CannotServeError, UnservedError
 from tensorand.torch._history import Draw, Memory, Operation, Replay, View
 from tensorand.torch._scalar_fills import SCALAR_FILLS
@@ -34,10 +33,10 @@ def view_of(value: Any) -> View | None:
 def _written(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Tensor]:
     given = [
         args[i] if i < len(args) else kwargs.get(one.name)
-        for i, one in enumerate(operator._schema.arguments)
+        for i, one in enumerate(_compat.schema_of(operator).arguments)
         if one.alias_info and one.alias_info.is_write
     ]
-    return [one for one in _pytree.tree_leaves(given) if isinstance(one, Tensor)]
+    return [one for one in pytree.tree_leaves(given) if isinstance(one, Tensor)]
 
 
 class Disguise(TorchFunctionMode):
@@ -52,23 +51,25 @@ class Disguise(TorchFunctionMode):
             if name in ("is_meta", "is_cpu", "is_cuda"):
                 return name == f"is_{device.type}"
             if name in ("tolist", "numpy", "__array__"):
-                with torch.utils._python_dispatch._disable_current_modes():
+                with _compat.disable_dispatch_modes():
                     return func(Replay().whole(view), *args[1:], **(kwargs or {}))
         return func(*args, **(kwargs or {}))
 
 
-class Recorder(TorchDispatchMode):
+class Recorder(_compat.TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
 
     def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with torch._C.DisableTorchFunction():
+        with _compat.DisableTorchFunction():
             return self._dispatch(func, args, kwargs or {})
 
     def _dispatch(self, operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        tensors = [one for one in _pytree.tree_leaves((args, kwargs)) if isinstance(one, Tensor)]
+        tensors = [one for one in pytree.tree_leaves((args, kwargs)) if isinstance(one, Tensor)]
         recorded = [view for one in tensors if (view := view_of(one)) is not None]
-        is_factory = not tensors and any(a.name == "device" for a in operator._schema.arguments)
+        is_factory = not tensors and any(
+            a.name == "device" for a in _compat.schema_of(operator).arguments
+        )
         on_meta = sum(one.is_meta for one in tensors) > len(recorded)
         if (
             on_meta
@@ -98,8 +99,8 @@ class Recorder(TorchDispatchMode):
         name = operator.name().removeprefix("aten::")
         if name.partition(".")[0] in _RANDOM_FACTORIES and "out" not in kwargs:
             with self:
-                key = torch._C.DispatchKey.CompositeExplicitAutograd
-                return operator._op_dk(key, *args, **kwargs)
+                key = _compat.DispatchKey.CompositeExplicitAutograd
+                return _compat.kernel_caller_of(operator)(key, *args, **kwargs)
         target = view_of(args[0]) if name in SCALAR_FILLS else None
         source = sessions[-1].source_for(target.memory.device.type) if target else None
         if target is None or source is None or (name, target.dtype) == ("random_", torch.int32):
@@ -130,11 +131,11 @@ class Recorder(TorchDispatchMode):
         # PyTorch's own code sees the meta device, and means the device of the tensor it asked.
         usual = max((one.memory.device for one in recorded), key=str, default=torch.device("cpu"))
         device = usual if kwargs.get("device") in (None, _META) else kwargs["device"]
-        places = any(one.name == "device" for one in operator._schema.arguments)
-        kept = _pytree.tree_map_only(
+        places = any(one.name == "device" for one in _compat.schema_of(operator).arguments)
+        kept = pytree.tree_map_only(
             Tensor, keep, (args, kwargs | ({"device": device} if places else {}))
         )
-        meta_args, meta_kwargs = _pytree.tree_map_only(Tensor, to_meta, (args, kwargs))
+        meta_args, meta_kwargs = pytree.tree_map_only(Tensor, to_meta, (args, kwargs))
         results = operator(*meta_args, **meta_kwargs | ({"device": _META} if places else {}))
 
         written = _written(operator, args, kwargs)
@@ -143,7 +144,7 @@ class Recorder(TorchDispatchMode):
             if not isinstance(target, View) or target.shape != tensor.shape:
                 raise UnservedError(f"{operator}: defer() cannot follow a tensor that is resized")
             target.memory.writes.append(Operation(target, operator, kept))
-        for number, tensor in enumerate([] if written else _pytree.tree_leaves(results)):
+        for number, tensor in enumerate([] if written else pytree.tree_leaves(results)):
             if isinstance(tensor, Tensor) and view_of(tensor) is None:
                 storage = tensor.untyped_storage()
                 memory = vars(storage)["tensorand_memory"] = Memory(storage.nbytes(), device)
@@ -162,7 +163,7 @@ class Recorder(TorchDispatchMode):
                 real[id(tensor)] = (Replay() if mine else replay).whole(view) if view else tensor
             return real[id(tensor)]
 
-        real_args, real_kwargs = _pytree.tree_map_only(Tensor, make, (args, kwargs))
+        real_args, real_kwargs = pytree.tree_map_only(Tensor, make, (args, kwargs))
         results = operator(*real_args, **real_kwargs)
         for tensor in written:
             if (view := view_of(tensor)) is not None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
 import torch
-from torch.distributed.tensor import DTensor, Replicate, _random
-from torch.utils import _pytree
+from torch.distributed.tensor import DTensor, Replicate
 
+from tensorand._intercept._patches import patched_entries
 from tensorand._interop._dtensor_block import ranges_of
+from tensorand.torch._compat import LOCAL_TENSOR, dtensor, pytree, schema_of
 from tensorand.torch._errors import UnservedError
 from tensorand.torch._fill import Whole, as_shard_of
 from tensorand.torch._session import sessions
@@ -35,7 +35,7 @@ def _check_served(mesh: Any) -> None:
 
 
 def _strides_drawn(operator: Any, first: DTensor, kwargs: dict[str, Any]) -> tuple[int, ...]:
-    if operator._schema.is_mutable or operator is torch.ops.aten.native_dropout.default:
+    if schema_of(operator).is_mutable or operator is torch.ops.aten.native_dropout.default:
         return first.stride()
     usual = torch.preserve_format if "_like" in str(operator) else torch.contiguous_format
     model = torch.empty_strided(first.shape, first.stride(), device="meta")
@@ -46,7 +46,7 @@ def _draw(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     sharded = [one for one in (*args, *kwargs.values()) if isinstance(one, DTensor)]
     first, mesh = sharded[0], sharded[0].device_mesh
     _check_served(mesh)
-    in_place = operator._schema.is_mutable
+    in_place = schema_of(operator).is_mutable
     whole_rows = operator.overloadpacket is torch.ops.aten.multinomial
     placements = [
         Replicate() if whole_rows or (one.is_partial() and not in_place) else one
@@ -63,7 +63,7 @@ def _draw(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             return tensor
         tensor = tensor if tensor.shape == first.shape else tensor.expand(first.shape)
         same = list(tensor.placements) == placements
-        return (tensor if same else tensor.redistribute(mesh, placements))._local_tensor
+        return getattr(tensor if same else tensor.redistribute(mesh, placements), LOCAL_TENSOR)
 
     locals_ = [local(one) for one in args]
     if whole_rows:
@@ -79,25 +79,17 @@ def _draw(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     def wrap(part: torch.Tensor) -> DTensor:
         return DTensor.from_local(part, mesh, placements, shape=first.shape, stride=strides)
 
-    return _pytree.tree_map_only(torch.Tensor, wrap, result)
+    return pytree.tree_map_only(torch.Tensor, wrap, result)
 
 
-class _Tracker:
-    """What torch.distributed.tensor.rand and randn ask, in place of their own offsets."""
-
-    distribute_region_enabled = True
-
-    def _distribute_region(self, spec: Any, generator: Any = None) -> Any:
-        _check_served(spec.mesh)
-        return as_shard_of(_whole(spec))
+def _region(spec: Any) -> contextlib.AbstractContextManager[None]:
+    _check_served(spec.mesh)
+    return as_shard_of(_whole(spec))
 
 
 @contextlib.contextmanager
 def sharded_draws() -> Iterator[None]:
     packets = [getattr(torch.ops.aten, name) for name in (*_ELEMENTWISE, "multinomial")]
     handlers = {getattr(one, form): _draw for one in packets for form in one.overloads()}
-    with (
-        mock.patch.dict(DTensor._op_dispatcher._custom_op_handlers, handlers),
-        mock.patch.object(_random, "_rng_tracker", _Tracker()),
-    ):
+    with patched_entries(dtensor.handlers, handlers), dtensor.tracking(_region):
         yield

@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from tensorand.torch import _compat
+
 ATTENTION = "scaled_dot_product_attention"
 RECURRENT = tuple(
     f"{cell}.{form}"
@@ -37,7 +39,7 @@ def drawing_test(operator: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], b
     """It is false of a call whose rate of dropout, or flag of training, switches randomness off."""
     switches = [
         (i, one.name, one.default_value)
-        for i, one in enumerate(operator._schema.arguments)
+        for i, one in enumerate(_compat.schema_of(operator).arguments)
         if one.name in ("dropout_p", "dropout", "train", "training", "num_layers")
     ]
 

@@ -8,15 +8,15 @@ import os
 import threading
 from collections.abc import Iterator
 from typing import Any, Literal
-from unittest import mock
 
 import torch
-import torch._inductor.config
 
 from tensorand._core import _arguments
 from tensorand._core._errors import InvalidArgumentError
+from tensorand._intercept._patches import patched
 from tensorand._remote._client import Client
 from tensorand.torch._card import forget_cards
+from tensorand.torch._compat import inductor
 from tensorand.torch._kernels import replaced_kernels
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._sources import source_of
@@ -42,10 +42,8 @@ def _install() -> None:
     with contextlib.ExitStack() as stack:
         stack.enter_context(replaced_kernels())
         # Compiled graphs then call the random operators, and do not make numbers of their own.
-        stack.enter_context(torch._inductor.config.patch(fallback_random=True))
-        stack.enter_context(
-            mock.patch.object(multiprocessing.spawn, "get_preparation_data", prepare_child)
-        )
+        stack.enter_context(inductor.config.patch(fallback_random=True))
+        stack.enter_context(patched(multiprocessing.spawn, get_preparation_data=prepare_child))
         if torch.distributed.is_available():
             from tensorand.torch._sharded import sharded_draws
 

@@ -45,16 +45,6 @@ void Registry::AddKernels(std::string_view stream, std::string_view distribution
   }
 }
 
-void Registry::AddEveryKernel(std::string_view stream, std::string_view backend,
-                              const KernelFactory& factory,
-                              const std::set<std::string_view>& except) {
-  for (const KernelKey& key : Kernels()) {
-    if (key.stream != stream || key.backend != kCpuBackend) continue;
-    if (except.contains(key.distribution)) continue;
-    kernels_[{key.stream, key.distribution, key.dtype, backend}] = factory;
-  }
-}
-
 absl::StatusOr<StreamId> Registry::ParseStream(std::string_view text) const {
   const std::string lowered = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
   if (lowered.empty()) return StreamId{};
@@ -161,9 +151,11 @@ absl::Status Registry::CheckCommon(const Stream& stream, const Recipe& recipe) c
   TENSORAND_RETURN_IF_ERROR(CheckState(stream, recipe.start));
   TENSORAND_RETURN_IF_ERROR(CheckSupported(stream.key(), recipe.tensor));
   TENSORAND_RETURN_IF_ERROR(tensorand::Validate(recipe.tensor));
-  if (!recipe.tensor.operands.empty() && !traits.takes_operands) {
+  if (!recipe.tensor.operands.empty() &&
+      stream.OperandUseOf(recipe.tensor) == OperandUse::kRefused) {
+    const bool on_native = !NativeDTypesOf(recipe.tensor.distribution).empty();
     return InvalidField(recipe.tensor.operands.front().parameter, "must be one number on ",
-                        traits.name, "; the native stream takes tensors");
+                        traits.name, on_native ? "; the native stream takes tensors" : "");
   }
   if (recipe.op_seeded && !traits.takes_op_seed) {
     return InvalidField("op_seed", traits.name, " has no op seeds; give a seed instead");

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -40,9 +39,6 @@ class Registry {
   void AddKernels(std::string_view stream, std::string_view distribution,
                   std::span<const DType> dtypes, std::string_view backend,
                   const KernelFactory& factory);
-  // Gives `backend` a kernel for all that the stream has on the CPU, bar some distributions.
-  void AddEveryKernel(std::string_view stream, std::string_view backend,
-                      const KernelFactory& factory, const std::set<std::string_view>& except = {});
 
   // Reads NAME[@RELEASE][:GEOMETRY] in any case, and pins it. Empty text is `native`.
   absl::StatusOr<StreamId> ParseStream(std::string_view text) const;

@@ -24,11 +24,21 @@ struct StreamTraits {
   bool pinned = true;
   bool needs_geometry = false;
   bool takes_op_seed = false;
-  bool takes_operands = false;
   // Whether a position is an offset alone, and draws from different offsets share no bits.
   bool counter_based = false;
   uint64_t greatest_seed = UINT64_MAX;
 };
+
+// What a draw needs of its parameters that are tensors.
+enum class OperandUse : uint8_t {
+  kRefused,    // each parameter must be one number
+  kByElement,  // reserving needs only digests, and a selection only its own part of the values
+  kWhole,      // reserving needs only digests, but any selection needs all of the values
+  kInOrder,    // the values decide how far the state moves, so reserving too needs them all
+};
+
+// The reason of the refusal of digests or parts, where a draw needs all of the values.
+inline constexpr std::string_view kOperandValuesNeeded = "OPERAND_VALUES_NEEDED";
 
 // What a request adds to a state and a tensor.
 struct PlanOptions {
@@ -76,6 +86,11 @@ class Stream {
 
   // What the stream's library gives when it is asked for no dtype.
   virtual DType DefaultDType(const Distribution& distribution) const;
+
+  // For a distribution and a dtype that the stream has.
+  virtual OperandUse OperandUseOf(const TensorSpec& /*tensor*/) const {
+    return OperandUse::kRefused;
+  }
 
   // Refuses a position that the stream cannot be in.
   virtual absl::Status ValidatePosition(const Position& position) const = 0;

@@ -43,8 +43,10 @@ constexpr bool ListsEachMemberOnce() {
 template <typename D>
 Distribution Checked() {
   static_assert(ListsEachMemberOnce<D>(), "Parameters() must list each member once");
-  static_assert(std::ranges::count(D::kNativeDTypes, D::kDefaultDType) == 1,
-                "kNativeDTypes must have kDefaultDType");
+  if constexpr (native::HasSampler<D>) {
+    static_assert(std::ranges::count(D::kNativeDTypes, D::kDefaultDType) == 1,
+                  "kNativeDTypes must have kDefaultDType");
+  }
   return D{};
 }
 

@@ -79,14 +79,4 @@ absl::Status ForEachParameter(MaybeConst& distribution, const Visitor& visit) {
   return std::visit(visit_all, distribution);
 }
 
-// As std::visit, for a stream that has only the distributions listed.
-template <typename First, typename... Rest, typename Visitor>
-auto VisitOneOf(const Distribution& distribution, const Visitor& visit) {
-  if constexpr (sizeof...(Rest) > 0) {
-    if (!std::holds_alternative<First>(distribution))
-      return VisitOneOf<Rest...>(distribution, visit);
-  }
-  return visit(std::get<First>(distribution));
-}
-
 }  // namespace tensorand

@@ -15,19 +15,8 @@ namespace {
 using native::Arguments;
 using Checker = absl::FunctionRef<absl::Status(const Arguments&)>;
 
-template <typename D>
-absl::Status CheckAsNumbers(D distribution, const Arguments& arguments, DType dtype) {
-  size_t i = 0;
-  const auto assign = [&]<typename T>(T& member) {
-    if constexpr (std::is_same_v<T, double>) {
-      member = arguments.real(i++);
-    } else {
-      member = static_cast<T>(arguments.integer(i++));
-      if constexpr (kIsRangeEnd<T>) ++member;
-    }
-  };
-  std::apply([&](const auto&... parameters) { (assign(distribution.*parameters.member), ...); },
-             D::Parameters());
+template <native::HasSampler D>
+absl::Status CheckAsNumbers(const D& distribution, DType dtype) {
   TENSORAND_RETURN_IF_ERROR(distribution.Check(dtype, 1));
   static constexpr native::DrawBits kUnused{PhiloxKey()};
   return native::ChooseSampler(
@@ -37,17 +26,17 @@ absl::Status CheckAsNumbers(D distribution, const Arguments& arguments, DType dt
 }
 
 // Every rule is monotonic in each parameter, so what holds at the extremes holds between them.
-bool HoldsAtExtremes(const TensorSpec& tensor, Arguments arguments, Checker check) {
+absl::Status CheckAtExtremes(const TensorSpec& tensor, Arguments arguments, Checker check) {
   for (size_t corner = 0; corner < size_t{1} << tensor.operands.size(); ++corner) {
     for (size_t i = 0; i < tensor.operands.size(); ++i) {
       const Operand& operand = tensor.operands[i];
-      if (operand.values->numbers.empty()) return true;
+      if (operand.values == nullptr || operand.values->numbers.empty()) return absl::OkStatus();
       arguments.bits.at(FindSlot(tensor.distribution, operand.parameter)->index) =
           (corner >> i & 1U) != 0 ? operand.values->greatest : operand.values->least;
     }
-    if (!check(arguments).ok()) return false;
+    TENSORAND_RETURN_IF_ERROR(check(arguments));
   }
-  return true;
+  return absl::OkStatus();
 }
 
 // The steps that a check may take for the sake of its operands alone.
@@ -161,10 +150,6 @@ absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights
   return absl::OkStatus();
 }
 
-bool IsWhole(const Operand& operand) {
-  return operand.values != nullptr && !operand.values->starts;
-}
-
 // Checks every element, by way of the operands' bounds at each position of `shared`.
 absl::Status CheckAtBounds(const TensorSpec& tensor, const Shape& shared, Checker check,
                            Pacer& pacer) {
@@ -188,7 +173,7 @@ absl::Status CheckAtBounds(const TensorSpec& tensor, const Shape& shared, Checke
 // `region` may be null if the operands are whole.
 absl::Status CheckElements(const TensorSpec& tensor, const ArgumentMaps& maps, const Region* region,
                            Checker check, Pacer& pacer) {
-  const bool holds = HoldsAtExtremes(tensor, maps.scalars, check);
+  const bool holds = CheckAtExtremes(tensor, maps.scalars, check).ok();
   const uint64_t allowed = StepsAllowedFor(tensor);
   const uint64_t most = allowed + kMostStepsForOutput;
   if (std::ranges::all_of(tensor.operands, IsWhole)) {
@@ -211,20 +196,35 @@ absl::Status Check(const TensorSpec& tensor, const Region* region, const StopTok
   if (RowFormOf(tensor.distribution) == RowForm::kOwn) {
     TENSORAND_RETURN_IF_ERROR(CheckWeights(tensor, *tensor.operands.front().values, pacer));
   }
-  return std::visit(
-      [&](const auto& distribution) -> absl::Status {
-        // No sampler can be chosen for it, and the stream's refusal says more.
-        if (std::ranges::count(distribution.kNativeDTypes, tensor.dtype) == 0)
-          return absl::OkStatus();
-        const auto check = [&](const Arguments& arguments) {
-          return CheckAsNumbers(distribution, arguments, tensor.dtype);
-        };
-        return CheckElements(tensor, maps, region, check, pacer);
-      },
-      tensor.distribution);
+  // Any other dtype is a framework's, whose stream checks the values or refuses the dtype.
+  const bool is_native = std::ranges::count(NativeDTypesOf(tensor.distribution), tensor.dtype) > 0;
+  const auto check_elements = [&]<typename D>([[maybe_unused]] const D& distribution) {
+    const auto check = [&]([[maybe_unused]] const Arguments& arguments) {
+      if constexpr (native::HasSampler<D>) {
+        if (is_native) return CheckAsNumbers(WithArguments(distribution, arguments), tensor.dtype);
+      }
+      return absl::OkStatus();
+    };
+    return CheckElements(tensor, maps, region, check, pacer);
+  };
+  return std::visit(check_elements, tensor.distribution);
 }
 
 }  // namespace
+
+bool IsWhole(const Operand& operand) {
+  return operand.values != nullptr && !operand.values->starts;
+}
+
+absl::Status CheckExtremes(const TensorSpec& tensor,
+                           absl::FunctionRef<absl::Status(const Distribution&)> check) {
+  const auto check_corners = [&](const auto& distribution) {
+    return CheckAtExtremes(tensor, native::ArgumentsOf(distribution), [&](const Arguments& corner) {
+      return check(WithArguments(distribution, corner));
+    });
+  };
+  return std::visit(check_corners, tensor.distribution);
+}
 
 absl::Status CheckOperands(const TensorSpec& tensor, const Region& region, const StopToken& stop) {
   return tensor.operands.empty() ? absl::OkStatus() : Check(tensor, &region, stop);

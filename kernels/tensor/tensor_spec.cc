@@ -90,6 +90,14 @@ absl::Status CheckParameters(const TensorSpec& tensor) {
 
 }  // namespace
 
+std::span<const DType> NativeDTypesOf(const Distribution& distribution) {
+  const auto dtypes = []<typename D>(const D&) -> std::span<const DType> {
+    if constexpr (native::HasSampler<D>) return D::kNativeDTypes;
+    return {};
+  };
+  return std::visit(dtypes, distribution);
+}
+
 absl::StatusOr<OperandSlot> FindSlot(const Distribution& distribution, std::string_view parameter) {
   std::optional<OperandSlot> found;
   size_t index = 0;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct TensorSpec {
   // The parameters that are tensors. Their members in `distribution` are not read.
   std::vector<Operand> operands;
 };
+
+// Empty for a distribution that only frameworks' streams have.
+std::span<const DType> NativeDTypesOf(const Distribution& distribution);
 
 // What is known of a parameter that may be a tensor.
 struct OperandSlot {

@@ -52,16 +52,24 @@ std::unique_ptr<Kernel> PaddleXpu(const Recipe& recipe) {
              : native::MakeCudaKernel(frameworks::PaddleXpuAsNative(recipe));
 }
 
+void AddEveryKernel(Registry& registry, std::string_view stream, const KernelFactory& factory,
+                    std::string_view except = "") {
+  for (const KernelKey& key : registry.Kernels()) {
+    if (key.stream != stream || key.backend != kCpuBackend || key.distribution == except) continue;
+    registry.AddKernels(key.stream, key.distribution, {&key.dtype, 1}, kCudaBackend, factory);
+  }
+}
+
 class CudaBackend final : public Backend {
  public:
   std::string_view name() const override { return kCudaBackend; }
 
   void AddKernels(Registry& registry) const override {
-    registry.AddEveryKernel(native::kName, kCudaBackend, Native);
-    registry.AddEveryKernel(frameworks::kTorchCuda, kCudaBackend, TorchCuda, {Permutation::kName});
-    registry.AddEveryKernel(frameworks::jax::kName, kCudaBackend, MakeJaxKernel);
-    registry.AddEveryKernel(frameworks::kPaddleGpu, kCudaBackend, PaddleGpu);
-    registry.AddEveryKernel(frameworks::kPaddleXpu, kCudaBackend, PaddleXpu);
+    AddEveryKernel(registry, native::kName, Native);
+    AddEveryKernel(registry, frameworks::kTorchCuda, TorchCuda, Permutation::kName);
+    AddEveryKernel(registry, frameworks::jax::kName, MakeJaxKernel);
+    AddEveryKernel(registry, frameworks::kPaddleGpu, PaddleGpu);
+    AddEveryKernel(registry, frameworks::kPaddleXpu, PaddleXpu);
   }
 
   Discovery Discover() const override { return DiscoverGpus(); }

@@ -18,6 +18,7 @@
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/distributions/support/parameter.h"
 #include "kernels/distributions/support/sampler.h"
@@ -34,20 +35,52 @@ struct Arguments {
   TENSORAND_INLINE int64_t integer(size_t i) const { return static_cast<int64_t>(bits[i]); }
 };
 
+// Only a distribution's first parameters are arguments. Any that follow must be settings.
+template <typename D>
+inline constexpr size_t kArgumentCount =
+    std::min(kMaxArguments, std::tuple_size_v<decltype(D::Parameters())>);
+
+template <typename D>
+constexpr bool EveryTensorIsAnArgument() {
+  size_t i = 0;
+  return std::apply(
+      [&](const auto&... parameters) {
+        return ((i++ < kMaxArguments || !parameters.may_be_tensor) && ...);
+      },
+      D::Parameters());
+}
+
 template <typename D>
 Arguments ArgumentsOf(const D& distribution) {
-  const auto bits = []<typename T>(T value) -> uint64_t {
+  static_assert(EveryTensorIsAnArgument<D>(), "list the parameters that may be tensors first");
+  [[maybe_unused]] const auto bits = []<typename T>(T value) -> uint64_t {
     if constexpr (std::is_same_v<T, double>) {
       return BitCast<uint64_t>(value);
     } else {
       return static_cast<uint64_t>(value) - (kIsRangeEnd<T> ? 1 : 0);
     }
   };
-  return std::apply(
-      [&](const auto&... parameters) {
-        return Arguments{{bits(distribution.*parameters.member)...}};
-      },
-      D::Parameters());
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return Arguments{{bits(distribution.*std::get<kIndex>(D::Parameters()).member)...}};
+  }(std::make_index_sequence<kArgumentCount<D>>{});
+}
+
+// The reverse: `distribution` with one element's parameters.
+template <size_t kIndex = 0, typename D>
+TENSORAND_INLINE D WithArguments(D distribution, const Arguments& arguments) {
+  if constexpr (kIndex == kArgumentCount<D>) {
+    return distribution;
+  } else {
+    constexpr auto kMember = std::get<kIndex>(D::Parameters()).member;
+    using T = std::remove_reference_t<decltype(distribution.*kMember)>;
+    if constexpr (std::is_same_v<T, double>) {
+      distribution.*kMember = arguments.real(kIndex);
+    } else {
+      distribution.*kMember = static_cast<T>(arguments.integer(kIndex));
+      if constexpr (kIsRangeEnd<T>) ++(distribution.*kMember);
+    }
+    return WithArguments<kIndex + 1>(distribution, arguments);
+  }
 }
 
 // A dtype's traits, in a form that a GPU can read.
@@ -160,7 +193,7 @@ Fixed<M> FixedFor(const D& distribution, DType dtype) {
 
 template <typename M, typename D>
 auto VaryingFor(const D& /*distribution*/, DType dtype) {
-  return Varying<M, std::tuple_size_v<decltype(D::Parameters())>>{OutputType(dtype)};
+  return Varying<M, kArgumentCount<D>>{OutputType(dtype)};
 }
 
 template <typename M, typename D, typename Use>

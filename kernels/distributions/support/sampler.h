@@ -57,6 +57,10 @@ struct SampledTensor {
   bool only_checks = false;  // the sampler will not be used
 };
 
+// A distribution that only frameworks' streams have leaves out kNativeDTypes and ChooseSampler.
+template <typename D>
+concept HasSampler = requires { D::kNativeDTypes; };
+
 template <typename S>
 concept WordSampler = requires { typename S::Word; };
 

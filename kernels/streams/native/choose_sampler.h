@@ -22,8 +22,14 @@ absl::Status VisitSampler(const TensorSpec& tensor, const DrawBits& bits, const 
                           bool only_checks = false) {
   const SampledTensor sampled{tensor.dtype, static_cast<uint64_t>(ElementCount(tensor.shape)), bits,
                               !tensor.operands.empty(), only_checks};
-  return std::visit([&](const auto& chosen) { return ChooseSampler(chosen, sampled, use); },
-                    tensor.distribution);
+  const auto choose = [&]<typename D>([[maybe_unused]] const D& chosen) -> absl::Status {
+    if constexpr (HasSampler<D>) {
+      return ChooseSampler(chosen, sampled, use);
+    } else {
+      std::abort();  // The common checks refuse it.
+    }
+  };
+  return std::visit(choose, tensor.distribution);
 }
 
 // Word samplers and position samplers, which are compiled apart from the others.

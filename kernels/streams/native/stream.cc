@@ -36,7 +36,11 @@ std::unique_ptr<Kernel> MakeKernel(const Recipe& recipe) {
 
 class NativeStream final : public Stream {
  public:
-  NativeStream() : Stream({.name = kName, .takes_operands = true, .counter_based = true}) {}
+  NativeStream() : Stream({.name = kName, .counter_based = true}) {}
+
+  OperandUse OperandUseOf(const TensorSpec& /*tensor*/) const override {
+    return OperandUse::kByElement;
+  }
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset >= kOffsets) return InvalidField("offset", "must be below ", kOffsets);
@@ -93,10 +97,8 @@ absl::Status CheckSampler(const TensorSpec& tensor) {
 void Register(Registry& registry) {
   registry.AddStream(std::make_unique<NativeStream>());
   for (const Distribution& distribution : EveryDistribution()) {
-    const auto add = [&]<typename D>(const D&) {
-      registry.AddKernels(kName, D::kName, D::kNativeDTypes, kCpuBackend, MakeKernel);
-    };
-    std::visit(add, distribution);
+    registry.AddKernels(kName, Name(distribution), NativeDTypesOf(distribution), kCpuBackend,
+                        MakeKernel);
   }
 }
 

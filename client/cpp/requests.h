@@ -21,8 +21,10 @@ using tensorand::All, tensorand::Box, tensorand::Range, tensorand::Rows, tensora
 using tensorand::Arithmetic, tensorand::Diagonal, tensorand::Layout, tensorand::Shape;
 using tensorand::Categorical, tensorand::Operand, tensorand::Float8E4M3Fn, tensorand::Float8E5M2;
 using tensorand::Csr, tensorand::Shard, tensorand::MeshAxis, tensorand::Selection;
+using tensorand::CudnnAttentionDropout;
 using tensorand::DType, tensorand::Float16, tensorand::BFloat16;
 using tensorand::Exponential, tensorand::Dropout, tensorand::Threshold, tensorand::RawBits;
+using tensorand::FlashAttentionDropout, tensorand::EfficientAttentionDropout;
 using tensorand::Gamma, tensorand::Beta, tensorand::Poisson, tensorand::Binomial;
 using tensorand::LogNormal, tensorand::Gumbel, tensorand::Laplace, tensorand::Dirichlet;
 using tensorand::TruncatedNormal, tensorand::Bernoulli, tensorand::Permutation;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "kernels/distributions/attention_dropout.h"
 #include "kernels/distributions/bernoulli.h"
 #include "kernels/distributions/beta.h"
 #include "kernels/distributions/binomial.h"
@@ -50,7 +51,10 @@ using Distribution = std::variant<  //
     Gumbel,                         //
     Laplace,                        //
     Dirichlet,                      //
-    Categorical                     //
+    Categorical,                    //
+    FlashAttentionDropout,          //
+    EfficientAttentionDropout,      //
+    CudnnAttentionDropout           //
     >;
 
 std::string_view Name(const Distribution& distribution);

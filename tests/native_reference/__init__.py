@@ -20,7 +20,10 @@ DISTRIBUTIONS = {
     "bernoulli": basic.bernoulli,
     "permutation": basic.permutation,
     "exponential": basic.exponential,
-    "dropout": lambda words, draw: basic.bernoulli(words, {"p": 1 - draw["p"]}),
+    **dict.fromkeys(
+        ["dropout", *(f"{kernel}-attention-dropout" for kernel in ("flash", "efficient", "cudnn"))],
+        lambda words, draw: basic.bernoulli(words, {"p": 1 - draw["p"]}),
+    ),
     "threshold": lambda words, draw: basic.uniform(words, draw | {"low": 0, "high": 1}),
     "bits": basic.bits,
     "log-normal": basic.log_normal,

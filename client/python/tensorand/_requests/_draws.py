@@ -145,6 +145,30 @@ class Draws(ABC, Generic[_Drawn]):
 
     dropout_like = like(dropout)
 
+    def flash_attention_dropout(
+        self, shape: ShapeLike | None = None, p: float = 0.5, **options: Unpack[DrawOptions]
+    ) -> _Drawn:
+        """FlashAttention's mask, of the shape [..., queries, keys]. On `native`, dropout's."""
+        return self._sample("flash_attention_dropout", shape, options, p=p)
+
+    flash_attention_dropout_like = like(flash_attention_dropout)
+
+    def efficient_attention_dropout(
+        self, shape: ShapeLike | None = None, p: float = 0.5, **options: Unpack[DrawOptions]
+    ) -> _Drawn:
+        """As `flash_attention_dropout`, for PyTorch's memory-efficient kernel."""
+        return self._sample("efficient_attention_dropout", shape, options, p=p)
+
+    efficient_attention_dropout_like = like(efficient_attention_dropout)
+
+    def cudnn_attention_dropout(
+        self, shape: ShapeLike | None = None, p: float = 0.5, **options: Unpack[DrawOptions]
+    ) -> _Drawn:
+        """As `flash_attention_dropout`, for cuDNN's kernel on Hopper cards."""
+        return self._sample("cudnn_attention_dropout", shape, options, p=p)
+
+    cudnn_attention_dropout_like = like(cudnn_attention_dropout)
+
     def threshold(
         self, shape: ShapeLike | None = None, samples: int = 0, **options: Unpack[DrawOptions]
     ) -> _Drawn:

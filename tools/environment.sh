@@ -63,6 +63,8 @@ enter_toolchain() {
   keep_licenses "$TENSORAND_ENV"
   provide_conda TENSORAND_CORE_ENV core bazel/core.yml
   keep_licenses "$TENSORAND_CORE_ENV"
+  provide_conda TENSORAND_BINDING_ENV binding bazel/binding.yml
+  export TENSORAND_BINDING_ENV
   export TENSORAND_ENV TENSORAND_CORE_ENV CONDA_PREFIX=$TENSORAND_ENV PATH=$TENSORAND_ENV/bin:$PATH
   export CC=$TENSORAND_ENV/bin/gcc JAVA_HOME=$TENSORAND_ENV/lib/jvm
   unset TENSORAND_CUDA_ENV
@@ -102,6 +104,12 @@ generate_stubs() {
     proto/tensorand/v1/*.proto
 }
 
+# Exports the variable $1 as a folder that holds the Python package $2, without its dependencies.
+provide_package() {
+  create_once "$cache/$2" python -m pip install --quiet --no-deps --target "$cache/$2" "$2"
+  export "$1=$cache/$2"
+}
+
 enter_tests() {
   local services torch
   provide_conda services services tests/environment.yml
@@ -114,17 +122,25 @@ enter_tests() {
   enter_python "$torch" tests/requirements.txt --system-site-packages
   # Apart from the rest, because its compiled operators need a PyTorch with CUDA, and other
   # libraries import it wherever they find it.
-  local vision=torchvision==0.29.2
-  export TENSORAND_TORCHVISION=$cache/$vision
-  create_once "$TENSORAND_TORCHVISION" \
-    python -m pip install --quiet --no-deps --target "$TENSORAND_TORCHVISION" "$vision"
+  provide_package TENSORAND_TORCHVISION torchvision==0.29.2
   # Likewise apart: without a GPU, only the test that interprets our Triton kernels wants it.
-  local triton=triton==3.8.0
-  export TENSORAND_TRITON=$cache/$triton
-  create_once "$TENSORAND_TRITON" \
-    python -m pip install --quiet --no-deps --target "$TENSORAND_TRITON" "$triton"
+  provide_package TENSORAND_TRITON triton==3.8.0
   generate_stubs
   export PYTHONPATH=$PWD/client/python
+  case ${TENSORAND_TORCH:-newest} in
+  newest) ;;
+  recorded) enter_recorded_torch ;;
+  *) die "TENSORAND_TORCH is '$TENSORAND_TORCH'; it must be newest or recorded" ;;
+  esac
+}
+
+# Puts before the tests' PyTorch the very build that was recorded on real cards. It is built for CUDA.
+enter_recorded_torch() {
+  local torch=torch==2.11.0
+  create_once "$cache/$torch" python -m pip install --quiet --no-cache-dir --no-warn-conflicts \
+    --target "$cache/$torch" "$torch"
+  provide_package TENSORAND_TORCHVISION torchvision==0.26.0
+  export TENSORAND_TRITON=$cache/$torch PYTHONPATH=$PYTHONPATH:$cache/$torch
 }
 
 enter_peers() {

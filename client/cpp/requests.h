@@ -20,6 +20,7 @@ namespace tensorand::client {
 using tensorand::All, tensorand::Box, tensorand::Range, tensorand::Rows, tensorand::Coo;
 using tensorand::Arithmetic, tensorand::Diagonal, tensorand::Layout, tensorand::Shape;
 using tensorand::Categorical, tensorand::Operand, tensorand::Float8E4M3Fn, tensorand::Float8E5M2;
+using tensorand::Cauchy, tensorand::Geometric, tensorand::Slope;
 using tensorand::Csr, tensorand::Shard, tensorand::MeshAxis, tensorand::Selection;
 using tensorand::CudnnAttentionDropout;
 using tensorand::DType, tensorand::Float16, tensorand::BFloat16;

@@ -24,8 +24,7 @@ struct Binomial {
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {
     if (n < 0) return InvalidField("n", "must not be negative, but is ", n);
-    TENSORAND_RETURN_IF_ERROR(Bernoulli{p}.Check(dtype, 1));
-    return native::CheckCountFits("n", static_cast<double>(n), dtype);
+    return Bernoulli{p}.Check(dtype, 1);
   }
 };
 
@@ -91,6 +90,9 @@ struct BinomialLaw {
 
 template <typename Use>
 absl::Status ChooseSampler(const Binomial& binomial, const SampledTensor& tensor, const Use& use) {
+  if (!tensor.varying) {
+    TENSORAND_RETURN_IF_ERROR(CheckCountFits("n", static_cast<double>(binomial.n), tensor.dtype));
+  }
   return UseCounts<BinomialLaw>(binomial, tensor, use);
 }
 

@@ -14,10 +14,12 @@
 #include "kernels/distributions/binomial.h"
 #include "kernels/distributions/bits.h"
 #include "kernels/distributions/categorical.h"
+#include "kernels/distributions/cauchy.h"
 #include "kernels/distributions/dirichlet.h"
 #include "kernels/distributions/dropout.h"
 #include "kernels/distributions/exponential.h"
 #include "kernels/distributions/gamma.h"
+#include "kernels/distributions/geometric.h"
 #include "kernels/distributions/gumbel.h"
 #include "kernels/distributions/laplace.h"
 #include "kernels/distributions/log_normal.h"
@@ -25,6 +27,7 @@
 #include "kernels/distributions/permutation.h"
 #include "kernels/distributions/poisson.h"
 #include "kernels/distributions/randint.h"
+#include "kernels/distributions/slope.h"
 #include "kernels/distributions/threshold.h"
 #include "kernels/distributions/truncated_normal.h"
 #include "kernels/distributions/uniform.h"
@@ -54,7 +57,10 @@ using Distribution = std::variant<  //
     Categorical,                    //
     FlashAttentionDropout,          //
     EfficientAttentionDropout,      //
-    CudnnAttentionDropout           //
+    CudnnAttentionDropout,          //
+    Cauchy,                         //
+    Geometric,                      //
+    Slope                           //
     >;
 
 std::string_view Name(const Distribution& distribution);

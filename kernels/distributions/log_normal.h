@@ -22,10 +22,7 @@ struct LogNormal {
   }
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {
-    TENSORAND_RETURN_IF_ERROR(
-        (Normal{mean, std}).Check(dtype == DType::kFloat64 ? dtype : DType::kFloat32, 1));
-    if (dtype == DType::kFloat64) return absl::OkStatus();
-    return CheckReach(mean > 6.4 * std ? "mean" : "std", Exp(mean + 6.4 * std), dtype);
+    return Normal{mean, std}.Check(dtype == DType::kFloat64 ? dtype : DType::kFloat32, 1);
   }
 };
 
@@ -57,6 +54,11 @@ struct LogNormalMethod {
 
 template <typename Use>
 absl::Status ChooseSampler(const LogNormal& normal, const SampledTensor& tensor, const Use& use) {
+  if (!tensor.varying && tensor.dtype != DType::kFloat64) {
+    const double spread = 6.4 * normal.std;
+    TENSORAND_RETURN_IF_ERROR(
+        CheckReach(normal.mean > spread ? "mean" : "std", Exp(normal.mean + spread), tensor.dtype));
+  }
   return UseMethod<LogNormalMethod>(normal, tensor, use);
 }
 

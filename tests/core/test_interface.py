@@ -19,9 +19,9 @@ from tests.release.bits import is_withdrawn
 
 pytestmark = needs_libraries
 PARAMETERS = {
-    **dict.fromkeys(["uniform", "randint"], ("low", "high")),
+    **dict.fromkeys(["uniform", "randint", "slope"], ("low", "high")),
     **dict.fromkeys(["normal", "log-normal"], ("mean", "std")),
-    **dict.fromkeys(["gumbel", "laplace"], ("loc", "scale")),
+    **dict.fromkeys(["gumbel", "laplace", "cauchy"], ("loc", "scale")),
     **dict.fromkeys(["exponential", "poisson"], ("rate",)),
     **dict.fromkeys(["permutation", "bits"], ()),
     "truncated-normal": ("mean", "std", "low", "high"),
@@ -31,6 +31,7 @@ PARAMETERS = {
     "efficient-attention-dropout": ("p",),
     "cudnn-attention-dropout": ("p",),
     "threshold": ("samples",),
+    "geometric": ("p",),
     "gamma": ("concentration", "scale"),
     "beta": ("a", "b"),
     "binomial": ("n", "p"),

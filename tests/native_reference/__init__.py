@@ -29,11 +29,14 @@ DISTRIBUTIONS = {
     "log-normal": basic.log_normal,
     "gumbel": basic.shifted,
     "laplace": basic.shifted,
+    "cauchy": basic.shifted,
+    "slope": basic.uniform,
     "gamma": gammas.gamma,
     "beta": gammas.beta,
     "dirichlet": gammas.dirichlet,
     "poisson": counts.poisson,
     "binomial": counts.binomial,
+    "geometric": counts.geometric,
     "categorical": counts.categorical,
 }
 

@@ -132,6 +132,11 @@ def minuslog(real: Format, x: float) -> float:
     return -F64.fma(e, float.fromhex("0x1.62e42fefa39efp-1"), g)
 
 
+def cosine_and_sine(real: Format, t: float) -> tuple[float, float]:
+    size, square = 8 * real.size, real(t * t)
+    return real.polynomial(f"C{size}", square), real(t * real.polynomial(f"S{size}", square))
+
+
 def quantile32(p: float) -> float:
     root = F32(math.sqrt(minuslog(F32, F32.fma(-p, p, p))))
     return F32(F32(p - 0.5) * F32.polynomial("Q32", F32(root - 3)))

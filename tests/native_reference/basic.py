@@ -12,6 +12,7 @@ from tests.native_reference.arithmetic import (
     Scalars,
     Words,
     clamp,
+    cosine_and_sine,
     exp,
     minuslog,
     open_unit,
@@ -79,9 +80,7 @@ def normal(words: Words, draw: Draw) -> Scalars:
     def scalar(i: int) -> float:
         u, angle = signed(real, words.word(size, i & ~1)), words.word(size, i | 1)
         radius = real(real(math.sqrt(minuslog(real, abs(u)))) * math.copysign(scale, u))
-        t = signed(real, angle)
-        cosine = real.polynomial(f"C{size}", real(t * t))
-        sine = real(t * real.polynomial(f"S{size}", real(t * t)))
+        cosine, sine = cosine_and_sine(real, signed(real, angle))
         mean = 0.0 if is_complex and i % 2 else real(draw["mean"])
         return real.fma(radius, sine if (i + angle) % 2 else cosine, mean)
 
@@ -181,6 +180,9 @@ def shifted(words: Words, draw: Draw) -> Scalars:
         word = words.word(8 * real.size, i)
         if draw["op"] == "gumbel":
             z = minuslog(real, standard_exponential(real, word))
+        elif draw["op"] == "cauchy":
+            cosine, sine = cosine_and_sine(real, signed(real, word))
+            z = real(cosine / sine if word % 2 else sine / cosine)
         else:
             z = math.copysign(minuslog(real, abs(signed(real, word))), signed(real, word))
         return real.fma(z, real(draw["scale"]), real(draw["loc"]))

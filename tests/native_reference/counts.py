@@ -1,4 +1,4 @@
-"""The Poisson, binomial and categorical distributions."""
+"""The Poisson, binomial, geometric and categorical distributions."""
 
 import itertools
 import math
@@ -22,6 +22,10 @@ STIRLING = [1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 /
 
 def log(x: float) -> float:
     return -minuslog(F64, x)
+
+
+def decay(p: float) -> float:
+    return minuslog(F64, 1 - p) + (p - (1 - (1 - p))) / (1 - p)
 
 
 def log_mass(k: float, mean: float, excess: float) -> float:
@@ -103,8 +107,8 @@ def binomial(words: Words, draw: Draw) -> Scalars:
 
     def rarer(i: int) -> int:
         if mean < 10:
-            decay = minuslog(F64, 1 - p) + (p - (1 - (1 - p))) / (1 - p)
-            return search(words, i, exp(F64, -n * decay), lambda k: (n + (1 - k)) * (p / (1 - p)))
+            first_mass = exp(F64, -n * decay(p))
+            return search(words, i, first_mass, lambda k: (n + (1 - k)) * (p / (1 - p)))
         b = fma(std, 2.53, 1.15)
         hat = (
             fma(p, 0.01, fma(b, 0.0248, -0.0873)),
@@ -118,6 +122,11 @@ def binomial(words: Words, draw: Draw) -> Scalars:
         return whole + reject(words, i, hat, limits, lambda d: both(d) - peak)
 
     return lambda i: int(draw["n"]) - rarer(i) if draw["p"] > 0.5 else rarer(i)
+
+
+def geometric(words: Words, draw: Draw) -> Scalars:
+    mean = 1 / decay(draw["p"]) if draw["p"] < 1 else 0
+    return lambda i: 1 + math.floor(standard_exponential(F64, words.word(64, i)) * mean)
 
 
 def categorical(words: Words, draw: Draw) -> Scalars:

@@ -39,6 +39,9 @@ _PARAMETERS = {
     "log-normal": [{"mean": 0.0, "std": 0.25}, {"mean": -1.3, "std": 0.5}],
     "gumbel": [{"loc": 0.0, "scale": 1.0}, {"loc": -1.3, "scale": 0.02}],
     "laplace": [{"loc": 0.0, "scale": 1.0}, {"loc": -1.3, "scale": 0.02}],
+    "cauchy": [{"loc": 0.0, "scale": 1.0}, {"loc": -1.3, "scale": 0.02}],
+    "geometric": [{"p": 0.5}, {"p": 0.137}],
+    "slope": [{"low": 0.125, "high": 0.3}],
     "dirichlet": [{"concentration": 1.0}, {"concentration": 0.3}],
     "categorical": [{"weights": [1.0, 0.0, 2.5, 4.0]}],
     "randint": [

@@ -67,9 +67,13 @@ CONTINUOUS = [
     ("gumbel", {"loc": -2, "scale": 3}, stats.gumbel_r(-2, 3)),
     ("gumbel", {"loc": 0, "scale": 1e30}, stats.gumbel_r(0, 1e30)),
     ("laplace", {"loc": 5, "scale": 0.1}, stats.laplace(5, 0.1)),
+    ("cauchy", {"loc": 0, "scale": 1}, stats.cauchy(0, 1)),
+    ("cauchy", {"loc": -3, "scale": 1e20}, stats.cauchy(-3, 1e20)),
+    ("slope", {"low": 0.1, "high": 0.4}, stats.uniform(0.1, 0.3)),
     ("exponential", {"rate": 1e-20}, stats.expon(scale=1e20)),
 ]
 COUNTS = [
+    *[("geometric", {"p": p}, stats.geom(p)) for p in (0.4, 0.01, 1e-12)],
     *[
         ("poisson", {"rate": rate}, stats.poisson(rate))
         for rate in (0.01, 1, 9.99, 10, 10.5, 33.3, 1e3, 1e7)

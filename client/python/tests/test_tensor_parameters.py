@@ -22,6 +22,8 @@ RANGES = {
     "log_normal": {"mean": (-3, 3), "std": (0, 2)},
     "gumbel": {"loc": (-3, 3), "scale": (0, 2)},
     "laplace": {"loc": (-3, 3), "scale": (0, 2)},
+    "cauchy": {"loc": (-3, 3), "scale": (0, 2)},
+    "geometric": {"p": (0.01, 1)},
 }
 SHAPE = (3, 5, 7)
 
@@ -167,6 +169,9 @@ BAD = [
     ("log_normal", {"std": 30}, "std"),
     ("gumbel", {"scale": -1}, "scale"),
     ("laplace", {"loc": np.inf}, "loc"),
+    ("cauchy", {"scale": 1e30}, "scale"),
+    ("geometric", {"p": 0}, "p"),
+    ("geometric", {"p": 0.01, "dtype": "int8"}, "p"),
     ("uniform", {"low": [0, 2, 0], "high": [1, 1, 3]}, "high"),
     ("randint", {"low": [0, 5, 0], "high": 5}, "high"),
     ("normal", {"std": [1, -1, 1]}, "std"),

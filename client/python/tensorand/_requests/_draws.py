@@ -272,6 +272,38 @@ class Draws(ABC, Generic[_Drawn]):
 
     laplace_like = like(laplace)
 
+    def cauchy(
+        self,
+        shape: ShapeLike | None = None,
+        loc: Reals = 0.0,
+        scale: Reals = 1.0,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
+        """The tangent of a uniform angle, with the median `loc`; float32 by default."""
+        return self._sample("cauchy", shape, options, loc=loc, scale=scale)
+
+    cauchy_like = like(cauchy)
+
+    def geometric(
+        self, shape: ShapeLike | None = None, p: Reals = 0.5, **options: Unpack[DrawOptions]
+    ) -> _Drawn:
+        """The number of the first trial that succeeds, from 1; int64 by default."""
+        return self._sample("geometric", shape, options, p=p)
+
+    geometric_like = like(geometric)
+
+    def slope(
+        self,
+        shape: ShapeLike | None = None,
+        low: float = 1 / 8,
+        high: float = 1 / 3,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
+        """Uniform values, rounded as PyTorch's rrelu rounds its slopes; float32 by default."""
+        return self._sample("slope", shape, options, low=low, high=high)
+
+    slope_like = like(slope)
+
     def dirichlet(
         self,
         shape: ShapeLike | None = None,

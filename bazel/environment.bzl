@@ -40,6 +40,14 @@ package(default_visibility = ["//visibility:public"])
 
 cc_library(name = "isal", linkopts = ["-lisal"])
 
+# nanobind's split mode, in which one build serves every Python from 3.10 on.
+cc_library(
+    name = "nanobind",
+    hdrs = glob(["binding/**"]),
+    defines = ["NB_BACKEND_MODULE=nanobind_backend", "NB_BACKEND_PYPI=nanobind-backend", "NB_DOMAIN=tensorand", "Py_LIMITED_API=0x030A0000"],
+    includes = ["binding/nanobind", "binding/python"],
+)
+
 cc_library(name = "opencl", linkopts = ["-lOpenCL"])
 
 cc_library(name = "postgresql", linkopts = ["-lpq"])
@@ -100,6 +108,9 @@ def _conda_environment(ctx):
         build = _BUILD + _CUDA_BUILD.format(cuda = "%s/%s" % (toolkit, _CUDA))
     else:
         build = _BUILD + _NO_CUDA_BUILD
+    binding = ctx.os.environ["TENSORAND_BINDING_ENV"]
+    ctx.symlink(binding + "/include/python3.10", "binding/python")
+    ctx.symlink(binding + "/lib/python3.10/site-packages/nanobind/include", "binding/nanobind")
     static = _link_core(ctx)
     build += _CORE_BUILD
     for name, packages in _PKG_CONFIG.items():
@@ -113,4 +124,7 @@ def _conda_environment(ctx):
         build += "\ncc_library(name = %r, linkopts = %r)\n" % (name, flags)
     ctx.file("BUILD", build)
 
-conda_environment = repository_rule(implementation = _conda_environment, environ = ["TENSORAND_CORE_ENV", "TENSORAND_CUDA_ENV", "TENSORAND_ENV"])
+conda_environment = repository_rule(
+    implementation = _conda_environment,
+    environ = ["TENSORAND_BINDING_ENV", "TENSORAND_CORE_ENV", "TENSORAND_CUDA_ENV", "TENSORAND_ENV"],
+)

@@ -80,6 +80,7 @@ class Hook(BuildHookInterface[BuilderConfig]):
     def _add_bundle(self, bundle: Path, scratch: Path, build_data: dict[str, Any]) -> None:
         build_data["tag"] = "cp310-abi3-manylinux_{}_{}_x86_64".format(*_GLIBC)
         build_data["pure_python"] = False
+        build_data["dependencies"].append("nanobind-backend>=1.0")
         licenses = f"tensorand-{self.metadata.version}.dist-info/licenses"
         build_data["force_include"] |= {
             str(bundle / "bin"): "tensorand/_bundle/bin",

@@ -1,14 +1,18 @@
 """`tensorand run` and `tensorand diff`, which the command-line program hands over to Python."""
 
 import argparse
-import contextlib
+import importlib.util
 import os
 import runpy
 import sys
 from pathlib import Path
 
-from tensorand import Client, Error, FailedPreconditionError
+import tensorand
 from tensorand._intercept import _trace_diff
+from tensorand._intercept._children import attach
+from tensorand._intercept._choice import choose
+from tensorand._intercept._frameworks import FRAMEWORKS
+from tensorand._intercept._report import say
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -21,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--namespace", help="on the server")
     run.add_argument("--run", help="with --server, a name that the ranks of one job share")
     run.add_argument("--cpu", help="a stream for CPU tensors alone")
-    run.add_argument("--cuda", help="a stream for CUDA tensors alone")
+    run.add_argument("--cuda", help="a stream for the tensors of a GPU alone")
     run.add_argument("--unserved", choices=["raise", "warn"], default="raise")
     run.add_argument("--trace", help="a file for each draw's recipe and calling line")
     run.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
@@ -32,16 +36,15 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _enter(flags: argparse.Namespace, stack: contextlib.ExitStack) -> None:
-    try:
-        from tensorand.torch import use
-    except ModuleNotFoundError as error:
-        raise FailedPreconditionError(f"run: {sys.executable} has no {error.name}") from None
-    stream = flags.stream
-    if flags.server:
-        stream = stack.enter_context(Client(flags.server, flags.namespace))
+def _attach(flags: argparse.Namespace) -> None:
+    if not any(map(importlib.util.find_spec, FRAMEWORKS)):
+        missing = " or ".join(FRAMEWORKS)
+        raise tensorand.FailedPreconditionError(f"run: {sys.executable} has no {missing}")
+    stream = tensorand.Client(flags.server, flags.namespace) if flags.server else flags.stream
     options = {name: vars(flags)[name] for name in ("cpu", "cuda", "unserved", "trace", "run")}
-    stack.enter_context(use(stream, **options))
+    choice = choose(stream, **options)
+    for framework in FRAMEWORKS:
+        attach(framework, [choice])
 
 
 def _run(flags: argparse.Namespace) -> None:
@@ -56,19 +59,18 @@ def _run(flags: argparse.Namespace) -> None:
 
 def main() -> int:
     flags = _parser().parse_args()
-    with contextlib.ExitStack() as stack:
-        try:
-            if flags.command == "diff":
-                same, report = _trace_diff.compare(*flags.traces)
-                print(report)
-                return 0 if same else 1
-            if not flags.is_module:
-                os.stat(flags.program)
-            _enter(flags, stack)
-        except (Error, OSError) as error:
-            print(f"tensorand: {error}", file=sys.stderr)
-            return 2
-        _run(flags)
+    try:
+        if flags.command == "diff":
+            same, report = _trace_diff.compare(*flags.traces)
+            print(report)
+            return 0 if same else 1
+        if not flags.is_module:
+            os.stat(flags.program)
+        _attach(flags)
+    except (tensorand.Error, OSError) as error:
+        say(str(error))
+        return 2
+    _run(flags)
     return 0
 
 

@@ -8,17 +8,18 @@ with tensorand.torch.use("torch-cuda:a100"):
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tensorand.torch import _compat as _compat
+import torch as _torch  # noqa: F401 - First, because under `run` its import loads this package.
+
 from tensorand.torch._errors import UnservedError, UnservedWarning
 
 if TYPE_CHECKING:
     from tensorand.torch._materialize import defer, materialize
-    from tensorand.torch._use import use
+    from tensorand.torch._use import stop, use
 
-__all__ = ["UnservedError", "UnservedWarning", "defer", "materialize", "use"]
+__all__ = ["UnservedError", "UnservedWarning", "defer", "materialize", "stop", "use"]
 
 # Loaded at first use, because a plain draw into a tensor needs only `_compat`.
-_MODULES = {"defer": "_materialize", "materialize": "_materialize", "use": "_use"}
+_MODULES = {"defer": "_materialize", "materialize": "_materialize", "stop": "_use", "use": "_use"}
 
 if not TYPE_CHECKING:
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,14 +13,15 @@ import torch
 from torch import Tensor
 
 from tensorand._core._warnings import warn
-from tensorand.torch import _compat, _unserved
+from tensorand.torch import _compat, _fill, _unserved
 from tensorand.torch._attention import attend
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._errors import CannotServeError, UnservedWarning
 from tensorand.torch._multinomial import differs_from_the_card, draws_exponentials
 from tensorand.torch._operators import SERVED, is_only_close
-from tensorand.torch._session import sessions
+from tensorand.torch._routing import call_of
+from tensorand.torch._scalar_fills import SCALAR_FILLS
 
 
 @functools.cache
@@ -28,27 +30,26 @@ def overload(name: str) -> Any:
     return getattr(getattr(torch.ops.aten, packet), form or "default")
 
 
-def _call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
-    for session in sessions[-1:]:
-        if (source := session.source_for(kind)) is None:
-            return None
-        last = args[-1] if args and isinstance(args[-1], torch.Generator) else None
-        for one in (*args, *kwargs.values()):
-            if isinstance(one, Tensor) and (one.is_cuda if kind == "cuda" else one.is_cpu):
-                return Call(session, source, name, one.device, kwargs.get("generator", last))
-    return None
-
-
 def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
     kwargs.pop("generator", None)
     args = args[:-1] if isinstance(args[-1], torch.Generator) else args
     if not (is_only_close(call, args[0]) and call.source.is_own(call.device)):
         return SERVED[call.operator](call, *args, **kwargs)
-    if call.session.trace is not None:
-        generator = call.generator or call.source.default_generator(call.device)
-        spare = call._replace(generator=generator.clone_state())
-        SERVED[call.operator](spare, *args, **kwargs)
+    _describe(call, *args)
     return call.draw_with(own)
+
+
+def _describe(call: Call, tensor: Tensor, *arguments: Any) -> None:
+    """Reserves on a copy of the generator, so that a trace is that of any other machine."""
+    generator = call.generator or call.source.default_generator(call.device)
+    spare = call._replace(generator=generator.clone_state())
+    if call.operator in SCALAR_FILLS:
+        distribution = SCALAR_FILLS[call.operator](tensor.dtype, *arguments)
+    else:
+        rows, samples = math.prod(tensor.shape[:-1]), arguments[0]
+        distribution = {"threshold": {"samples": samples}}
+        tensor = torch.empty((rows, max(samples, 0)), dtype=torch.float64, device="meta")
+    _fill.reserve(spare, tensor, distribution, _fill.order_of(call, _fill.whole_of(tensor)))
 
 
 def _replacement(name: str, kind: str) -> Kernel:
@@ -58,7 +59,7 @@ def _replacement(name: str, kind: str) -> Kernel:
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         own = functools.partial(original.call_boxed, keys, *args, **kwargs)
         with _compat.DisableTorchFunction():
-            call = _call_of(name, kind, args, kwargs)
+            call = call_of(name, kind, args, kwargs)
             if call is not None and is_multinomial and differs_from_the_card(call, *args):
                 return call.leave_to_pytorch(own, "several samples need weights of 32 or 64 bits")
             if call is None or (is_multinomial and draws_exponentials(*args)):
@@ -87,7 +88,7 @@ def _guard(name: str, kind: str) -> Kernel:
                 return own()
             if is_attention and (card := card_of(args[0])) is not None and card.is_own:
                 return card.draw_with(own)
-            if (call := _call_of(name, kind, args, kwargs)) is None:
+            if (call := call_of(name, kind, args, kwargs)) is None:
                 return own()
             return call.leave_to_pytorch(own, "the stream does not have this operator")
 
@@ -101,7 +102,7 @@ def _composite(name: str, *args: Any, **kwargs: Any) -> Any:
 
 def _cpu_dropout(_: Any, x: Tensor, p: float, train: bool) -> Any:
     """A GPU would take the fused kernel, which has its own layout and its own recipe."""
-    call = _call_of("dropout", "cpu", (x,), {}) if x.device.type == "cpu" else None
+    call = call_of("dropout", "cpu", (x,), {}) if x.device.type == "cpu" else None
     if call and call.source.name != "torch-cpu" and train and 0 < p < 1 and x.numel() > 0:
         return torch.ops.aten.native_dropout(x, p, train)[0]
     return _composite("dropout", x, p, train)
@@ -109,7 +110,7 @@ def _cpu_dropout(_: Any, x: Tensor, p: float, train: bool) -> Any:
 
 def _cpu_group_norm(_: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     """A GPU's result is row-major whatever its input, and a later mask follows those strides."""
-    call = _call_of("group_norm", "cpu", (x,), {}) if x.device.type == "cpu" else None
+    call = call_of("group_norm", "cpu", (x,), {}) if x.device.type == "cpu" else None
     as_on_a_gpu = call is not None and call.source.name == "torch-cuda"
     return _composite("group_norm", x.contiguous() if as_on_a_gpu else x, *args, **kwargs)
 
@@ -118,7 +119,7 @@ def _steered(name: str, kind: str) -> Kernel:
     would_draw = _unserved.drawing_test(overload(name))
 
     def kernel(_: Any, *args: Any, **kwargs: Any) -> Any:
-        call = _call_of(name, kind, args, kwargs) if would_draw(args, kwargs) else None
+        call = call_of(name, kind, args, kwargs) if would_draw(args, kwargs) else None
         if call is None or call.source.is_own(call.device) or not _unserved.may_be_fused(name):
             return _composite(name, *args, **kwargs)
         if call.source.name == "native" and name == _unserved.ATTENTION:

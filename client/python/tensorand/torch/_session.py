@@ -1,17 +1,15 @@
-"""What a `use` block has chosen."""
+"""What a block has chosen, as PyTorch's kernels need it."""
 
 from __future__ import annotations
 
-import functools
 import os
 import sys
-from dataclasses import dataclass, field
 from types import FrameType
 
 import torch
 
+from tensorand._intercept._choice import Choice, Served
 from tensorand.torch._sources import Source, source_of
-from tensorand.torch._trace import Trace
 
 _LOADER = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
 sessions: list[Session] = []  # for the whole process, as PyTorch's generators are; innermost last
@@ -24,21 +22,23 @@ def _is_loading_data() -> bool:
     return frame is not None
 
 
-@dataclass(frozen=True, eq=False)
+def _source(stream: str | Served) -> Source:
+    if isinstance(stream, str):
+        return source_of(stream, None)
+    return source_of(stream.client, stream.run if stream.is_named else None)
+
+
 class Session:
-    sources: dict[str, Source]  # by the kind of device
-    warn_only: bool
-    trace: Trace | None
-    for_data: Source = field(default_factory=lambda: source_of("torch-cpu", None))
+    def __init__(self, choice: Choice) -> None:
+        made = {id(stream): _source(stream) for stream in choice.streams.values()}
+        self.sources = {kind: made[id(stream)] for kind, stream in choice.streams.items()}
+        self.warn_only, self.trace = choice.warn_only, choice.trace
+        first, *others = (source.name for source in self.sources.values())
+        self.shared_stream = first if first in others else None  # if both kinds of device have it
+        self._for_data = source_of("torch-cpu", None)
 
     def source_for(self, kind: str) -> Source | None:
         """A GPU run shuffles and augments its data on the CPU, so every stream does the same."""
         source = self.sources.get(kind)
         is_data = source is not None and kind == "cpu" and _is_loading_data()
-        return self.for_data if is_data else source
-
-    @functools.cached_property
-    def shared_stream(self) -> str | None:
-        """The name of the stream, if both kinds of device have it."""
-        first, *others = (source.name for source in self.sources.values())
-        return first if first in others else None
+        return self._for_data if is_data else source

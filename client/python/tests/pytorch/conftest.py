@@ -1,5 +1,6 @@
 import pytest
 import torch
+from tensorand.torch import _kernels, _sources
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -12,3 +13,19 @@ def device(request):
 @pytest.fixture(params=["native", "torch-cpu", "torch-cuda:a100"])
 def stream(request):
     return request.param
+
+
+@pytest.fixture
+def ours_only(monkeypatch, request):
+    """For a comparison with PyTorch, which proves nothing where PyTorch's own kernel draws.
+
+    No stream is then a device's own, so what we cannot serve is refused. We must draw something.
+    """
+    if "device" in request.fixturenames:
+        request.getfixturevalue("device")  # It may skip the test.
+    for source in (_sources.Source, *_sources.Source.__subclasses__()):
+        monkeypatch.setattr(source, "is_own", lambda *_: False)
+    served, serve = [], _kernels._serve
+    monkeypatch.setattr(_kernels, "_serve", lambda *a, **k: served.append(1) or serve(*a, **k))
+    yield
+    assert served

@@ -58,6 +58,7 @@ def recorded_call(name, shape=None, *, where, **given):
 
 
 @pytest.mark.parametrize("case", lines_of("h200-calls.jsonl"), ids=lambda case: case["name"])
+@pytest.mark.usefixtures("ours_only")
 def test_calls_recorded_on_a_gpu(case, device):
     with use(case["stream"]):
         torch.manual_seed(case["seed"])
@@ -67,6 +68,7 @@ def test_calls_recorded_on_a_gpu(case, device):
             assert digest(result) == call["sha256"], call
 
 
+@pytest.mark.usefixtures("ours_only")
 def test_programs_recorded_on_a_gpu(device):
     heading, *recorded = lines_of("h200-programs.jsonl")
     with use(heading["stream"]):
@@ -75,14 +77,24 @@ def test_programs_recorded_on_a_gpu(device):
 
 
 @pytest.mark.skipif(not torch.__version__.startswith("2.14"), reason="torch-cpu is PyTorch 2.14's")
+@pytest.mark.usefixtures("ours_only")
 def test_fresh_programs_against_plain_pytorch_on_the_cpu():
-    plain = [Program(number, "cpu").digests() for number in range(PROGRAMS)]
+    plain = [Program(number, "cpu").run() for number in range(PROGRAMS)]
     with use("torch-cpu"):
-        for number, digests in enumerate(plain):
-            assert Program(number, "cpu").digests() == digests, number
+        for number, results in enumerate(plain):
+            for (name, ours), (_, theirs) in zip(
+                Program(number, "cpu").run(), results, strict=True
+            ):
+                # These take logarithms from the C library.
+                loose = any(word in name for word in ("rand", "like", "normal", "init", "exponen"))
+                if loose and ours.dtype == torch.float64:
+                    torch.testing.assert_close(ours, theirs, rtol=1e-13, atol=1e-14)
+                else:
+                    assert digest(ours) == digest(theirs), (number, name)
 
 
 @needs_gpu
+@pytest.mark.usefixtures("ours_only")
 def test_fresh_programs_against_plain_pytorch_on_the_gpu(device):
     numbers = range(10_000, 10_000 + PROGRAMS)
     plain = {number: Program(number, "cuda", most_for(number)).digests() for number in numbers}

@@ -31,7 +31,7 @@ has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key  # ("aten::name", "C
 schema_of: Callable[[Any], Any] = operator.attrgetter("_schema")
 function_of: Callable[[Any], Any] = operator.attrgetter("_op")  # an overload, less a Python frame
 kernel_caller_of: Callable[[Any], Any] = operator.attrgetter("_op_dk")  # takes a key first
-destroy_library = torch.library.Library._destroy
+destroy_library: Callable[[Any], None] = torch.library.Library._destroy
 assert_async = torch._assert_async
 
 # Tensors, generators and modules.

@@ -1,0 +1,134 @@
+"""Passes the choices that are in force to child processes, and takes them up there.
+
+A forked child simply has them. multiprocessing's other children are sent them through its pipe,
+with a Client's secrets. Any other Python finds them in its environment, without the secrets.
+"""
+
+from __future__ import annotations
+
+import atexit
+import base64
+import contextlib
+import importlib
+import multiprocessing.spawn
+import os
+import pickle
+import sys
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tensorand._core._errors import Error, FailedPreconditionError
+from tensorand._intercept._choice import Choice
+from tensorand._intercept._imports import when_imported
+from tensorand._intercept._patches import patched
+from tensorand._intercept._report import say
+
+_STARTUP = os.path.join(os.path.dirname(__file__), "startup")
+_PREFIX = "TENSORAND_INHERITED_"  # startup/sitecustomize.py knows it too
+_LONGEST_VARIABLE = 100_000  # With one of 128 KiB, Linux would start no program at all.
+
+_lock = threading.RLock()
+_in_force: list[tuple[str, Choice]] = []  # with their frameworks; innermost last
+_attached: set[str] = set()
+_patches = contextlib.ExitStack()
+
+
+def _by_framework() -> dict[str, list[Choice]]:
+    frameworks = {name for name, _ in _in_force}
+    return {one: [choice for name, choice in _in_force if name == one] for one in frameworks}
+
+
+class _Inheritance:
+    """Attaches a child of multiprocessing, as it is unpickled there."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _inherit, (_by_framework(),)
+
+
+def _inherit(choices: dict[str, list[Choice]]) -> None:
+    for framework, its_choices in choices.items():
+        attach(framework, its_choices)
+
+
+def inherit_text(framework: str, text: str) -> None:
+    if framework in _attached:
+        return
+    if not text:
+        raise FailedPreconditionError(
+            "client: its tls_ca is too large to pass to a subprocess; keep only the roots it needs"
+        )
+    choices = pickle.loads(zlib.decompress(base64.b64decode(text)))
+    for choice in choices:
+        if choice.trace is not None:
+            choice.trace.continue_in_subprocess()
+    attach(framework, choices)
+
+
+def _export(framework: str) -> None:
+    variable = _PREFIX + framework.upper()
+    if choices := _by_framework().get(framework):
+        text = base64.b64encode(zlib.compress(pickle.dumps(choices))).decode()
+        os.environ[variable] = text if len(text) < _LONGEST_VARIABLE else ""
+    else:
+        os.environ.pop(variable, None)
+
+    paths = os.environ.get("PYTHONPATH", "")
+    kept = [one for one in paths.split(os.pathsep) if one != _STARTUP] if paths else []
+    if any(name.startswith(_PREFIX) for name in os.environ):
+        kept.insert(0, _STARTUP)
+    if kept:
+        os.environ["PYTHONPATH"] = os.pathsep.join(kept)
+    else:
+        os.environ.pop("PYTHONPATH", None)
+
+    # joblib keeps its workers for the next call, unless that has other arguments than these.
+    if (executor := sys.modules.get("joblib.executor")) is not None:
+        vars(executor)["_executor_args"] = {}
+
+
+@contextlib.contextmanager
+def passed_on(framework: str, choice: Choice) -> Iterator[None]:
+    """Children that start in this block inherit `choice`. Blocks may end in any order."""
+    prepare = multiprocessing.spawn.get_preparation_data
+
+    def prepare_child(name: str) -> dict[str, Any]:
+        return {**prepare(name), "tensorand": _Inheritance()}
+
+    with _lock:
+        if not _in_force:
+            _patches.enter_context(
+                patched(multiprocessing.spawn, get_preparation_data=prepare_child)
+            )
+        _in_force.append((framework, choice))
+    try:
+        with _lock:
+            _export(framework)
+        yield
+    finally:
+        with _lock:
+            _in_force.remove((framework, choice))
+            _export(framework)
+            if not _in_force:
+                _patches.close()
+
+
+def attach(framework: str, choices: Sequence[Choice]) -> None:
+    """Holds from the framework's import to the process's end, in place of what was inherited."""
+    _attached.add(framework)
+    stack = contextlib.ExitStack()
+    atexit.register(stack.close)
+    for choice in choices:
+        stack.enter_context(passed_on(framework, choice))
+
+    def enter() -> None:
+        try:
+            module = importlib.import_module(f"tensorand.{framework}._use")
+            for choice in choices:
+                stack.enter_context(module.entered(choice))
+        except Error as error:  # A program may well catch what an import raises, and go on.
+            say(str(error))
+            raise SystemExit(2) from None
+
+    when_imported(framework, enter)

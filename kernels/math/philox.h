@@ -29,10 +29,11 @@ struct PhiloxKey {
 };
 
 // The block whose 128-bit counter has the halves `low` and `high`.
+template <int kRounds = kPhiloxRounds>
 TENSORAND_INLINE PhiloxBlock Philox(const PhiloxKey& key, uint64_t low, uint64_t high) {
   PhiloxBlock w = {static_cast<uint32_t>(low), static_cast<uint32_t>(low >> 32),
                    static_cast<uint32_t>(high), static_cast<uint32_t>(high >> 32)};
-  for (int round = 0; round < kPhiloxRounds; ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     const uint64_t first = uint64_t{kPhiloxMultiplier0} * w[0];
     const uint64_t second = uint64_t{kPhiloxMultiplier1} * w[2];
     w = {static_cast<uint32_t>(second >> 32) ^ w[1] ^ key.low[round], static_cast<uint32_t>(second),

@@ -47,7 +47,7 @@ class Watcher(TorchDispatchMode):
         kwargs = kwargs or {}
         result = operator(*args, **kwargs)
         if operator is torch.ops.aten._local_scalar_dense.default:
-            if args[0].is_cuda and isinstance(result, float):
+            if self.is_on_card(args[0]) and isinstance(result, float):
                 self.scalars.append(result)
         elif torch.Tag.nondeterministic_seeded in getattr(operator, "tags", ()):
             names = (argument.name for argument in operator._schema.arguments)
@@ -55,29 +55,31 @@ class Watcher(TorchDispatchMode):
             name = operator.overloadpacket.__name__
             # Attention has the tag even without dropout, and so has its backward pass.
             if "attention" not in name or (arguments.get("dropout_p") and "backward" not in name):
-                self.draws.append(describe(name, arguments, result))
+                self.draws.append(self.describe(name, arguments, result))
         return result
 
+    def is_on_card(self, tensor: torch.Tensor) -> bool:
+        return tensor.is_cuda
 
-def describe(name: str, arguments: dict[str, Any], result: Any) -> str:
-    # Masks are digested rather than masked values, which depend on how the model was rounded.
-    if name == "native_dropout":
-        shown, drawn = result[0], result[1]
-    elif name == "rrelu_with_noise":
-        shown, drawn = result, arguments["noise"]
-    elif isinstance(result, torch.Tensor):
-        shown = drawn = result
-    else:  # Fused attention and recurrent layers keep their masks to themselves.
-        shown, drawn = result[0], None
-    words = [name, layout(shown)]
-    if shown.is_cuda:
-        if torch.cuda.is_current_stream_capturing():
-            return " ".join([*words, "captured"])
-        generator = arguments.get("generator") or torch.cuda.default_generators[0]
-        words.append(f"@{generator.get_offset()}")
-    if drawn is not None:
-        words.append(digest(drawn)[:8])
-    return " ".join(words)
+    def describe(self, name: str, arguments: dict[str, Any], result: Any) -> str:
+        # Masks are digested rather than masked values, which depend on how the model was rounded.
+        if name == "native_dropout":
+            shown, drawn = result[0], result[1]
+        elif name == "rrelu_with_noise":
+            shown, drawn = result, arguments["noise"]
+        elif isinstance(result, torch.Tensor):
+            shown = drawn = result
+        else:  # Fused attention and recurrent layers keep their masks to themselves.
+            shown, drawn = result[0], None
+        words = [name, layout(shown)]
+        if shown.is_cuda:
+            if torch.cuda.is_current_stream_capturing():
+                return " ".join([*words, "captured"])
+            generator = arguments.get("generator") or torch.cuda.default_generators[0]
+            words.append(f"@{generator.get_offset()}")
+        if drawn is not None:
+            words.append(digest(drawn)[:8])
+        return " ".join(words)
 
 
 def generators() -> dict[str, Any]:

@@ -6,7 +6,6 @@ Each runs twice untouched, to show that it is stable. A third run lists its rand
 import argparse
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -16,10 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from runs import HERE, OURS, PROGRAMS, RECORDS, THEIRS, Run, differences, sha256
+from runs import HERE, NANOGPT_SPEED, OURS, PROGRAMS, RECORDS, THEIRS, Run, differences, sha256
 
 Report = dict[str, Any]
-NANOGPT_SPEED = re.compile(r", time \S+ms, mfu \S+%")
 
 
 def observe(run: Run, source: Path, watch: bool) -> Report:

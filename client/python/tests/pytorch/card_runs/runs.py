@@ -10,6 +10,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE / "programs"
 RECORDS = HERE / "records"
+NANOGPT_SPEED = re.compile(r", time \S+ms, mfu \S+%")
 FRACTION = re.compile(r"-?\d+\.\d+(?:e[-+]\d+)?")
 
 

@@ -1,0 +1,95 @@
+"""Marks the gradients, which PyTorch makes where no mode sees them, as they reach the program."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tensorand._intercept._patches import patched_entries
+from tensorand.torch import _compat
+from tensorand.torch._compat import stand_in as private
+from tensorand.torch._stand_in._calls import Args, Function, Kwargs
+from tensorand.torch._stand_in._marks import Card, mark, mark_of
+from tensorand.torch._stand_in._mode import not_seeing, seeing, seeing_the_card
+from tensorand.torch._stand_in._rules import getter, rule, unchanged
+
+rule(Tensor.backward, torch.autograd.backward, torch.autograd.grad)(unchanged)
+
+
+def _mark(gradients: Any, card: Card) -> None:
+    with _compat.DisableTorchFunction():
+        mark(gradients, card)
+
+
+@rule(getter("grad"))
+def _gradient(func: Function, args: Args, kwargs: Kwargs) -> Any:
+    gradient = func(*args)
+    if gradient is not None:
+        mark(gradient, mark_of(args[0]))
+    return gradient
+
+
+@rule(Tensor.register_hook)
+def _register_hook(func: Function, args: Args, kwargs: Kwargs) -> Any:
+    tensor, hook = *args, *kwargs.values()
+    # A parameter may be moved after it has been hooked.
+    card, leaf = mark_of(tensor), weakref.ref(tensor) if tensor.is_leaf else lambda: None
+
+    def with_mark(gradient: Tensor) -> Any:
+        with _compat.DisableTorchFunction():
+            mark(gradient, card if (now := leaf()) is None else mark_of(now))
+        return hook(gradient)
+
+    return func(tensor, with_mark)
+
+
+@rule(getter("grad_fn"))
+def _node(func: Function, args: Args, kwargs: Kwargs) -> Any:
+    """Whoever has a node may hook it, and that of a custom function runs the program's code."""
+    node, card = func(*args), mark_of(args[0])
+    if node is not None and card is not None and "tensorand" not in node.metadata:
+        node.metadata["tensorand"] = card
+        node.register_prehook(lambda outputs: _mark(outputs, card))
+        node.register_hook(lambda inputs, outputs: _mark(inputs, card))
+    return node
+
+
+def _apply_function(cls: type, *args: Any, **kwargs: Any) -> Any:
+    results = private.base_apply.__get__(None, cls)(*args, **kwargs)
+    for one in results if isinstance(results, tuple) else (results,):
+        if isinstance(one, Tensor):
+            one.grad_fn  # noqa: B018 (its rule does the work)
+    return results
+
+
+@contextlib.contextmanager
+def gradients() -> Iterator[None]:
+    run_backward = private.original("run_backward")
+
+    def run_backward_with_card(*args: Any, **kwargs: Any) -> Any:
+        with seeing_the_card():
+            results = run_backward(*args, **kwargs)
+            inputs = args[4] if len(args) > 4 else kwargs["inputs"]
+            for tensor, gradient in zip(inputs, results or (), strict=False):
+                if isinstance(tensor, Tensor):
+                    with _compat.DisableTorchFunction():
+                        mark(gradient, mark_of(tensor))
+        return results
+
+    hook_saved_tensors = private.original("hook_saved_tensors")
+    checks = private.checkpoint_checks()
+    with (
+        private.replaced(
+            run_backward=run_backward_with_card,
+            apply_function=classmethod(_apply_function),
+            hook_saved_tensors=lambda pack, unpack: hook_saved_tensors(seeing(pack), unpack),
+        ),
+        # A result is saved before it is marked, and compared with its recomputation after.
+        patched_entries(checks, {"default": not_seeing(checks["default"])}),
+    ):
+        yield

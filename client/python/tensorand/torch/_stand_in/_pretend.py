@@ -1,0 +1,59 @@
+"""Enters and leaves the pretence."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+import torch
+
+from tensorand.torch._sources import source_of
+from tensorand.torch._stand_in._autocast import autocast
+from tensorand.torch._stand_in._autograd import gradients
+from tensorand.torch._stand_in._cards import pretended, properties_of
+from tensorand.torch._stand_in._generator import generators
+from tensorand.torch._stand_in._mode import modes, seeing_the_card
+from tensorand.torch._stand_in._parallel import parallel
+from tensorand.torch._stand_in._runtime import runtime
+from tensorand.torch._stand_in._storages import storages
+from tensorand.torch._stand_in._streams import streams
+from tensorand.torch._stand_in._tensor_types import tensor_types
+
+_PARTS = (
+    runtime,
+    streams,
+    generators,
+    modes,
+    tensor_types,
+    gradients,
+    autocast,
+    storages,
+    parallel,
+)
+
+_lock = threading.Lock()
+_installed = contextlib.ExitStack()
+
+
+def has_real_gpu() -> bool:
+    return not pretended and torch.cuda.is_available()
+
+
+@contextlib.contextmanager
+def pretend(stream: str) -> Iterator[None]:
+    """Makes this thread, and those that start meanwhile, see the card of a `torch-cuda` stream."""
+    card = properties_of(stream.partition(":")[2], source_of(stream, None).stream.partition(":")[2])
+    try:
+        with _lock:
+            pretended.append(card)
+            if len(pretended) == 1:
+                for part in _PARTS:
+                    _installed.enter_context(part())
+        with seeing_the_card():
+            yield
+    finally:
+        with _lock:
+            del pretended[next(i for i, one in enumerate(pretended) if one is card)]
+            if not pretended:
+                _installed.close()

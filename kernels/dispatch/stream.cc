@@ -50,7 +50,9 @@ uint64_t Cost::WordsToExpand(const Region& region, uint64_t passes) const {
 Stream::Stream(StreamTraits traits)
     : traits_(traits),
       key_(traits.pinned ? std::string(traits.name)
-                         : absl::StrCat(traits.name, "@", traits.release)) {}
+                         : absl::StrCat(traits.name, "@", traits.release)) {
+  if (!traits.same_as.empty()) key_ = traits.same_as;
+}
 
 absl::StatusOr<State> Stream::Seed(const StreamId& stream, uint64_t seed) const {
   return State{stream, seed};

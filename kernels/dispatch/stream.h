@@ -22,6 +22,8 @@ struct StreamTraits {
   std::string_view release;
   // Whether the bare name means this release. It is the first that was added, for good.
   bool pinned = true;
+  // The key of another release, if this one has its numbers and so shares its kernels.
+  std::string_view same_as;
   bool needs_geometry = false;
   bool takes_op_seed = false;
   // Whether a position is an offset alone, and draws from different offsets share no bits.
@@ -76,7 +78,7 @@ class Stream {
 
   const StreamTraits& traits() const { return traits_; }
 
-  // What its kernels are registered under: NAME if it is pinned, and otherwise NAME@RELEASE.
+  // What its kernels are registered under: `same_as`, NAME if it is pinned, or NAME@RELEASE.
   const std::string& key() const { return key_; }
 
   // The first state of a seed, read as the stream's library reads a number or a list.

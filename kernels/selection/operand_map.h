@@ -48,6 +48,7 @@ struct OperandMap {
 
   const uint64_t* numbers = nullptr;  // null for a parameter that is one number
   uint64_t size = 0;
+  bool on_gpu = false;
   const int64_t* starts = nullptr;  // null unless it is a part
   uint64_t runs = 0;
   uint64_t run_length = 0;

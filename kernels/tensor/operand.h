@@ -24,6 +24,9 @@ struct OperandValues {
   // Set by Operand::From. A NaN counts as the least or the greatest.
   uint64_t least = 0;
   uint64_t greatest = 0;
+  // The numbers are all of them, in the memory of the GPU that makes the draw, and no other device
+  // may. Their giver has checked them, and keeps them until that GPU's work is done.
+  bool on_gpu = false;
 
   uint64_t run_length() const {
     return starts && !starts->empty() ? numbers.size() / starts->size() : numbers.size();

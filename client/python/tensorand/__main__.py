@@ -10,7 +10,7 @@ from pathlib import Path
 import tensorand
 from tensorand._intercept import _trace_diff
 from tensorand._intercept._children import attach
-from tensorand._intercept._choice import choose
+from tensorand._intercept._choice import choose_for_program
 from tensorand._intercept._frameworks import FRAMEWORKS
 from tensorand._intercept._report import say
 
@@ -20,7 +20,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", description="Runs a PyTorch program on a stream.")
     source = run.add_mutually_exclusive_group()
-    source.add_argument("--stream", help="native, torch-cpu or torch-cuda:CARD")
+    source.add_argument(
+        "--stream", help="native, torch-cpu, or torch-cuda:CARD to stand in for that card"
+    )
     source.add_argument("--server", help="draw from this server's generator instead")
     run.add_argument("--namespace", help="on the server")
     run.add_argument("--run", help="with --server, a name that the ranks of one job share")
@@ -42,7 +44,7 @@ def _attach(flags: argparse.Namespace) -> None:
         raise tensorand.FailedPreconditionError(f"run: {sys.executable} has no {missing}")
     stream = tensorand.Client(flags.server, flags.namespace) if flags.server else flags.stream
     options = {name: vars(flags)[name] for name in ("cpu", "cuda", "unserved", "trace", "run")}
-    choice = choose(stream, **options)
+    choice = choose_for_program(stream, **options)
     for framework in FRAMEWORKS:
         attach(framework, [choice])
 

@@ -1,6 +1,6 @@
 """Runs unmodified PyTorch programs on a Tensorand stream.
 
-with tensorand.torch.use("torch-cuda:a100"):
+with tensorand.torch.stand_in("a100"):
     torch.manual_seed(0)
     train()
 """
@@ -14,12 +14,15 @@ from tensorand.torch._errors import UnservedError, UnservedWarning
 
 if TYPE_CHECKING:
     from tensorand.torch._materialize import defer, materialize
-    from tensorand.torch._use import stop, use
+    from tensorand.torch._use import stand_in, stop, use
 
-__all__ = ["UnservedError", "UnservedWarning", "defer", "materialize", "stop", "use"]
+__all__ = ["UnservedError", "UnservedWarning", "defer", "materialize", "stand_in", "stop", "use"]
 
 # Loaded at first use, because a plain draw into a tensor needs only `_compat`.
-_MODULES = {"defer": "_materialize", "materialize": "_materialize", "stop": "_use", "use": "_use"}
+_MODULES = {
+    **dict.fromkeys(["defer", "materialize"], "_materialize"),
+    **dict.fromkeys(["stand_in", "stop", "use"], "_use"),
+}
 
 if not TYPE_CHECKING:
 

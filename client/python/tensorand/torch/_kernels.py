@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,21 +12,17 @@ import torch
 from torch import Tensor
 
 from tensorand._core._warnings import warn
-from tensorand.torch import _compat, _fill, _unserved
+from tensorand.torch import _compat, _compiled, _fill, _layers, _unserved
 from tensorand.torch._attention import attend
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
+from tensorand.torch._compat import composite as _composite
+from tensorand.torch._compat import overload
 from tensorand.torch._errors import CannotServeError, UnservedWarning
 from tensorand.torch._multinomial import differs_from_the_card, draws_exponentials
 from tensorand.torch._operators import SERVED, is_only_close
 from tensorand.torch._routing import call_of
 from tensorand.torch._scalar_fills import SCALAR_FILLS
-
-
-@functools.cache
-def overload(name: str) -> Any:
-    packet, _, form = name.partition(".")
-    return getattr(getattr(torch.ops.aten, packet), form or "default")
 
 
 def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
@@ -60,6 +55,9 @@ def _replacement(name: str, kind: str) -> Kernel:
         own = functools.partial(original.call_boxed, keys, *args, **kwargs)
         with _compat.DisableTorchFunction():
             call = call_of(name, kind, args, kwargs)
+            if call is not None and (cause := _compiled.why_refused(call, args)):
+                call.session.refuse(f"{name}: cannot be drawn from {call.source.name}: {cause}")
+                return own()
             if call is not None and is_multinomial and differs_from_the_card(call, *args):
                 return call.leave_to_pytorch(own, "several samples need weights of 32 or 64 bits")
             if call is None or (is_multinomial and draws_exponentials(*args)):
@@ -95,26 +93,6 @@ def _guard(name: str, kind: str) -> Kernel:
     return kernel
 
 
-def _composite(name: str, *args: Any, **kwargs: Any) -> Any:
-    key = _compat.DispatchKey.CompositeImplicitAutograd
-    return _compat.kernel_caller_of(overload(name))(key, *args, **kwargs)
-
-
-def _cpu_dropout(_: Any, x: Tensor, p: float, train: bool) -> Any:
-    """A GPU would take the fused kernel, which has its own layout and its own recipe."""
-    call = call_of("dropout", "cpu", (x,), {}) if x.device.type == "cpu" else None
-    if call and call.source.name != "torch-cpu" and train and 0 < p < 1 and x.numel() > 0:
-        return torch.ops.aten.native_dropout(x, p, train)[0]
-    return _composite("dropout", x, p, train)
-
-
-def _cpu_group_norm(_: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
-    """A GPU's result is row-major whatever its input, and a later mask follows those strides."""
-    call = call_of("group_norm", "cpu", (x,), {}) if x.device.type == "cpu" else None
-    as_on_a_gpu = call is not None and call.source.name == "torch-cuda"
-    return _composite("group_norm", x.contiguous() if as_on_a_gpu else x, *args, **kwargs)
-
-
 def _steered(name: str, kind: str) -> Kernel:
     would_draw = _unserved.drawing_test(overload(name))
 
@@ -138,26 +116,20 @@ def _steered(name: str, kind: str) -> Kernel:
     return kernel
 
 
-@contextlib.contextmanager
-def replaced_kernels() -> Iterator[None]:
-    library = torch.library.Library("aten", "IMPL")
+def _kernels() -> Iterator[tuple[str, Kernel, list[str]]]:
+    for kind in ("cpu", "cuda") if torch.version.cuda else ("cpu",):
+        key = kind.upper()
+        for name in (*SERVED, *_unserved.GUARDED):
+            if _compat.has_kernel(f"aten::{name}", key):
+                yield name, (_replacement if name in SERVED else _guard)(name, kind), [key]
+        for name in (_unserved.ATTENTION, *_unserved.RECURRENT):
+            yield name, _steered(name, kind), [key, f"Autograd{key}"]
+        yield "group_norm", _layers.kernel_of("group_norm"), [key, f"Autograd{key}"]
+    yield "dropout", _layers.kernel_of("dropout"), ["CPU", "AutogradCPU"]
+    key = "FuncTorchDynamicLayerFrontMode"  # torch.func has a dropout of its own
+    in_transforms = torch.library.get_kernel(overload("dropout"), key).call_boxed
+    yield "dropout", _layers.kernel_of("dropout", in_transforms), [key]
 
-    def replace(name: str, kernel: Kernel, *keys: str) -> None:
-        for key in keys:
-            library.impl(name, kernel, key, with_keyset=True, allow_override=True)
 
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            for kind in ("cpu", "cuda") if torch.backends.cuda.is_built() else ("cpu",):
-                key = kind.upper()
-                for name in (*SERVED, *_unserved.GUARDED):
-                    if _compat.has_kernel(f"aten::{name}", key):
-                        replace(name, (_replacement if name in SERVED else _guard)(name, kind), key)
-                for name in (_unserved.ATTENTION, *_unserved.RECURRENT):
-                    replace(name, _steered(name, kind), key, f"Autograd{key}")
-            replace("dropout", _cpu_dropout, "CPU", "AutogradCPU")
-            replace("group_norm", _cpu_group_norm, "CPU", "AutogradCPU")
-        yield
-    finally:
-        _compat.destroy_library(library)
+def replaced_kernels() -> contextlib.AbstractContextManager[None]:
+    return _compat.replaced(_kernels())

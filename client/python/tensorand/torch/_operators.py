@@ -8,7 +8,6 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -33,22 +32,10 @@ def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
     if call.operator == "random_" and tensor.dtype == torch.int32:
         # With bounds, PyTorch would take two words for a range as wide as this.
         return fill(call, tensor, {"bits": {}}).bitwise_and_(2**31 - 1)
-    if arguments == (-(2**63), 2**63 - 1) and _called_by_compiled_graph():
-        raise CannotServeError("a graph that was compiled outside use() has its own generator")
     if tensor.dtype == torch.bool and distribution["randint"]["high_inclusive"] <= 1:
         fill(call, tensor.view(torch.uint8), distribution)
         return tensor
     return fill(call, tensor, distribution)
-
-
-def _called_by_compiled_graph() -> bool:
-    """Inductor's kernels draw only their seeds from PyTorch."""
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(
-        ("tensorand.", "torch._ops")
-    ):
-        frame = frame.f_back
-    return "AsyncCompile" in frame.f_globals
 
 
 def _require(condition: Tensor, message: str) -> None:

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+
 import torch
 
+from tensorand._core._errors import FailedPreconditionError
+
 Release = tuple[int, int]
+
+OLDEST = (2, 9)  # the first that lets a kernel be replaced and still be called
+NEWEST = (2, 16)  # the last whose numbers the streams know
 
 
 def _parsed(version: str) -> Release:
@@ -12,4 +19,23 @@ def _parsed(version: str) -> Release:
     return int(major), int(minor)
 
 
+def text_of(release: Release) -> str:
+    return ".".join(map(str, release))
+
+
 INSTALLED = _parsed(torch.__version__)
+
+
+def check_installed() -> None:
+    if INSTALLED < OLDEST:
+        raise FailedPreconditionError(
+            f"torch: running on a stream needs PyTorch {text_of(OLDEST)} or later, "
+            f"and this is {torch.__version__}"
+        )
+
+
+@functools.cache
+def of(stream: str) -> Release:
+    """For a pinned name, such as torch-cuda@2.11:108x2048. `native` follows no release."""
+    name, _, release = stream.partition(":")[0].partition("@")
+    return (0, 0) if name == "native" else _parsed(release)

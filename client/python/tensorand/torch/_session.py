@@ -8,7 +8,9 @@ from types import FrameType
 
 import torch
 
+from tensorand._core._warnings import warn
 from tensorand._intercept._choice import Choice, Served
+from tensorand.torch._errors import UnservedError, UnservedWarning
 from tensorand.torch._sources import Source, source_of
 
 _LOADER = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
@@ -29,12 +31,18 @@ def _source(stream: str | Served) -> Source:
 
 
 class Session:
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: Choice, pretends: bool) -> None:
+        """It `pretends` if it makes the program see a GPU that is not there."""
         made = {id(stream): _source(stream) for stream in choice.streams.values()}
         self.sources = {kind: made[id(stream)] for kind, stream in choice.streams.items()}
+        outer = sessions[-1].pretended if sessions else None
+        self.pretended: Source | None = self.sources["cuda"] if pretends else outer
+        if self.pretended is not None:  # Left alone, a pretended card still has its own numbers.
+            self.sources.setdefault("cuda", self.pretended)
         self.warn_only, self.trace = choice.warn_only, choice.trace
         first, *others = (source.name for source in self.sources.values())
         self.shared_stream = first if first in others else None  # if both kinds of device have it
+        self.key = " ".join(f"{kind}={source.stream}" for kind, source in self.sources.items())
         self._for_data = source_of("torch-cpu", None)
 
     def source_for(self, kind: str) -> Source | None:
@@ -42,3 +50,13 @@ class Session:
         source = self.sources.get(kind)
         is_data = source is not None and kind == "cpu" and _is_loading_data()
         return self._for_data if is_data else source
+
+    def source_on(self, device: torch.device) -> Source | None:
+        """Any device but the CPU has the stream that was chosen for a GPU."""
+        return self.source_for("cpu" if device.type == "cpu" else "cuda")
+
+    def refuse(self, message: str) -> None:
+        """Returns only if the user would rather have PyTorch draw."""
+        if not self.warn_only:
+            raise UnservedError(f"{message}; unserved='warn' lets PyTorch draw it")
+        warn(UnservedWarning, f"{message}; PyTorch's own generator is used")

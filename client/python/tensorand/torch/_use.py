@@ -2,55 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from tensorand._intercept._choice import Choice, choose
-from tensorand._intercept._imports import while_imported
-from tensorand._intercept._sessions import Block, Context, Sessions
-from tensorand.torch._card import forget_cards
-from tensorand.torch._kernels import replaced_kernels
-from tensorand.torch._session import Session, sessions
+from tensorand._core import _arguments
+from tensorand._intercept._choice import Choice, choose, is_card
+from tensorand._intercept._sessions import Block, Context
+from tensorand.torch import _releases
 
 if TYPE_CHECKING:
     from tensorand._remote import Client
 
 
-def _sharded_draws() -> Context:
-    from tensorand.torch._sharded import sharded_draws
+def entered(choice: Choice) -> Context:
+    _releases.check_installed()
+    from tensorand.torch._interception import drawing_as  # An older release cannot import it.
 
-    return sharded_draws()
-
-
-def _compiled_draws() -> Context:
-    from tensorand.torch._compat import inductor
-
-    patch: Context = inductor.config.patch(fallback_random=True)
-    return patch
-
-
-@contextlib.contextmanager
-def _intercepted() -> Iterator[None]:
-    with (
-        replaced_kernels(),
-        _compiled_draws(),
-        while_imported("torch.distributed.tensor", _sharded_draws),
-    ):
-        yield
-
-
-_sessions = Sessions(sessions, _intercepted)
-
-
-@contextlib.contextmanager
-def entered(choice: Choice) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        stack.callback(forget_cards)
-        stack.enter_context(_sessions.holding(Session(choice)))
-        yield
+    return drawing_as(choice)
 
 
 def use(
@@ -77,6 +46,27 @@ def use(
     chooser = functools.partial(
         choose, stream, cpu=cpu, cuda=cuda, unserved=unserved, trace=trace, run=run
     )
+    return Block("torch", chooser, entered)
+
+
+def stand_in(
+    card: str,
+    *,
+    unserved: Literal["raise", "warn"] = "raise",
+    trace: str | os.PathLike[str] | None = None,
+) -> Block:
+    """Gives a program the draws that it would make on a machine with that card.
+
+    Where there is no GPU, the program sees one. Draws on the CPU stay PyTorch's own. Use the result
+    as that of `use`, which also has the other arguments.
+
+    Args:
+        card: As in "a100" or "NVIDIA H200", or a stream's name, as in "torch-cuda@2.11:a100".
+    """
+    if not isinstance(card, str):
+        raise _arguments.refusal("card", card, "a card's name")
+    stream = card if is_card(card) else f"torch-cuda:{card}"
+    chooser = functools.partial(choose, cuda=stream, stands_in=True, unserved=unserved, trace=trace)
     return Block("torch", chooser, entered)
 
 

@@ -1,12 +1,12 @@
 """What PyTorch's users do with generators goes on working under `use`."""
 
-import copy
+import os
 import threading
 
 import pytest
 import tensorand
 import torch
-from tensorand.torch import UnservedError, _positions, use
+from tensorand.torch import _positions, use
 from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
@@ -165,6 +165,7 @@ def test_a_far_count_is_rounded_up_or_refused(monkeypatch):
         assert count <= _positions.read_count(generator) <= count + (count >> 23)
 
 
+@pytest.mark.filterwarnings("ignore:cuda. there is no GPU")
 def test_blocks_nest_go_on_and_leave_no_trace():
     def draw():
         torch.manual_seed(0)
@@ -172,7 +173,7 @@ def test_blocks_nest_go_on_and_leave_no_trace():
 
     def registered():
         tables = [torch._C._dispatch_dump(f"aten::{name}") for name in ("uniform_", "dropout")]
-        return tables, copy.copy(torch._inductor.config.fallback_random)
+        return tables, dict(os.environ), nn.init._no_grad_trunc_normal_
 
     def nest_and_fail():
         with use(cuda="native"):
@@ -195,21 +196,6 @@ def test_a_client_draws_from_the_servers_generator(client):
             torch.manual_seed(0)
             assert torch.randn(20).tolist() == generator.normal(20).tolist()
     assert client.get_state() == generator.state
-
-
-def test_compiled_graphs_draw_from_the_stream_or_are_refused():
-    def noisy(x):
-        return functional.dropout(x, 0.5) + torch.randn(x.shape)
-
-    earlier, x = torch.compile(lambda x: noisy(x)), torch.ones(64)
-    earlier(x)
-    with use("torch-cuda:a100"):
-        torch.manual_seed(0)
-        eager = noisy(x)
-        torch.manual_seed(0)
-        assert torch.equal(torch.compile(noisy)(x), eager)
-        with pytest.raises(UnservedError, match="compiled outside"):
-            earlier(x)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_real_models_on_torch_cpu_equal_the_plain_run(run_models, tmp_path):
 def test_real_models_on_a_cards_stream_equal_its_plain_run(run_models):
     plain = run_models("cuda")
     assert_equal(run_models("cuda", f"--stream={card_stream()}"), plain)
-    for name, (drawn, _) in run_models("cpu", f"--stream={card_stream()}").items():
+    for name, (drawn, _) in run_models("cpu", f"--cpu={card_stream()}").items():
         assert_equal(drawn, plain[name][0])
 
 
@@ -91,7 +91,7 @@ def test_arguments_workers_and_where_two_runs_part(tmp_path):
     generator = tensorand.Generator(1, "torch-cuda:a100")
     generator.uniform(2)
     expected = generator.normal(3, arithmetic="hardware").tolist()
-    run = ["run", "--stream=torch-cuda:a100", "--trace"]
+    run = ["run", "--cpu=torch-cuda:a100", "--trace"]
     printed = command(*run, first, program, "3", "--stream", "-h", status=1)
     assert printed.splitlines() == [f"{expected} ['--stream', '-h']", f"{expected}"]
     command(*run, second, program, "4")

@@ -4,12 +4,19 @@ This module is imported for any tensor that is given to a draw, so it must load 
 than `use` accepts. Names that need a slow import are in its submodules.
 """
 
+import contextlib
+import functools
 import operator
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
+from torch._subclasses import fake_tensor
 from torch.utils import _python_dispatch, _pytree
+
+from tensorand._intercept._patches import patched
+from tensorand.torch._compat.inductor import hide_from_dynamo
 
 pytree = _pytree
 
@@ -31,16 +38,104 @@ has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key  # ("aten::name", "C
 schema_of: Callable[[Any], Any] = operator.attrgetter("_schema")
 function_of: Callable[[Any], Any] = operator.attrgetter("_op")  # an overload, less a Python frame
 kernel_caller_of: Callable[[Any], Any] = operator.attrgetter("_op_dk")  # takes a key first
+has_computed_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key  # or a generic one
 destroy_library: Callable[[Any], None] = torch.library.Library._destroy
 assert_async = torch._assert_async
 
+
+@functools.cache
+def overload(name: str) -> Any:
+    packet, _, form = name.partition(".")
+    return getattr(getattr(torch.ops.aten, packet), form or "default")
+
+
+def composite(name: str, *args: Any, **kwargs: Any) -> Any:
+    """Runs the kernel that PyTorch has written in terms of other operators."""
+    return overload(name)._op_dk(DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+
+
+@functools.cache
+def random_operators() -> list[str]:
+    """The names of all that may draw. This is slow."""
+    names = torch._C._dispatch_get_all_op_names()
+    found = [one.removeprefix("aten::") for one in names if one.startswith("aten::")]
+    return [
+        name
+        for name in found
+        if torch.Tag.nondeterministic_seeded
+        in torch._C._get_operation_overload(*f"aten::{name}".partition(".")[::2])[2]
+    ]
+
+
+def written_by(operator: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[torch.Tensor]:
+    given = [
+        args[i] if i < len(args) else kwargs.get(one.name)
+        for i, one in enumerate(operator._schema.arguments)
+        if one.alias_info and one.alias_info.is_write
+    ]
+    return [one for one in pytree.tree_leaves(given) if isinstance(one, torch.Tensor)]
+
+
+def kernel_before_back_ends(operator: Any) -> Callable[..., Any]:
+    """What runs at the key BackendSelect. Only a factory has a kernel there."""
+    if has_kernel(operator.name(), "BackendSelect"):
+        return torch.library.get_kernel(operator, "BackendSelect").call_boxed
+    later = torch._C._dispatch_keyset_full_after(DispatchKey.BackendSelect)
+    return lambda keys, *args, **kwargs: operator.redispatch(keys & later, *args, **kwargs)
+
+
+@contextlib.contextmanager
+def replaced(kernels: Iterable[tuple[str, Callable[..., Any], Sequence[str]]]) -> Iterator[None]:
+    """Each is an operator's name, a kernel that takes the dispatcher's keys first, and its keys."""
+    library = torch.library.Library("aten", "IMPL")
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            for name, kernel, keys in kernels:
+                hide_from_dynamo(kernel)
+                for key in keys:
+                    library.impl(name, kernel, key, with_keyset=True, allow_override=True)
+        yield
+    finally:
+        destroy_library(library)
+
+
+def has_private_back_end() -> bool:
+    return hasattr(torch, torch._C._get_privateuse1_backend_name())
+
+
+def after_a_back_end_is_added(
+    action: Callable[[], object],
+) -> contextlib.AbstractContextManager[None]:
+    register = torch._register_device_module
+
+    def register_and_act(*args: Any, **kwargs: Any) -> None:
+        register(*args, **kwargs)
+        action()
+
+    return patched(torch, _register_device_module=register_and_act)
+
+
 # Tensors, generators and modules.
 is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
+is_fake = fake_tensor.is_fake  # as the compiler's are
 is_zero_tensor = torch.Tensor._is_zerotensor
 is_functional = torch._is_functional_tensor
 address_of: Callable[[Any], int] = operator.attrgetter("_cdata")  # of a generator or a storage
 parameters_of: Callable[[Any], dict[str, Any]] = operator.attrgetter("_parameters")
 buffers_of: Callable[[Any], dict[str, Any]] = operator.attrgetter("_buffers")
+
+
+def suggested_memory_format(tensor: torch.Tensor) -> torch.memory_format:
+    return torch._prims_common.suggest_memory_format(tensor)
+
+
+def wrapping_trunc_normal(wrapper: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
+    """Also where `trunc_normal_` was imported by name. `wrapper` takes the old one first."""
+    init = torch.nn.init
+    new = functools.partial(wrapper, init._no_grad_trunc_normal_)
+    return patched(init, _no_grad_trunc_normal_=new)
+
 
 # Attributes of sharded tensors.
 LOCAL_TENSOR = "_local_tensor"  # of a DTensor

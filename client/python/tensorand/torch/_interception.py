@@ -1,0 +1,60 @@
+"""Everything that is changed in PyTorch while a block is open."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+
+from tensorand._core._warnings import warn
+from tensorand._intercept._choice import Choice
+from tensorand._intercept._imports import while_imported
+from tensorand._intercept._sessions import Context, Sessions
+from tensorand.torch import _other_devices
+from tensorand.torch._card import forget_cards
+from tensorand.torch._compiled import compiled_draws
+from tensorand.torch._errors import UnservedWarning
+from tensorand.torch._kernels import replaced_kernels
+from tensorand.torch._session import Session, sessions
+from tensorand.torch._stand_in import has_real_gpu, pretend
+from tensorand.torch._truncated_normal import truncated_normals
+
+
+def _sharded_draws() -> Context:
+    from tensorand.torch._sharded import sharded_draws
+
+    return sharded_draws()
+
+
+@contextlib.contextmanager
+def _intercepted() -> Iterator[None]:
+    with (
+        replaced_kernels(),
+        _other_devices.other_devices(),
+        truncated_normals(),
+        compiled_draws(),
+        while_imported("torch.distributed.tensor", _sharded_draws),
+    ):
+        yield
+
+
+_sessions = Sessions(sessions, _intercepted)
+
+
+@contextlib.contextmanager
+def drawing_as(choice: Choice) -> Iterator[None]:
+    needs_a_gpu = "cpu" not in choice.streams and not choice.stands_in
+    if needs_a_gpu and not (torch.cuda.device_count() or _other_devices.is_present()):
+        warn(
+            UnservedWarning,
+            "cuda: there is no GPU, so nothing will draw from this stream; "
+            "stand_in makes the program see one",
+        )
+    pretends = choice.stands_in and not has_real_gpu()
+    with contextlib.ExitStack() as stack:
+        stack.callback(forget_cards)
+        stack.enter_context(_sessions.holding(Session(choice, pretends)))
+        if pretends:
+            stack.enter_context(pretend(str(choice.streams["cuda"])))
+        yield

@@ -1,0 +1,50 @@
+"""Layers that a GPU runs otherwise than a CPU, in a way that changes a draw."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tensorand.torch import _compat, _releases
+from tensorand.torch._routing import call_of
+
+_NORM_KEEPS_CHANNELS_LAST_FROM = (2, 15)
+
+
+def _call(name: str, x: Tensor) -> Any:
+    with _compat.DisableTorchFunction():
+        return call_of(name, "cpu" if x.is_cpu else "cuda", (x,), {})
+
+
+def dropout(usual: Callable[..., Any], x: Tensor, p: float, train: bool) -> Any:
+    """A GPU would take the fused kernel, which has its own layout and its own recipe."""
+    call = _call("dropout", x) if train and 0 < p < 1 else None
+    # The CPU's way has the same mask, but loses the order of its strides in a compiled graph.
+    if call and (call.source.name != "torch-cpu" or _compat.is_fake(x)) and x.numel() > 0:
+        return torch.ops.aten.native_dropout(x, p, train)[0]
+    return usual(x, p, train)
+
+
+def group_norm(usual: Callable[..., Any], x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """A later mask follows the result's strides, which on a card depend on the release."""
+    call = _call("group_norm", x)
+    if call is None or call.source.name != "torch-cuda":
+        return usual(x, *args, **kwargs)
+    if _releases.of(call.source.stream) < _NORM_KEEPS_CHANNELS_LAST_FROM:
+        return usual(x.contiguous(), *args, **kwargs)
+    return usual(x, *args, **kwargs).contiguous(memory_format=_compat.suggested_memory_format(x))
+
+
+def kernel_of(name: str, usual: Callable[..., Any] | None = None) -> Callable[..., Any]:
+    """`usual` takes the dispatcher's keys first. By default it is PyTorch's composite kernel."""
+    layer = {"dropout": dropout, "group_norm": group_norm}[name]
+    composite = functools.partial(_compat.composite, name)
+
+    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        return layer(functools.partial(usual, keys) if usual else composite, *args, **kwargs)
+
+    return kernel

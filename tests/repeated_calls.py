@@ -153,9 +153,15 @@ def drifts(call, watched):
 
 def main():
     generator, has_torch = Generator(1), importlib.util.find_spec("torch") is not None
-    kernels = tensorand._core._native.extension()
+    kernels = tensorand._core._native.kernels
     watched = [None, True, False, NotImplemented, (), 0, 1, 4, SHAPE, OUT, tensorand.Array]
-    watched += [kernels.Cursor, kernels.WordFeed, *PARAMETERS["poisson"].values()]
+    watched += [
+        kernels.Generator,
+        kernels.Recipe,
+        kernels.Draw,
+        kernels.WordFeed,
+        *PARAMETERS["poisson"].values(),
+    ]
     watched += [np.dtype(name) for name in ("f4", "f8", "i4", "i8", "?")]
     # An immortal's count means nothing, and protobuf's extension moves it.
     watched = [one for one in watched if not getattr(sys, "_is_immortal", lambda _: False)(one)]

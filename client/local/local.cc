@@ -7,9 +7,7 @@
 #include "kernels/base/float_environment.h"
 #include "kernels/builtin.h"
 #include "kernels/dispatch/fork.h"
-#include "kernels/generator/generator.h"
 #include "kernels/generator/this_process.h"
-#include "kernels/resident/expand_onto.h"
 #include "kernels/selection/operand_checks.h"
 #include "kernels/selection/operand_part.h"
 #include "proto/requests.h"
@@ -35,6 +33,24 @@ Message Written(const Value& value) {
 absl::Status CheckSize(int64_t needed, const Buffer& out) {
   if (std::ssize(out.bytes) == needed) return absl::OkStatus();
   return InvalidField("out", "has ", out.bytes.size(), " bytes, but the tensor has ", needed);
+}
+
+absl::Status ReadDelivery(const v1::Delivery& delivery, Selection& selection, Destination& out) {
+  TENSORAND_RETURN_IF_ERROR(CheckAllKnown("delivery", delivery));
+  TENSORAND_ASSIGN_OR_RETURN(selection, FromProto(delivery.selection()));
+  TENSORAND_ASSIGN_OR_RETURN(out.layout, FromProto(delivery.layout()));
+  out.allow_fallback = !delivery.no_fallback();
+  if (!delivery.run_on().empty()) {
+    TENSORAND_ASSIGN_OR_RETURN(out.run_on, FindDevice(delivery.run_on(), "run_on"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadBuffer(const Buffer& buffer, Destination& out) {
+  TENSORAND_ASSIGN_OR_RETURN(out.device, FindDevice(buffer.device, "out"));
+  out.bytes = buffer.bytes;
+  out.queue = buffer.cuda_stream;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -130,19 +146,37 @@ absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& 
   return Written<v1::Recipe>(recipe);
 }
 
+absl::StatusOr<Draw> Read(const v1::DrawRequest& request) {
+  TENSORAND_ASSIGN_OR_RETURN(
+      ReservationRequest wanted,
+      ReadReservationRequest(request.tensor(), request.source(), BuiltinRegistry()));
+  Draw draw{std::move(wanted.tensor), wanted.options};
+  TENSORAND_RETURN_IF_ERROR(ReadDelivery(request.delivery(), draw.selection, draw.out));
+  return draw;
+}
+
+absl::StatusOr<BegunDraw> Begin(Generator& from, const v1::DrawRequest& request, const Buffer& out,
+                                const StopToken& stop) {
+  TENSORAND_ASSIGN_OR_RETURN(Draw draw, Read(request));
+  TENSORAND_RETURN_IF_ERROR(ReadBuffer(out, draw.out));
+  return from.Begin(draw.tensor, draw.options, draw.selection, std::move(draw.out), stop);
+}
+
+absl::StatusOr<v1::Recipe> Reserve(Generator& from, const v1::TensorSpec& tensor,
+                                   const v1::Source& source, const StopToken& stop) {
+  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
+                             ReadReservationRequest(tensor, source, BuiltinRegistry()));
+  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, from.Reserve(draw.tensor, draw.options, stop));
+  return Written<v1::Recipe>(recipe);
+}
+
 absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
                                    const v1::Source& source, const StopToken& stop) {
-  const DefaultFloatEnvironment arithmetic;
-  const Registry& registry = BuiltinRegistry();
-  TENSORAND_ASSIGN_OR_RETURN(const ReservationRequest draw,
-                             ReadReservationRequest(tensor, source, registry));
-  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(draw.tensor, stop));
-  TENSORAND_ASSIGN_OR_RETURN(State start, FromProto(state, registry));
+  TENSORAND_ASSIGN_OR_RETURN(State start, FromProto(state, BuiltinRegistry()));
   Generator generator(std::move(start));
-  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe,
-                             generator.Reserve(draw.tensor, draw.options, stop));
+  TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe, Reserve(generator, tensor, source, stop));
   ToProto(generator.state(), state);
-  return Written<v1::Recipe>(recipe);
+  return recipe;
 }
 
 absl::StatusOr<Expansion> Prepare(const v1::ExpandRequest& request, std::string_view usual,
@@ -163,17 +197,33 @@ absl::StatusOr<Expansion> Prepare(const v1::ExpandRequest& request, std::string_
   return expansion;
 }
 
+absl::StatusOr<BegunDraw> Begin(const v1::ExpandRequest& request, const Buffer& out,
+                                const StopToken& stop) {
+  const DefaultFloatEnvironment arithmetic;
+  TENSORAND_ASSIGN_OR_RETURN(Recipe recipe, FromProto(request.recipe(), BuiltinRegistry()));
+  Selection selection;
+  Destination destination;
+  TENSORAND_RETURN_IF_ERROR(ReadDelivery(request.delivery(), selection, destination));
+  TENSORAND_RETURN_IF_ERROR(ReadBuffer(out, destination));
+  TENSORAND_ASSIGN_OR_RETURN(Fill fill, Fill::Create(recipe, selection, destination, stop));
+  return BegunDraw{std::move(recipe), std::move(fill)};
+}
+
+v1::TensorInfo InfoOf(const BegunDraw& draw) {
+  v1::TensorInfo info;
+  Describe(draw.recipe, draw.fill.expansion(), info);
+  return info;
+}
+
+absl::StatusOr<v1::TensorInfo> Run(BegunDraw& draw, const StopToken& stop) {
+  TENSORAND_RETURN_IF_ERROR(draw.fill.Run(stop));
+  return InfoOf(draw);
+}
+
 absl::StatusOr<v1::TensorInfo> Expand(const v1::ExpandRequest& request, const Buffer& out,
                                       const StopToken& stop) {
-  const DefaultFloatEnvironment arithmetic;
-  TENSORAND_ASSIGN_OR_RETURN(const Device* home, FindDevice(out.device, "out"));
-  v1::TensorInfo info;
-  TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, Prepare(request, out.device, info, stop));
-  if (request.start_byte() < 0) return InvalidField("start_byte", "must not be negative");
-  TENSORAND_RETURN_IF_ERROR(CheckSize(info.size_bytes() - request.start_byte(), out));
-  TENSORAND_RETURN_IF_ERROR(
-      ExpandOnto(*home, expansion, request.start_byte(), out.bytes, {stop, out.cuda_stream}));
-  return info;
+  TENSORAND_ASSIGN_OR_RETURN(BegunDraw draw, Begin(request, out, stop));
+  return Run(draw, stop);
 }
 
 absl::StatusOr<v1::State> DecodeFrameworkState(const v1::FrameworkState& state) {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "kernels/dispatch/expansion.h"
+#include "kernels/generator/generator.h"
 #include "tensorand/v1/service.pb.h"
 
 namespace tensorand::local {
@@ -50,12 +50,32 @@ absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label);
 absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source,
                                 const StopToken& stop = {});
 
-// The same from `state`, which is moved past the draw unless it is refused.
+// A request's parts, as Generator::Begin takes them. `out` has no memory yet.
+struct Draw {
+  TensorSpec tensor;
+  PlanOptions options;
+  Selection selection;
+  Destination out;
+};
+absl::StatusOr<Draw> Read(const v1::DrawRequest& request);
+
+// These move `from` past the draw, unless it is refused. The request's own seed is not read.
+absl::StatusOr<BegunDraw> Begin(Generator& from, const v1::DrawRequest& request, const Buffer& out,
+                                const StopToken& stop = {});
+absl::StatusOr<v1::Recipe> Reserve(Generator& from, const v1::TensorSpec& tensor,
+                                   const v1::Source& source, const StopToken& stop = {});
 absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
                                    const v1::Source& source, const StopToken& stop = {});
 
 // Runs on the delivery's device, or else on the buffer's. The buffer must be exactly as large as
-// the selected bytes from `start_byte` on.
+// the selected bytes.
+absl::StatusOr<BegunDraw> Begin(const v1::ExpandRequest& request, const Buffer& out,
+                                const StopToken& stop = {});
+
+v1::TensorInfo InfoOf(const BegunDraw& draw);
+absl::StatusOr<v1::TensorInfo> Run(BegunDraw& draw, const StopToken& stop = {});
+
+// Begins and runs.
 absl::StatusOr<v1::TensorInfo> Expand(const v1::ExpandRequest& request, const Buffer& out,
                                       const StopToken& stop = {});
 

@@ -38,31 +38,36 @@ absl::StatusOr<Fill> Fill::Create(const Recipe& recipe, const Selection& selecti
                                   const Destination& out, const StopToken& stop) {
   const DefaultFloatEnvironment arithmetic;
   const TensorSpec& tensor = recipe.tensor;
-  TENSORAND_ASSIGN_OR_RETURN(Region region, Region::Resolve(tensor.shape, selection));
-  TENSORAND_ASSIGN_OR_RETURN(const auto bytes, BytesUsed(region.shape(), tensor.dtype, out));
+  absl::StatusOr<Region> region =
+      Region::Resolve(tensor.shape, selection, out.strides ? Layout::kRowMajor : out.layout);
+  TENSORAND_RETURN_IF_ERROR(region.status());
+  Fill fill;
+  TENSORAND_ASSIGN_OR_RETURN(fill.bytes_, BytesUsed(region->shape(), tensor.dtype, out));
 
-  std::optional<Runs> places;
-  const auto layout = out.strides ? LayoutOf(region.shape(), *out.strides) : Layout::kRowMajor;
+  const auto layout = out.strides ? LayoutOf(region->shape(), *out.strides) : Layout::kRowMajor;
   if (layout && layout != Layout::kRowMajor && recipe.start.stream == StreamId{}) {
-    TENSORAND_ASSIGN_OR_RETURN(region, Region::Resolve(tensor.shape, selection, *layout));
+    TENSORAND_ASSIGN_OR_RETURN(*region, Region::Resolve(tensor.shape, selection, *layout));
   } else if (out.strides && layout != Layout::kRowMajor) {
-    places = PlacesOf(region.shape(), *out.strides).InScalars(SizeOf(tensor.dtype));
+    const Runs places = PlacesOf(region->shape(), *out.strides);
+    fill.places_ = std::make_unique<Runs>(places.InScalars(SizeOf(tensor.dtype)));
   }
 
   Device& cpu = ThisProcess().cpu();
   Device& home = out.device != nullptr ? *out.device : cpu;
-  TENSORAND_ASSIGN_OR_RETURN(
-      Expansion expansion,
-      Expansion::Create(BuiltinRegistry(), recipe, std::move(region), {home, cpu}, stop));
-  Fill fill(std::move(expansion), home, bytes, out.queue);
-  fill.places_ = places;
+  const Target target{out.run_on != nullptr ? *out.run_on : home, cpu, out.allow_fallback};
+  absl::StatusOr<Expansion> expansion =
+      Expansion::Create(BuiltinRegistry(), recipe, *std::move(region), target, stop);
+  TENSORAND_RETURN_IF_ERROR(expansion.status());
+  fill.expansion_ = std::make_unique<Expansion>(*std::move(expansion));
+  fill.home_ = &home;
+  fill.queue_ = out.queue;
   return fill;
 }
 
 absl::Status Fill::Run(const StopToken& stop) {
   const DefaultFloatEnvironment arithmetic;
   const auto write = [&](std::span<std::byte> dense) {
-    return ExpandOnto(*home_, expansion_, 0, dense, {stop, queue_});
+    return ExpandOnto(*home_, *expansion_, 0, dense, {stop, queue_});
   };
   if (!places_) return write(bytes_);
   if (home_->memory() == nullptr) return ScatterOnHost(*places_, stop);
@@ -74,12 +79,12 @@ absl::Status Fill::ScatterOnHost(const Runs& places, const StopToken& stop) {
   constexpr uint64_t kPieceBytes = uint64_t{4} << 20;
   const uint64_t total = places.count * places.length;
   TENSORAND_ASSIGN_OR_RETURN(const HostBuffer piece,
-                             expansion_.device().AllocateHost(std::min(total, kPieceBytes)));
+                             expansion_->device().AllocateHost(std::min(total, kPieceBytes)));
   for (uint64_t first = 0; first < total; first += kPieceBytes) {
     const uint64_t end = std::min(total, first + kPieceBytes);
     TENSORAND_RETURN_IF_ERROR(stop.Check());
     TENSORAND_RETURN_IF_ERROR(
-        expansion_.Read(static_cast<int64_t>(first), {piece.get(), end - first}, stop));
+        expansion_->Read(static_cast<int64_t>(first), {piece.get(), end - first}, stop));
     for (uint64_t at = first, run = first / places.length; at < end; ++run) {
       const uint64_t within = at - run * places.length;
       const uint64_t size = std::min(places.length - within, end - at);

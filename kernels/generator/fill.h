@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -12,11 +13,14 @@ namespace tensorand {
 // The caller's memory.
 struct Destination {
   std::span<std::byte> bytes;
-  // In elements, for each dimension of what is selected. Without them the tensor is row-major, and
+  // In elements, for each dimension of what is selected. Without them the tensor has `layout`, and
   // `bytes` must be exactly as large as it is.
   std::optional<Shape> strides;
-  Device* device = nullptr;  // that the memory belongs to, and that does the work; null for the CPU
-  void* queue = nullptr;     // on which a GPU's work is ordered; it is not waited for
+  Layout layout = Layout::kRowMajor;
+  Device* device = nullptr;    // that the memory belongs to; null for the CPU
+  void* queue = nullptr;       // on which a GPU's work is ordered; it is not waited for
+  Device* run_on = nullptr;    // null for the memory's own device
+  bool allow_fallback = true;  // to the CPU, with the same bytes
 };
 
 // The writing of a recipe's values, each at its own index. All that could refuse it has been
@@ -27,19 +31,21 @@ class Fill {
   static absl::StatusOr<Fill> Create(const Recipe& recipe, const Selection& selection,
                                      const Destination& out, const StopToken& stop = {});
 
+  const Expansion& expansion() const { return *expansion_; }
+
   absl::Status Run(const StopToken& stop = {});
 
  private:
-  Fill(Expansion expansion, const Device& home, std::span<std::byte> bytes, void* queue)
-      : expansion_(std::move(expansion)), home_(&home), bytes_(bytes), queue_(queue) {}
+  Fill() = default;
 
   absl::Status ScatterOnHost(const Runs& places, const StopToken& stop);
 
-  Expansion expansion_;
-  const Device* home_;
+  // The large parts are on the heap, because a short draw would be spent moving them.
+  std::unique_ptr<Expansion> expansion_;
+  const Device* home_ = nullptr;
   std::span<std::byte> bytes_;
-  void* queue_;
-  std::optional<Runs> places_;  // of the bytes, where the kernel cannot write them there itself
+  void* queue_ = nullptr;
+  std::unique_ptr<Runs> places_;  // of the bytes, where the kernel cannot write them there itself
 };
 
 }  // namespace tensorand

@@ -7,23 +7,24 @@
 #include "kernels/base/float_environment.h"
 #include "kernels/builtin.h"
 #include "kernels/generator/strides.h"
+#include "kernels/selection/operand_checks.h"
 
 namespace tensorand {
 namespace {
 
 // Makes a whole tensor that is not row-major into the draw that the stream's library would make.
-absl::Status FitToStrides(Recipe& recipe, Shape& strides) {
+// Returns the new order of its dimensions, or none if they stay.
+absl::StatusOr<std::vector<size_t>> FitToStrides(Recipe& recipe, const Shape& strides) {
   TensorSpec& tensor = recipe.tensor;
   const std::string& stream = recipe.start.stream.name;
+  if (recipe.start.stream == StreamId{}) return std::vector<size_t>();
   TENSORAND_ASSIGN_OR_RETURN(const int64_t span, CheckedSpan(tensor.shape, strides));
-  if (recipe.start.stream == StreamId{} || LayoutOf(tensor.shape, strides) == Layout::kRowMajor) {
-    return absl::OkStatus();
-  }
+  if (LayoutOf(tensor.shape, strides) == Layout::kRowMajor) return std::vector<size_t>();
   const auto refuse = [&](std::string_view what) {
     return InvalidField("out", stream, " cannot fill ", what, "; use a row-major tensor");
   };
   if (!stream.starts_with("torch-")) return refuse("a tensor with these strides");
-  const std::vector<size_t> order = OrderInMemory(tensor.shape, strides);
+  std::vector<size_t> order = OrderInMemory(tensor.shape, strides);
   const bool permuted = !std::ranges::is_sorted(order);
   if (permuted && tensor.diagonal) return refuse("a transposed tensor with a diagonal");
   if (permuted && !tensor.operands.empty()) return refuse("a transposed tensor from tensors");
@@ -39,10 +40,16 @@ absl::Status FitToStrides(Recipe& recipe, Shape& strides) {
     return refuse("a tensor with gaps over more than 2 GiB");
   }
   tensor.shape = Permuted(tensor.shape, order);
-  strides = Permuted(strides, order);
   tensor.noncontiguous =
       stream == "torch-cpu" && std::holds_alternative<Normal>(tensor.distribution);
-  return absl::OkStatus();
+  return order;
+}
+
+Box Permuted(Box box, const std::vector<size_t>& order) {
+  box.ranges.resize(order.size());
+  Box permuted;
+  for (const size_t dimension : order) permuted.ranges.push_back(box.ranges[dimension]);
+  return permuted;
 }
 
 }  // namespace
@@ -54,16 +61,20 @@ absl::Status Generator::MovePast(const Recipe& recipe, const StopToken& stop) {
 }
 
 absl::StatusOr<Recipe> Generator::Reserve(const TensorSpec& tensor, const PlanOptions& options,
-                                          const StopToken& stop) {
+                                          const StopToken& stop, const Shape* whole_strides) {
   const DefaultFloatEnvironment arithmetic;
   TENSORAND_ASSIGN_OR_RETURN(Recipe recipe, BuiltinRegistry().Plan(state_, tensor, options));
+  if (whole_strides != nullptr) {
+    TENSORAND_RETURN_IF_ERROR(FitToStrides(recipe, *whole_strides).status());
+  }
+  TENSORAND_RETURN_IF_ERROR(CheckWholeOperands(recipe.tensor, stop));
   TENSORAND_RETURN_IF_ERROR(MovePast(recipe, stop));
   return recipe;
 }
 
 absl::StatusOr<BegunDraw> Generator::Begin(const TensorSpec& tensor, const PlanOptions& options,
                                            const Selection& selection, Destination out,
-                                           const StopToken& stop) {
+                                           const StopToken& stop, const Shape* whole_strides) {
   const DefaultFloatEnvironment arithmetic;
   if (out.device != nullptr && out.device->IsCapturing(out.queue)) {
     return FieldError(absl::StatusCode::kFailedPrecondition, "out",
@@ -71,10 +82,17 @@ absl::StatusOr<BegunDraw> Generator::Begin(const TensorSpec& tensor, const PlanO
                       "values; draw before each replay, or expand a recipe to repeat them");
   }
   TENSORAND_ASSIGN_OR_RETURN(Recipe recipe, BuiltinRegistry().Plan(state_, tensor, options));
-  if (out.strides && std::holds_alternative<All>(selection)) {
-    TENSORAND_RETURN_IF_ERROR(FitToStrides(recipe, *out.strides));
+  std::optional<Selection> reordered;
+  if (out.strides && (whole_strides != nullptr || std::holds_alternative<All>(selection))) {
+    const Shape& whole = whole_strides != nullptr ? *whole_strides : *out.strides;
+    TENSORAND_ASSIGN_OR_RETURN(const auto order, FitToStrides(recipe, whole));
+    if (!order.empty() && order.size() == out.strides->size()) {
+      out.strides = Permuted(*out.strides, order);
+      if (const Box* box = std::get_if<Box>(&selection)) reordered = Permuted(*box, order);
+    }
   }
-  TENSORAND_ASSIGN_OR_RETURN(Fill fill, Fill::Create(recipe, selection, out, stop));
+  TENSORAND_ASSIGN_OR_RETURN(Fill fill,
+                             Fill::Create(recipe, reordered ? *reordered : selection, out, stop));
   TENSORAND_RETURN_IF_ERROR(MovePast(recipe, stop));
   return BegunDraw{std::move(recipe), std::move(fill)};
 }

@@ -2,8 +2,9 @@
 //
 //   Generator generator(*BuiltinRegistry().Seed("torch-cuda:a100", 42));
 //   std::array<float, 4> noise;
-//   auto draw = generator.Begin({Normal{}, {4}}, {}, All{},
-//   {std::as_writable_bytes(std::span(noise))}); absl::Status status = draw->fill.Run();
+//   Destination out{std::as_writable_bytes(std::span(noise))};
+//   auto draw = generator.Begin({Normal{}, {4}}, {}, All{}, out);
+//   absl::Status status = draw->fill.Run();
 #pragma once
 
 #include <utility>
@@ -21,6 +22,10 @@ struct BegunDraw {
 
 // A call that is refused or stopped leaves the state as it was. One thread may use it at a time,
 // but a Fill is on its own, so no lock need be held while one runs.
+//
+// On `native` a value belongs to its index, whatever the whole tensor's strides. PyTorch fills a
+// tensor in the order of its memory, so on its streams the recipe has the shape in that order.
+// Other libraries make only row-major tensors, so their streams refuse the rest.
 class Generator {
  public:
   // `state` must have passed Registry::Validate.
@@ -28,16 +33,15 @@ class Generator {
 
   const State& state() const { return state_; }
 
+  // Without `whole_strides`, the tensor is row-major.
   absl::StatusOr<Recipe> Reserve(const TensorSpec& tensor, const PlanOptions& options,
-                                 const StopToken& stop = {});
+                                 const StopToken& stop = {}, const Shape* whole_strides = nullptr);
 
-  // Reserves a draw that is sure to fit `out`. On `native` a value belongs to its index, whatever
-  // the strides. PyTorch fills a tensor in the order of its memory, so on its streams the recipe
-  // has the shape in that order. Other libraries make only row-major tensors, so their streams
-  // refuse the rest. A selection is always a part of the row-major tensor.
+  // Reserves a draw that is sure to fit `out`. Without `whole_strides`, a selection is a part of
+  // the row-major tensor. With them, it must be all or a box, and `out` must have strides.
   absl::StatusOr<BegunDraw> Begin(const TensorSpec& tensor, const PlanOptions& options,
                                   const Selection& selection, Destination out,
-                                  const StopToken& stop = {});
+                                  const StopToken& stop = {}, const Shape* whole_strides = nullptr);
 
  private:
   absl::Status MovePast(const Recipe& recipe, const StopToken& stop);

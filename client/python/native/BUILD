@@ -13,15 +13,14 @@ binary(
             ["gpu_dropout.cc"],
         ),
     ),
+    copts = ["-fvisibility=hidden"],
     linkopts = ["-Wl,--version-script=$(location exports.lds)"],
     linkshared = True,
     deps = [
         "exports.lds",
         "//client/local",
-        "//kernels:builtin",
-        "//kernels/base:float_environment",
         "//kernels/resident:cuda_ipc",
         "//proto:examples",
-        "//proto:translate",
+        "@env//:nanobind",
     ] + if_cuda(["//kernels/backends/cuda:dropout"]),
 )

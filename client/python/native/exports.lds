@@ -1,4 +1,4 @@
 {
-  global: TensorandPython*; PyInit__kernels;
+  global: PyInit__kernels;
   local: *;
 };

@@ -1,6 +1,6 @@
-#include "client/python/native/gpu_dropout.h"
+// Expands the recipe of one of native's masks in the forms that a model needs on a GPU.
 
-#include "client/python/native/plain_call.h"
+#include "client/python/native/casters.h"
 #include "kernels/backends/cuda/dropout.h"
 #include "kernels/base/float_environment.h"
 #include "kernels/generator/this_process.h"
@@ -8,62 +8,40 @@
 namespace tensorand::python {
 namespace {
 
-int ReadAddress(PyObject* number, void** address) {
-  *address = PyLong_AsVoidPtr(number);
-  return PyErr_Occurred() == nullptr ? 1 : 0;
+// NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives its addresses as numbers
+void* At(uintptr_t address) { return reinterpret_cast<void*>(address); }
+
+native::MaskDraw DrawOf(const Recipe& recipe, int gpu, uintptr_t queue) {
+  return {gpu, At(queue), recipe.start.seed, recipe.start.position.offset,
+          std::get<Dropout>(recipe.tensor.distribution).p};
 }
 
-int ReadSizes(PyObject* tuple, Shape* sizes) { return ReadShape(tuple, *sizes) ? 1 : 0; }
-
-int ReadDraw(PyObject* tuple, native::MaskDraw* draw) {
-  return PyArg_ParseTuple(tuple, "iO&KKd", &draw->gpu, ReadAddress, &draw->queue, &draw->seed,
-                          &draw->offset, &draw->p);
-}
-
-PyObject* Answer(const absl::StatusOr<bool>& drawn) {
-  return drawn.ok() ? PyBool_FromLong(*drawn ? 1 : 0) : Raise(drawn.status());
-}
-
-PyObject* CanDropOn(PyObject* /*module*/, PyObject* gpu) {
-  const auto ordinal = static_cast<int>(PyLong_AsLong(gpu));
-  return Answer(ThisProcess().Find({std::string(kGpuKind), ordinal}, "device").ok());
-}
-
-PyObject* ApplyDropout(PyObject* /*module*/, PyObject* arguments) {
-  native::MaskDraw draw;
-  native::DropoutTensors tensors;
-  int dtype = 0;
-  if (PyArg_ParseTuple(arguments, "O&(iO&O&O&O&O&)", ReadDraw, &draw, &dtype, ReadSizes,
-                       &tensors.shape, ReadSizes, &tensors.strides, ReadAddress, &tensors.in,
-                       ReadAddress, &tensors.out, ReadAddress, &tensors.mask) == 0) {
-    return nullptr;
-  }
-  tensors.dtype = static_cast<DType>(dtype);
+absl::StatusOr<bool> ApplyDropout(const Recipe& recipe, int gpu, uintptr_t queue, uint8_t dtype,
+                                  Shape strides, uintptr_t in, uintptr_t out, uintptr_t mask) {
   const DefaultFloatEnvironment arithmetic;
-  return Answer(native::ApplyDropout(draw, tensors));
+  return native::ApplyDropout(DrawOf(recipe, gpu, queue),
+                              {static_cast<DType>(dtype), recipe.tensor.shape, std::move(strides),
+                               At(in), At(out), At(mask)});
 }
 
-PyObject* DrawAttentionBits(PyObject* /*module*/, PyObject* arguments) {
-  native::MaskDraw draw;
-  native::AttentionBits bits;
-  int causal = 0;
-  if (PyArg_ParseTuple(arguments, "O&(KKKpO&)", ReadDraw, &draw, &bits.heads, &bits.queries,
-                       &bits.keys, &causal, ReadAddress, &bits.words) == 0) {
-    return nullptr;
-  }
-  bits.causal = causal != 0;
+// The recipe's shape is [batch, heads, queries, keys].
+absl::Status DrawAttentionBits(const Recipe& recipe, int gpu, uintptr_t queue, bool causal,
+                               uintptr_t words) {
   const DefaultFloatEnvironment arithmetic;
-  return Answer(native::DrawAttentionBits(draw, bits));
+  const auto size = [&](size_t i) { return static_cast<uint64_t>(recipe.tensor.shape.at(i)); };
+  return native::DrawAttentionBits(DrawOf(recipe, gpu, queue),
+                                   {size(0) * size(1), size(2), size(3), causal, At(words)})
+      .status();
 }
 
 }  // namespace
 
-int AddGpuDropout(PyObject* module) {
-  static std::array functions = {
-      PyMethodDef{"can_drop_on", CanDropOn, METH_O, nullptr},
-      PyMethodDef{"apply_dropout", ApplyDropout, METH_VARARGS, nullptr},
-      PyMethodDef{"draw_attention_bits", DrawAttentionBits, METH_VARARGS, nullptr}, PyMethodDef{}};
-  return PyModule_AddFunctions(module, functions.data());
+void AddGpuDropout(nb::module_& module) {
+  module.def("can_drop_on", [](int gpu) {
+    return ThisProcess().Find({std::string(kGpuKind), gpu}, "device").ok();
+  });
+  module.def("apply_dropout", ApplyDropout);
+  module.def("draw_attention_bits", DrawAttentionBits);
 }
 
 }  // namespace tensorand::python

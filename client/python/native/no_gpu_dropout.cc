@@ -1,11 +1,9 @@
-#include "client/python/native/gpu_dropout.h"
+#include "client/python/native/module.h"
 
 namespace tensorand::python {
 
-int AddGpuDropout(PyObject* module) {
-  const auto never = +[](PyObject* /*module*/, PyObject* /*gpu*/) { return PyBool_FromLong(0); };
-  static std::array functions = {PyMethodDef{"can_drop_on", never, METH_O, nullptr}, PyMethodDef{}};
-  return PyModule_AddFunctions(module, functions.data());
+void AddGpuDropout(nb::module_& module) {
+  module.def("can_drop_on", [](int /*gpu*/) { return false; });
 }
 
 }  // namespace tensorand::python

@@ -1,9 +1,10 @@
-#include "client/python/native/word_feed.h"
-
+#include <array>
 #include <optional>
 
 #include "absl/log/absl_check.h"
 #include "client/local/local.h"
+#include "client/python/native/casters.h"
+#include "kernels/base/errors.h"
 
 namespace tensorand::python {
 namespace {
@@ -21,28 +22,25 @@ struct BitSource {
 // its own lock, without the GIL.
 class WordFeed {
  public:
-  PyObject* Seek(PyObject* const* arguments) {
+  absl::Status Seek(const v1::Recipe& recipe, int64_t word, int64_t spare) {
     v1::ExpandRequest request;
-    if (!Parse(arguments[0], *request.mutable_recipe())) return nullptr;
+    *request.mutable_recipe() = recipe;
     v1::TensorInfo unused;
-    absl::StatusOr<Expansion> expansion = local::Prepare(request, kCpuKind, unused);
-    if (!expansion.ok()) return Raise(expansion.status());
-    expansion_.emplace(*std::move(expansion));
-    read_ = PyLong_AsLongLong(arguments[1]);
+    TENSORAND_ASSIGN_OR_RETURN(Expansion expansion, local::Prepare(request, kCpuKind, unused));
+    expansion_.emplace(std::move(expansion));
+    read_ = word;
     next_ = words_.size();
-    spare_ = PyLong_AsLongLong(arguments[2]);
-    Py_RETURN_NONE;
+    spare_ = spare;
+    return absl::OkStatus();
   }
 
-  PyObject* Tell(PyObject* const* /*arguments*/) {
-    return Py_BuildValue("ll", read_ - static_cast<int64_t>(words_.size() - next_), spare_);
+  std::tuple<int64_t, int64_t> Tell() const {
+    return {read_ - static_cast<int64_t>(words_.size() - next_), spare_};
   }
 
-  PyObject* Serve(PyObject* const* arguments) {
-    auto* source = static_cast<BitSource*>(PyCapsule_GetPointer(arguments[0], "BitGenerator"));
-    if (source == nullptr) return nullptr;
-    *source = {this, NextWord, NextHalf, NextFraction, NextWord};
-    Py_RETURN_NONE;
+  void Serve(const nb::capsule& source) {
+    *static_cast<BitSource*>(source.data("BitGenerator")) = {this, NextWord, NextHalf, NextFraction,
+                                                             NextWord};
   }
 
  private:
@@ -82,12 +80,12 @@ class WordFeed {
 
 }  // namespace
 
-int AddWordFeed(PyObject* module) {
-  using Type = Wrapped<WordFeed>;
-  static std::array methods = {Type::Define<&WordFeed::Seek, 3>("seek"),
-                               Type::Define<&WordFeed::Tell, 0>("tell"),
-                               Type::Define<&WordFeed::Serve, 1>("serve"), PyMethodDef{}};
-  return Type::AddType(module, "tensorand._kernels.WordFeed", methods.data());
+void AddWordFeed(nb::module_& module) {
+  nb::class_<WordFeed>(module, "WordFeed")
+      .def(nb::init<>())
+      .def("seek", &WordFeed::Seek)
+      .def("tell", &WordFeed::Tell)
+      .def("serve", &WordFeed::Serve);
 }
 
 }  // namespace tensorand::python

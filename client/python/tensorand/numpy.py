@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import tensorand
-from tensorand._core import _arguments, _native
+from tensorand._core import _arguments
 from tensorand._core._errors import FailedPreconditionError, RepeatWarning
+from tensorand._core._native import kernels
 from tensorand._core._values import Recipe
 from tensorand._local._workers import ANY_PROCESS, OneDrawer
 
@@ -80,7 +81,7 @@ class BitGenerator(np.random.BitGenerator, OneDrawer):
         self._server = None if isinstance(source, tensorand.Generator) else source
         self._lock = _Lock()
         self._lock.owner = weakref.ref(self)
-        self._feed = _native.extension().WordFeed()
+        self._feed = kernels.WordFeed()
         self._go_to(recipe, 0, -1, 0)
         self._feed.serve(self.capsule)
 
@@ -91,7 +92,7 @@ class BitGenerator(np.random.BitGenerator, OneDrawer):
         self._own()
         self._lock.__class__ = _Lock
         with self._lock:
-            self._feed.seek(message.SerializeToString(), word, half)
+            self._feed.seek(message, word, half)
             self._recipe = recipe
             self._children = np.random.SeedSequence(entropy, n_children_spawned=spawned)
 

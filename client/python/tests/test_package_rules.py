@@ -18,8 +18,7 @@ OTHER_LIBRARIES = {"_asdict", "_at_fork_reinit", "_fields", "_getframe", "_name"
 }
 
 TO_CONVERT = {
-    *("_core/_storage.py", "_interop/_pytorch.py", "_local/_quick.py", "torch/_attention.py"),
-    *("torch/_call.py", "torch/_card.py", "torch/_fused_attention.py", "torch/_operators.py"),
+    *("torch/_attention.py", "torch/_fused_attention.py", "torch/_operators.py"),
 }
 
 

@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorand._core import _arguments, _dlpack, _layouts, _native
+from tensorand._core import _arguments, _dlpack, _layouts
 from tensorand._core._errors import ResourceExhaustedError
 from tensorand._core._values import Recipe
 from tensorand.v1 import tensor_pb2
@@ -50,10 +50,9 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     @functools.cached_property
     def info(self) -> TensorInfo:
         """A Generator's plainest draws leave their recipe unwritten until it is asked for."""
-        if "_drawn" not in vars(self):
+        if "_recipe" not in vars(self):
             raise AttributeError("info: only the array that a draw returned has it")
-        recipe = tensor_pb2.Recipe.FromString(_native.extension().recipe_of(vars(self)["_drawn"]))
-        return TensorInfo(Recipe.from_proto(recipe), "cpu", "", ())
+        return TensorInfo(Recipe.from_proto(vars(self)["_recipe"].to_proto()), "cpu", "", ())
 
     def __dlpack__(self, /, **options: Any) -> Any:
         return _dlpack.export(self, **options)

@@ -30,7 +30,9 @@ def check_readable(name: str, value: Any, depth: int = 0) -> None:
             for item in value:
                 check_readable(name, item, depth + 1)
     elif isinstance(value, getattr(sys.modules["torch"], "Tensor", ())):
+        from tensorand.torch._compat import LOCAL_TENSOR
+
         try:
-            check_storage(name, getattr(value, "_local_tensor", value))
+            check_storage(name, getattr(value, LOCAL_TENSOR, value))
         except RuntimeError:
             return  # It has no strides or no storage, so PyTorch will refuse to convert it.

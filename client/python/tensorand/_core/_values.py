@@ -11,8 +11,9 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 from google.protobuf import json_format
 
-from tensorand._core import _arguments, _native, _numpy_states, _seeds
+from tensorand._core import _arguments, _numpy_states, _seeds
 from tensorand._core._errors import InvalidArgumentError
+from tensorand._core._native import kernels
 from tensorand._core._storage import check_readable
 from tensorand.v1 import service_pb2, tensor_pb2
 
@@ -102,7 +103,7 @@ class State(_Value[tensor_pb2.State]):
         )
         # Only the kernels can read these; the rest need no more than the remote client.
         if own.seed_words or (_seeds.stream_name(stream) == "jax" and own.seed >= 2**32):
-            state = _native.seeded(own)
+            state = kernels.seeded(own)
         else:
             state = tensor_pb2.State(
                 format_version=1, stream=own.stream, seed=own.seed, offset=own.offset
@@ -116,11 +117,11 @@ class State(_Value[tensor_pb2.State]):
     @staticmethod
     def from_framework(data: Any, stream: str) -> State:
         """From what `torch.get_rng_state()` or `torch.cuda.get_rng_state()` returns. No server."""
-        return State.from_proto(_native.decode_framework_state(framework_state(data, stream)))
+        return State.from_proto(kernels.decode_framework_state(framework_state(data, stream)))
 
     def to_framework(self) -> bytes:
         """The bytes of the tensor that `torch.set_rng_state()` takes. No server."""
-        return _native.encode_framework_state(self.to_proto()).data
+        return kernels.encode_framework_state(self.to_proto()).data
 
     def to_torch(self) -> Any:
         """That tensor itself, for `torch.set_rng_state()` or `torch.cuda.set_rng_state()`."""
@@ -164,7 +165,7 @@ class State(_Value[tensor_pb2.State]):
         return jax.random.wrap_key_data(words, impl="threefry2x32")
 
     def _require_stream(self, *names: str) -> str:
-        name = _native.check_state(self.to_proto()).stream.partition("@")[0]
+        name = kernels.as_stored(self.to_proto()).stream.partition("@")[0]
         if name not in names:
             raise InvalidArgumentError(f"stream: is {name}, not {' or '.join(names)}")
         return name

@@ -2,20 +2,50 @@
 
 from __future__ import annotations
 
+import functools
 import gc
+import importlib
 import sys
 import weakref
 from collections.abc import Sequence
 from typing import Any
 
+from tensorand._core import _native
 from tensorand._core._arrays import Array, Form
 from tensorand._core._selections import Coo, Csr
 from tensorand._core._storage import check_storage
 from tensorand._interop._base import Foreign, Memory
 from tensorand._interop._dtensor_block import block_of
 
-SHARD_MARKS = frozenset({"_is_flat_param", "_fsdp_flattened", "ds_shape"})
 _flat_parameters: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+
+@functools.cache
+def _compat() -> Any:
+    """It imports PyTorch, so it waits for the first tensor."""
+    return importlib.import_module("tensorand.torch._compat")
+
+
+def memory_of(tensor: Any) -> _native.Memory:
+    """Of a plain tensor on a CPU or a GPU. The kernels check that its storage is large enough."""
+    address, size = tensor.data_ptr(), tensor.untyped_storage().nbytes()
+    size = max(size - tensor.storage_offset() * tensor.itemsize, 0) if address else 0
+    size, strides = (
+        (min(size, tensor.nbytes), None) if tensor.is_contiguous() else (size, tensor.stride())
+    )
+    if not tensor.is_cuda:
+        return address, size, -1, 0, strides
+    gpu = tensor.get_device()
+    return address, size, gpu, _compat().current_raw_stream(gpu), strides
+
+
+def _is_flat_parameter(tensor: Any) -> bool:
+    return hasattr(tensor, _compat().IS_FLAT_PARAMETER)
+
+
+def shard_marks() -> frozenset[str]:
+    """The attributes, one of which a parameter has if it may be an unlabelled shard."""
+    return frozenset({_compat().IS_FLAT_PARAMETER, _compat().IS_FLATTENED, "ds_shape"})
 
 
 def _shape_before_flattening(parameter: Any) -> Any:
@@ -23,9 +53,9 @@ def _shape_before_flattening(parameter: Any) -> Any:
     for search in (False, True):
         if search:
             found = (one for one in gc.get_objects() if type(one) is type(parameter))
-            _flat_parameters.update({id(o): o for o in found if hasattr(o, "_is_flat_param")})
+            _flat_parameters.update({id(one): one for one in found if _is_flat_parameter(one)})
         for flat in _flat_parameters.values():
-            for member, shape in zip(flat._params or (), flat._shapes, strict=False):
+            for member, shape in _compat().members_of(flat):
                 if member is parameter:
                     return shape
     return None
@@ -33,9 +63,9 @@ def _shape_before_flattening(parameter: Any) -> Any:
 
 def _is_unlabelled_shard(tensor: Any) -> bool:
     """Whether it is one rank's part of a parameter, and does not say which."""
-    if hasattr(tensor, "_is_flat_param"):
+    if _is_flat_parameter(tensor):
         return True
-    if getattr(tensor, "_fsdp_flattened", False) and tensor.ndim == 1:
+    if getattr(tensor, _compat().IS_FLATTENED, False) and tensor.ndim == 1:
         return bool(_shape_before_flattening(tensor) != tensor.shape)
     return bool(getattr(tensor, "ds_shape", tensor.shape) != tensor.shape)  # DeepSpeed's
 
@@ -49,7 +79,7 @@ class Torch(Foreign):
             raise self.refuse("a tensor on the meta device has no place for values")
         if tensor.is_nested or tensor.is_quantized:
             raise self.refuse("a nested or quantized tensor has no one shape and dtype")
-        if self.torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        if _compat().is_transformed(tensor):
             raise self.refuse("a tensor inside torch.func's transforms stands for others")
         if self.torch.nn.parameter.is_lazy(tensor):
             raise self.refuse("a lazy module's parameter has no shape until the module has run")
@@ -79,7 +109,7 @@ class Torch(Foreign):
         if tensor.is_conj() or tensor.is_neg():
             raise self.refuse("a conjugated or negated view cannot be filled")
         wraps = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-        if wraps or tensor._is_zerotensor() or torch._is_functional_tensor(tensor):
+        if wraps or _compat().is_zero_tensor(tensor) or _compat().is_functional(tensor):
             raise self.refuse(f"this {type(tensor).__name__} has no memory of its own")
         check_storage(self.name, tensor)
 

@@ -7,20 +7,21 @@ import os
 import threading
 import weakref
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from tensorand._core import _arguments, _native, _seeds
+from tensorand._core import _arguments, _seeds
 from tensorand._core._arrays import Array
 from tensorand._core._errors import InvalidArgumentError, RepeatWarning
+from tensorand._core._native import kernels
 from tensorand._core._values import Recipe, State
-from tensorand._local import _quick
-from tensorand._local._draw import LocalDraw, reservation
+from tensorand._local import _plain_calls
+from tensorand._local._draw import LocalDraw
 from tensorand._local._workers import OneDrawer
 from tensorand._requests import _specs, _strided
 from tensorand._requests._draws import Draws
 from tensorand._requests._specs import Spec
-from tensorand.v1 import service_pb2, tensor_pb2
+from tensorand.v1 import tensor_pb2
 
 _INHERITED = (
     "generator: it came from another process, so every worker that has it would draw the same "
@@ -32,64 +33,65 @@ _living: weakref.WeakSet[LocalDraws] = weakref.WeakSet()
 
 
 class LocalDraws(Draws[Array]):
-    """The state is in `_cursor`, which whoever holds `_lock` pauses before changing it."""
+    """The state is in `_generator`. A draw that its limit stops asks `_lift_limit`."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._cursor = _quick.cursor()
+        self._generator, self._arrays = kernels.Generator(), _plain_calls.arrays()
         _living.add(self)
 
     def draw(self, spec: Spec) -> Any:
         """Makes a draw from `tensorand.spec`."""
         _specs.checked(spec).check_not_captured()
-        draw = LocalDraw(self._fitted(spec))
-        if draw.needs_rehearsal and not draw.reservation.source.HasField("own_seed"):
-            draw.rehearse(self._stream())
-        return draw.result(draw.fill(self._reserve(draw.reservation)))
+        stream = self._stream_of(spec)
+        draw = LocalDraw(_strided.for_stream(spec, stream), stream)
+        if spec.request.source.HasField("own_seed"):
+            return draw.result(draw.fill(kernels.plan(draw.request.tensor, draw.request.source)))
+        wanted = kernels.Spec.of_request(draw.request, stream)
+        begun = self._move(self._generator.begin, wanted, draw.memory)
+        begun.run()
+        return draw.result(begun.info)
 
     def reserve(self, spec: Spec) -> Recipe:
         """Moves the state as the draw would, and returns only its recipe."""
         _specs.checked(spec).require_plain("reserve")
-        request = _native.apply_examples(self._fitted(spec).request)
-        return Recipe.from_proto(self._reserve(reservation(request)))
+        stream = self._stream_of(spec)
+        request = kernels.apply_examples(_strided.for_stream(spec, stream).request)
+        if request.source.HasField("own_seed"):
+            return Recipe.from_proto(kernels.plan(request.tensor, request.source))
+        wanted = kernels.Spec.of_request(request, stream)
+        return Recipe.from_proto(self._move(self._generator.reserve, wanted).to_proto())
 
     def _draw(self, spec: Spec) -> Any:
         return self.draw(spec)
 
-    def _saved(self) -> tensor_pb2.State:
-        return tensor_pb2.State.FromString(self._cursor.saved())
-
     def _stream(self) -> str:
-        return self._saved().stream
+        return self._generator.state().stream
 
-    def _fitted(self, spec: Spec) -> Spec:
-        if spec.strided is None:
-            return spec
+    def _stream_of(self, spec: Spec) -> str:
         source = spec.request.source
-        has_own = source.HasField("own_seed")
-        return _strided.for_stream(spec, source.own_seed.stream if has_own else self._stream())
-
-    def _reserve(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
-        if request.source.HasField("index"):
+        if source.HasField("index"):
             raise InvalidArgumentError("index: a Generator has only one state")
-        if request.request_id:
+        if spec.request.request_id:
             raise InvalidArgumentError("request_id: a Generator remembers no requests")
-        if request.source.HasField("own_seed"):
-            return _native.plan(request)
-        with self._lock:
-            self._cursor.pause()  # If this draw fails, the next one comes here too, and resumes it.
-            return self._advance(request)
+        return source.own_seed.stream if source.HasField("own_seed") else self._stream()
+
+    def _move(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        while (result := step(*arguments)) is None:
+            with self._lock:
+                self._lift_limit()
+        return result
 
     @abstractmethod
-    def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe: ...
+    def _lift_limit(self) -> None: ...
 
     def _after_fork(self) -> None:
         self._lock = threading.Lock()  # The thread that held the old one is not here.
-        self._cursor.pause()
+        self._generator.after_fork()
 
 
 for _field in tensor_pb2.TensorSpec.DESCRIPTOR.oneofs_by_name["distribution"].fields:
-    setattr(LocalDraws, _field.name, _quick.first(getattr(Draws, _field.name)))
+    setattr(LocalDraws, _field.name, _plain_calls.read_by_kernels(getattr(Draws, _field.name)))
 
 
 class Generator(LocalDraws, OneDrawer):
@@ -113,24 +115,24 @@ class Generator(LocalDraws, OneDrawer):
             first = seed
         else:
             chosen = _seeds.from_entropy(stream) if seed is None else seed
-            first = State.from_proto(_native.seeded(_specs.own_seed(chosen, stream, None, None)))
+            first = State.from_proto(kernels.seeded(_specs.own_seed(chosen, stream, None, None)))
         super().__init__()
         self.state = first
 
     @property
     def state(self) -> State:
-        return State.from_proto(self._saved())
+        return State.from_proto(self._generator.state())
 
     @state.setter
     def state(self, state: State) -> None:
-        checked = _native.check_state(State._unwrap("state", state))
-        with self._lock:
-            self._cursor.resume(checked.SerializeToString(), _NO_END)
-            self._own()
+        self._generator.set_state(State._unwrap("state", state))
+        self._own()
+        self._generator.limit = _NO_END
 
     def fork(self, label: str | int) -> Generator:
         """A generator fixed by this one's seed and the label alone."""
-        child = Generator(State.from_proto(_native.fork(self._saved(), _arguments.label(label))))
+        first = kernels.fork(self._generator.state(), _arguments.label(label))
+        child = Generator(State.from_proto(first))
         child._born_at = child._position()
         return child
 
@@ -144,18 +146,16 @@ class Generator(LocalDraws, OneDrawer):
         """On the jax stream, those of `jax.random.split(key, num)`."""
         return [self.fold_in(i) for i in range(_arguments.integer("num", num, range(2**20 + 1)))]
 
-    def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
+    def _lift_limit(self) -> None:
         if not self._may_draw():
             raise RepeatWarning(_INHERITED)
-        recipe, after = _native.reserve(request, self._saved())
-        self._cursor.resume(after.SerializeToString(), _NO_END)
-        return recipe
+        self._generator.limit = _NO_END
 
     def _position(self) -> object:
-        return self._cursor.saved()
+        return self._generator.state()
 
     def _divert(self) -> None:
-        self._cursor.pause()
+        self._generator.limit = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.state,), self._pickle()

@@ -8,9 +8,8 @@ from concurrent import futures
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tensorand._core import _native
 from tensorand._local._generator import LocalDraws
-from tensorand.v1 import service_pb2, tensor_pb2
+from tensorand.v1 import service_pb2
 
 if TYPE_CHECKING:
     from tensorand._remote._client import Client
@@ -56,14 +55,14 @@ class BlockGenerator(LocalDraws):
     def discard(self) -> None:
         """Skips the blocks at hand, so that the next draw follows what other clients have done."""
         with self._lock:
-            self._cursor.pause()
+            self._generator.limit = None
             if self._ahead is not None:
                 futures.wait([self._ahead])  # It must not take positions after this returns.
             self._end = self._ahead = None
 
     def _after_change(self) -> None:
         with self._lock:
-            self._cursor.pause()  # The next draw then comes to _block_end.
+            self._generator.limit = None  # The next draw then comes to _block_end.
             self._may_be_outdated = self._end is not None or self._ahead is not None
 
     def _block_end(self) -> int:
@@ -85,29 +84,27 @@ class BlockGenerator(LocalDraws):
             block = ahead.result()
         else:
             block = self._source.fetch(max(least_size, self._size))
-        self._cursor.resume(block.start.SerializeToString(), 0)
+        self._generator.limit = None
+        self._generator.set_state(block.start)
         self._end, self._stamp = block.end_offset, block.stamp
         self._ahead = self._ahead or self._source.fetch_ahead(self._size)
         return block.end_offset
 
     def _stream(self) -> str:
         with self._lock:
-            self._block_end()
+            self._generator.limit = self._block_end()
             return super()._stream()
 
-    def _advance(self, request: service_pb2.ReserveRequest) -> tensor_pb2.Recipe:
+    def _lift_limit(self) -> None:
+        wanted = self._generator.wanted
+        # Another thread may have taken a block meanwhile.
         end = self._block_end()
-        while True:
-            before = self._saved()
-            recipe, after = _native.reserve(request, before)
-            if after.offset <= end:
-                self._cursor.resume(after.SerializeToString(), end)
-                return recipe
-            end = self._take_block(after.offset - before.offset)
+        is_short = self._generator.offset + wanted > end
+        self._generator.limit = self._take_block(wanted) if is_short else end
 
     def _after_fork(self) -> None:
         super()._after_fork()
-        self._end = self._ahead = None
+        self._generator.limit = self._end = self._ahead = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BlockGenerator, (self._source, self._size)

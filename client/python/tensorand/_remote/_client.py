@@ -6,9 +6,10 @@ import copy
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tensorand._core import _arguments, _native
+from tensorand._core import _arguments
 from tensorand._core._arrays import Array, Form
 from tensorand._core._errors import Error, InvalidArgumentError
+from tensorand._core._native import kernels
 from tensorand._core._values import Recipe
 from tensorand._local._draw import LocalDraw, reservation
 from tensorand._remote import _chunks, _credentials, _settings
@@ -183,11 +184,11 @@ class _Calls(StateCalls):
 
     async def _make_locally(self, spec: Spec, call: Call) -> Any:
         draw = LocalDraw(spec)
-        request = draw.reservation
+        request = draw.reservation()
         self._address(request, call)
         recipe: tensor_pb2.Recipe
         if request.source.HasField("own_seed"):
-            recipe = _native.plan(request)
+            recipe = kernels.plan(request.tensor, request.source)
         else:
             if draw.needs_rehearsal:
                 draw.rehearse(await self._stream_of(request.source))

@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tensorand._core import _arguments, _arrays, _dlpack, _native, _selections
+from tensorand._core import _arguments, _arrays, _dlpack, _selections
 from tensorand._core._arrays import Array, Form, TensorInfo
 from tensorand._core._errors import Error, FailedPreconditionError
+from tensorand._core._native import kernels
 from tensorand._remote._call import Call
 from tensorand._remote._connection import Connection
 from tensorand._remote._transfer import Transfer
@@ -26,7 +27,7 @@ class MappedTensor:
     It stays mapped until this object and every tensor made from it have gone.
     """
 
-    def __init__(self, mapping: _native.GpuMapping, form: Form) -> None:
+    def __init__(self, mapping: kernels.GpuMapping, form: Form) -> None:
         self._gpu = mapping.gpu
         # Only ever a label for the address: reading it on the CPU would fault.
         self._label = form.view(_arrays.bytes_at(mapping.address, form.size_bytes, mapping))
@@ -75,7 +76,7 @@ class Held:
         self._whole = tuple(reply.info.shape)
         self._dropped = spec.dropped
         self._form = Form.of(reply.info, spec.dropped)
-        self._mappings: weakref.WeakSet[_native.GpuMapping] = weakref.WeakSet()
+        self._mappings: weakref.WeakSet[kernels.GpuMapping] = weakref.WeakSet()
         self.handle: str = reply.handle
         self.device: str = reply.device
         self.shape: tuple[int, ...] = self._form.shape
@@ -120,7 +121,7 @@ class Held:
         mapping = next(iter(self._mappings), None)
         if mapping is None:
             request = service_pb2.ExportHeldRequest(**self._names)
-            mapping = _native.GpuMapping(await self._call().ask("ExportHeld", request))
+            mapping = kernels.GpuMapping.of(await self._call().ask("ExportHeld", request))
             self._mappings.add(mapping)
         return MappedTensor(mapping, self._form)
 

@@ -53,10 +53,10 @@ class Destination:
         gpu = self._memory.gpu if self._memory else None
         return "cpu" if gpu is None else f"gpu:{gpu}"
 
-    def buffer(self) -> _native.Buffer:
+    def memory(self) -> _native.Memory:
         memory = self._memory or Memory(self.bytes.ctypes.data)
-        size = self._form.size_bytes
-        return _native.Buffer(memory.address, size, self.device.encode(), memory.cuda_stream)
+        gpu = -1 if memory.gpu is None else memory.gpu
+        return memory.address, self._form.size_bytes, gpu, memory.cuda_stream, None
 
     def result(self, info: tensor_pb2.TensorInfo) -> Any:
         _strided.check_stream(self._spec, info.recipe)

@@ -6,8 +6,9 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from tensorand._core import _arguments, _native
+from tensorand._core import _arguments
 from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
+from tensorand._core._native import kernels
 from tensorand._requests import _parameters
 from tensorand.v1 import service_pb2, tensor_pb2
 
@@ -21,16 +22,17 @@ def _is_large(tensor: tensor_pb2.TensorSpec) -> bool:
 def cut(tensor: tensor_pb2.TensorSpec, selection: tensor_pb2.Selection) -> None:
     """Leaves what the selection needs. A client without the kernels sends everything."""
     if _is_large(tensor) and tensor.shape and selection.WhichOneof("part"):
-        request = service_pb2.DrawRequest(tensor=tensor, delivery={"selection": selection})
         with contextlib.suppress(FailedPreconditionError):
-            tensor.CopyFrom(_native.cut_operands(request))
+            tensor.CopyFrom(kernels.cut_operands(tensor, selection))
 
 
 def pin(tensor: tensor_pb2.TensorSpec) -> None:
     """Leaves only digests, which are enough for a reservation."""
     if _is_large(tensor) and tensor.shape:
         with contextlib.suppress(FailedPreconditionError):
-            tensor.CopyFrom(_native.measure(service_pb2.DrawRequest(tensor=tensor)).recipe.tensor)
+            tensor.CopyFrom(
+                kernels.measure(service_pb2.DrawRequest(tensor=tensor), "").recipe.tensor
+            )
 
 
 def restore(source: tensor_pb2.TensorSpec, recipe: tensor_pb2.Recipe) -> None:

@@ -9,13 +9,11 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
-from tensorand._core import _native
-from tensorand._core._errors import OutOfRangeError
+from tensorand._core._native import kernels
 from tensorand._core._warnings import warn
 from tensorand.torch._call import Call
-from tensorand.torch._card import card_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.v1 import tensor_pb2
+from tensorand.torch._fill import reserve
 
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 _PLAIN_CLASSES = frozenset([Tensor, torch.nn.Parameter])
@@ -26,7 +24,7 @@ _WIDEST = 128
 def _fused_on(device: torch.device) -> ModuleType | None:
     if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
         return None
-    if not _native.extension().can_drop_on(device.index):
+    if not kernels.can_drop_on(device.index):
         return None
     try:
         from tensorand.torch import _fused_attention
@@ -75,23 +73,12 @@ def _mask_fits(mask: Tensor, q: Tensor, shape: tuple[int, ...]) -> bool:
     )
 
 
-def _expand_bits(recipe: tensor_pb2.Recipe, kept: Tensor, causal: bool) -> None:
-    batch, heads, queries, keys = recipe.tensor.shape
-    gpu = kept.get_device()
-    draw = gpu, torch._C._cuda_getCurrentRawStream(gpu), recipe.seed, recipe.offset
-    operands = batch * heads, queries, keys, causal, kept.data_ptr()
-    if not _native.extension().draw_attention_bits((*draw, recipe.tensor.dropout.p), operands):
-        raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
-
-
 def _draw_bits(call: Call, kept: Tensor, shape: tuple[int, ...], p: float, causal: bool) -> None:
     """The draw that dropout would make for the attention weights."""
-    if (card := card_of(kept)) is not None and card.is_native:
-        operands = shape[0] * shape[1], *shape[2:], causal, kept.data_ptr()
-        if card.draw_mask(_native.extension().draw_attention_bits, p, operands):
-            return
-    spec = tensor_pb2.TensorSpec(shape=shape, dtype=tensor_pb2.DTYPE_BOOL, dropout={"p": p})
-    _expand_bits(call.reserve(spec), kept, causal)
+    mask = torch.empty(shape, dtype=torch.bool, device="meta")
+    recipe, gpu = reserve(call, mask, {"dropout": {"p": p}}), kept.get_device()
+    queue = torch._C._cuda_getCurrentRawStream(gpu)
+    kernels.draw_attention_bits(recipe, gpu, queue, causal, kept.data_ptr())
 
 
 def attend(

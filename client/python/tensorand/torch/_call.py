@@ -11,10 +11,10 @@ import torch
 
 from tensorand._core._errors import InvalidArgumentError
 from tensorand._core._warnings import warn
+from tensorand.torch._compat import address_of
 from tensorand.torch._errors import CannotServeError, UnservedError, UnservedWarning
 from tensorand.torch._session import Session
-from tensorand.torch._sources import Source
-from tensorand.v1 import tensor_pb2
+from tensorand.torch._sources import Source, Step, recipe_of
 
 lock = threading.RLock()
 
@@ -32,7 +32,7 @@ class Call(NamedTuple):
         """The generator, and whether the other kind of device shares its position."""
         default: Any = self.source.default_generator(self.device)
         generator: Any = self.generator or default
-        is_default = generator is default or generator._cdata == default._cdata
+        is_default = generator is default or address_of(generator) == address_of(default)
         return generator, is_default and self.source.name == self.session.shared_stream
 
     def draw_with(self, kernel: Callable[[], Any]) -> Any:
@@ -53,23 +53,16 @@ class Call(NamedTuple):
             self.session.trace.write(self.operator, None)
         return self.draw_with(kernel) if is_own else kernel()
 
-    def draw_quickly(
-        self, distribution: str, parameters: dict[str, Any], out: torch.Tensor
-    ) -> bool:
-        if self.session.trace is not None:
-            return False
-        with lock:
-            return self.source.draw_quickly(distribution, parameters, out, *self._position())
-
-    def reserve(self, tensor: tensor_pb2.TensorSpec) -> tensor_pb2.Recipe:
+    def move(self, step: Step) -> Any:
+        """Takes the step from this call's position, and moves that."""
         try:
             with lock:
-                recipe = self.source.reserve(tensor, *self._position())
+                result = self.source.move(step, *self._position())
         except InvalidArgumentError as error:
-            raise CannotServeError(str(error)) from None
+            raise CannotServeError(str(error).removeprefix("out: ")) from None
         if self.session.trace is not None:
-            self.session.trace.write(self.operator, recipe)
-        return recipe
+            self.session.trace.write(self.operator, recipe_of(result).to_proto())
+        return result
 
 
 def _after_fork() -> None:

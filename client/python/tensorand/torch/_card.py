@@ -6,6 +6,7 @@ does in a few flat functions what the general way does in layers, and declines a
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -13,27 +14,31 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand._core import _native
-from tensorand.torch import _call, _positions
-from tensorand.torch._fill import DTYPES, is_shard
+from tensorand._core._native import kernels
+from tensorand.torch import _call, _compat, _positions
+from tensorand.torch._call import Call
+from tensorand.torch._fill import DTYPES, expand, is_shard
+from tensorand.torch._operators import SERVED
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._sources import Counter
 
 Kernel = Callable[..., Any]
 
 _DTYPES = frozenset([torch.float16, torch.bfloat16, torch.float32])
+_BOOL = DTYPES[torch.bool]
 _PROBE_SIZES = (2**22, 2**22 + 2, 2**22 + 1)  # each is read in packs of another size
 
 
 class Card:
-    """One GPU's default generator, on a counter-based stream of this process."""
+    """Dropout from one GPU's default generator, on a counter-based stream of this process."""
 
-    def __init__(self, source: Counter, gpu: int, shared: bool) -> None:
-        self.is_own = source.is_own(torch.device("cuda", gpu))
-        self.is_native = source.name == "native" and _native.extension().can_drop_on(gpu)
+    def __init__(self, session: Session, source: Counter, gpu: int) -> None:
+        self.gpu, self.generator = gpu, torch.cuda.default_generators[gpu]
+        self.call = Call(session, source, "native_dropout", torch.device("cuda", gpu), None)
+        self.is_own = source.is_own(self.call.device)
+        self.is_native = source.name == "native" and kernels.can_drop_on(gpu)
         self.agrees: dict[torch.dtype, bool] = {}  # whether PyTorch's dropout is the stream's
-        self.generator = torch.cuda.default_generators[gpu]
-        self._gpu, self._shared = gpu, shared
+        self._shared = source.name == session.shared_stream
 
     def draw_with(self, kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
         """Runs a kernel of PyTorch's own."""
@@ -42,23 +47,36 @@ class Card:
                 _positions.catch_up(self.generator)
             return kernel(*args, **kwargs)
 
-    def draw_mask(self, kernel: Kernel, p: float, operands: tuple[Any, ...]) -> bool:
-        """Runs a kernel of native/gpu_dropout.cc, or does nothing and returns False."""
-        stream, generator = torch._C._cuda_getCurrentRawStream(self._gpu), self.generator
-        with _call.lock:
-            count = _positions.read_gpu_count(generator, self._shared)
-            if not kernel((self._gpu, stream, generator.initial_seed(), count, p), operands):
-                return False
-            generator.set_offset((count + 1) * _positions.BLOCK_WORDS)
-        return True
+    def foresee(self, kernel: Kernel, *args: Any) -> tuple[Tensor, int]:
+        """The mask that a dropout would give, and the offset after it."""
+        start = self.generator.get_offset()
+        try:
+            return kernel(*args)[1], self.generator.get_offset()
+        finally:
+            self.generator.set_offset(start)
+
+    def drop(self, x: Tensor, p: float) -> tuple[Tensor, Tensor]:
+        """On `native`, in one kernel where that can take the tensor."""
+        spec = kernels.Spec.of(
+            kernels.DISTRIBUTIONS["dropout"], {"p": p}, x.shape, _BOOL, None, None
+        )
+        recipe = self.call.move(lambda generator: generator.reserve(spec))
+        out, mask = torch.empty_like(x), torch.empty_like(x, dtype=torch.bool)
+        strides = out.stride()
+        dense = x if x.stride() == strides else out.copy_(x)
+        place = self.gpu, _compat.current_raw_stream(self.gpu), DTYPES[x.dtype], strides
+        if not kernels.apply_dropout(
+            recipe, *place, dense.data_ptr(), out.data_ptr(), mask.data_ptr()
+        ):
+            expand(recipe, mask)
+            out.copy_(torch.ops.aten.native_dropout_backward(dense, mask, 1 / (1 - p)))
+        return out, mask
 
 
 @functools.cache
 def _card_in(session: Session, gpu: int) -> Card | None:
     source = session.sources.get("cuda")
-    if gpu < 0 or session.trace is not None or not isinstance(source, Counter):
-        return None
-    return Card(source, gpu, source.name == session.shared_stream)
+    return Card(session, source, gpu) if gpu >= 0 and isinstance(source, Counter) else None
 
 
 forget_cards = _card_in.cache_clear
@@ -68,23 +86,21 @@ def card_of(tensor: Tensor) -> Card | None:
     """None where the general way must draw, or refuse to."""
     for session in sessions[-1:]:
         card = _card_in(session, tensor.get_device())
-        if card is not None and not torch._C._cuda_isCurrentStreamCapturing():
+        if card is not None and not _compat.is_capturing():
             return card
     return None
 
 
-def _agrees(card: Card, own: Kernel, ours: Kernel, like: Tensor) -> bool:
+def _agrees(card: Card, own: Kernel, like: Tensor) -> bool:
     """A later PyTorch may lay its masks out otherwise than the release that the stream pins."""
-
-    def tried(kernel: Kernel, size: int) -> tuple[Tensor, int]:
-        start = card.generator.get_offset()
-        try:
-            return kernel(like.new_ones(size), 0.5, True)[1], card.generator.get_offset()
-        finally:
-            card.generator.set_offset(start)
-
-    pairs = ((tried(own, size), tried(ours, size)) for size in _PROBE_SIZES)
-    return all(one[1] == other[1] and torch.equal(one[0], other[0]) for one, other in pairs)
+    untraced = copy.copy(card.call.session)
+    untraced.trace = None
+    ours = functools.partial(SERVED["native_dropout"], card.call._replace(session=untraced))
+    for size in _PROBE_SIZES:
+        one, other = (card.foresee(each, like.new_ones(size), 0.5, True) for each in (own, ours))
+        if one[1] != other[1] or not torch.equal(one[0], other[0]):
+            return False
+    return True
 
 
 def short_dropout(general: Kernel) -> Kernel:
@@ -92,24 +108,19 @@ def short_dropout(general: Kernel) -> Kernel:
     own = torch.library.get_kernel(torch.ops.aten.native_dropout.default, "CUDA").call_boxed
 
     def kernel(keys: Any, x: Tensor, p: float, train: bool | None) -> Any:
-        with torch._C.DisableTorchFunction():
+        with _compat.DisableTorchFunction():
             is_usual = train and 0 < p < 1 and (dtype := x.dtype) in _DTYPES and not is_shard()
-            card = card_of(x) if is_usual else None
+            card = card_of(x) if is_usual and x.numel() else None
+            if card is not None and card.is_native:
+                return card.drop(x, p)
             if card is not None and card.is_own:
                 if dtype not in card.agrees:
-                    both = functools.partial(own, keys), functools.partial(general, keys)
-                    card.agrees[dtype] = card.draw_with(_agrees, card, *both, x)
+                    its_own = functools.partial(own, keys)
+                    card.agrees[dtype] = card.draw_with(_agrees, card, its_own, x)
                 if card.agrees[dtype]:
+                    if card.call.session.trace is not None:  # Only our kernel knows the recipe.
+                        card.draw_with(card.foresee, general, keys, x, p, train)
                     return card.draw_with(own, keys, x, p, train)
-            elif card is not None and card.is_native:
-                out, mask = torch.empty_like(x), torch.empty_like(x, dtype=torch.bool)
-                strides = out.stride()
-                dense = x if x.stride() == strides else out.copy_(x)
-                addresses = dense.data_ptr(), out.data_ptr(), mask.data_ptr()
-                operands = DTYPES[dtype], x.shape, strides, *addresses
-                if card.draw_mask(_native.extension().apply_dropout, p, operands):
-                    return out, mask
-                del out, mask, dense
         return general(keys, x, p, train)
 
     return kernel

@@ -11,10 +11,14 @@ from typing import Any
 
 import torch
 
-from tensorand._core import _layouts, _native
+from tensorand._core import _layouts
+from tensorand._core._native import kernels
+from tensorand._core._storage import check_storage
+from tensorand._interop._pytorch import memory_of
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
-from tensorand.v1 import service_pb2, tensor_pb2
+from tensorand.torch._sources import first_of
+from tensorand.v1 import tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
 
@@ -72,51 +76,63 @@ def order_of(call: Call, whole: Whole) -> Sequence[int]:
     return _layouts.memory_order(whole.shape, whole.strides)
 
 
-def _check_memory(call: Call, tensor: torch.Tensor) -> None:
-    span = 1 + sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
-    if tensor.untyped_storage().nbytes() < (tensor.storage_offset() + span) * tensor.itemsize:
-        raise CannotServeError("its storage has been freed or shrunk")
-    if tensor.is_contiguous():
-        return
-    if _layouts.may_overlap(tensor.shape, tensor.stride()):
-        raise CannotServeError("some of its elements may share memory")
-    if call.source.name == "torch-cuda" and span > max(tensor.numel(), 2**31 // tensor.itemsize):
-        raise CannotServeError("it has gaps over more than 2 GiB")
+def _on_host(name: str, tensor: torch.Tensor) -> Any:
+    """A tensor of one element stands for a number, which every stream takes."""
+    check_storage(name, tensor)
+    unexpanded = tensor.detach()[tuple(slice(None if step else 1) for step in tensor.stride())]
+    if unexpanded.numel() == 1 and name != "weights":
+        return unexpanded.item()
+    wide = torch.float64 if tensor.is_floating_point() else torch.int64
+    return unexpanded.to("cpu", wide).contiguous().numpy()
 
 
-def reserve(
-    call: Call, tensor: torch.Tensor, distribution: Distribution, order: Sequence[int]
-) -> tensor_pb2.Recipe:
-    """The recipe's dimensions are the tensor's, in `order`."""
+def _spec(
+    tensor: torch.Tensor, distribution: Distribution, strides: Sequence[int] | None
+) -> kernels.Spec:
+    """`strides` are the whole tensor's, unless it is row-major."""
     if tensor.dtype not in DTYPES:
         raise CannotServeError(f"there are no kernels for {tensor.dtype}")
-    if tensor.numel():
-        _check_memory(call, tensor)
-    whole = whole_of(tensor)
-    fields: dict[str, Any] = distribution
-    spec = tensor_pb2.TensorSpec(
-        shape=[whole.shape[i] for i in order], dtype=DTYPES[tensor.dtype], **fields
+    ((name, given),) = distribution.items()
+    parameters = {
+        key: _on_host(key, value) if isinstance(value, torch.Tensor) else value
+        for key, value in given.items()
+    }
+    if "high_inclusive" in parameters:
+        parameters["high"] = parameters.pop("high_inclusive") + 1
+    shape, block = (
+        (whole_of(tensor).shape, _shard.whole.block) if _shard.whole else (tensor.shape, None)
     )
-    if call.source.name == "torch-cpu" and "normal" in distribution:
-        spec.noncontiguous = _layouts.recognise(whole.shape, whole.strides) != _ROW_MAJOR
-    return call.reserve(spec)
+    number = kernels.DISTRIBUTIONS[name]
+    return kernels.Spec.of(number, parameters, shape, DTYPES[tensor.dtype], strides, _box(block))
 
 
-_ROW_MAJOR = tensor_pb2.LAYOUT_ROW_MAJOR
+def _box(block: Sequence[range] | None) -> list[tuple[int, int]] | None:
+    return None if block is None else [(indices.start, indices.stop) for indices in block]
 
 
-def expand(recipe: tensor_pb2.Recipe, out: torch.Tensor, block: Sequence[range] | None) -> None:
-    if out.numel() == 0:
-        return
-    dense = out if out.is_contiguous() else out.new_empty(out.shape)
-    request = service_pb2.ExpandRequest(recipe=recipe)
-    for indices in block or ():
-        request.delivery.selection.box.ranges.add(start=indices.start, stop=indices.stop)
-    stream = torch.cuda.current_stream(out.device).cuda_stream if out.is_cuda else 0
-    device = str(out.device).encode()
-    _native.expand(request, _native.Buffer(dense.data_ptr(), dense.nbytes, device, stream))
-    if dense is not out:
-        out.copy_(dense)
+def _strides_in(order: Sequence[int], shape: Sequence[int]) -> list[int]:
+    strides = _layouts.strides([shape[i] for i in order], tensor_pb2.LAYOUT_ROW_MAJOR)
+    return [stride for _, stride in sorted(zip(order, strides, strict=True))]
+
+
+def reserve(call: Call, tensor: torch.Tensor, distribution: Distribution) -> kernels.Recipe:
+    """For a tensor that need have no memory. The recipe's dimensions are in `order_of`."""
+    spec = _spec(tensor, distribution, whole_of(tensor).strides)
+    recipe: kernels.Recipe = call.move(lambda generator: generator.reserve(spec))
+    return recipe
+
+
+def recipe_at(
+    stream: str, seed: int, offset: int, tensor: torch.Tensor, distribution: Distribution
+) -> kernels.Recipe:
+    """The same from a position of a counter-based stream. No generator moves."""
+    spec = _spec(tensor, distribution, tensor.stride())
+    recipe: kernels.Recipe = first_of(stream).at(seed, offset, b"").reserve(spec)
+    return recipe
+
+
+def expand(recipe: kernels.Recipe, out: torch.Tensor, block: Sequence[range] | None = None) -> None:
+    recipe.begin(memory_of(out), _box(block)).run()
 
 
 def fill(
@@ -125,22 +141,12 @@ def fill(
     distribution: Distribution,
     order: Sequence[int] | None = None,
 ) -> torch.Tensor:
-    ((name, parameters),) = distribution.items()
-    if order is None and tensor.is_contiguous() and not is_shard():
-        order, in_order = range(tensor.ndim), tensor
-    else:
-        order = order_of(call, whole_of(tensor)) if order is None else order
-        in_order = tensor.permute(tuple(order))
-    if not is_shard():
-        dense = in_order
-        if in_order is not tensor and not in_order.is_contiguous():
-            _check_memory(call, tensor)
-            dense = in_order.new_empty(in_order.shape)
-        if call.draw_quickly(name, parameters, dense):
-            if dense is not in_order:
-                in_order.copy_(dense)
-            return tensor
-        del dense
-    recipe, block = reserve(call, tensor, distribution, order), whole_of(tensor).block
-    expand(recipe, in_order, block and [block[i] for i in order])
+    """`order` has the dimensions, slowest first, if PyTorch does not take them as in memory."""
+    memory, strides = memory_of(tensor), None
+    if order is not None or _shard.whole is not None:
+        whole = whole_of(tensor)
+        strides = whole.strides if order is None else _strides_in(order, whole.shape)
+        memory = (*memory[:4], tensor.stride())
+    spec = _spec(tensor, distribution, strides)
+    call.move(lambda generator: generator.begin(spec, memory)).run()
     return tensor

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tensorand._core._native import kernels
 from tensorand.torch._compat import pytree
 from tensorand.torch._fill import expand
-from tensorand.v1 import tensor_pb2
 
 _MAKES_NOTHING = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
 _CONSTANTS = {"zeros", "ones", "full"}
@@ -87,7 +87,7 @@ class View:
 @dataclass(frozen=True)
 class Draw:
     target: View
-    recipe: tensor_pb2.Recipe
+    recipe: kernels.Recipe
     order: tuple[int, ...]
 
     overwrites = True
@@ -98,13 +98,9 @@ class Draw:
 
     def apply(self, _: Replay, out: Tensor, elements: range | None) -> None:
         if elements is None:
-            expand(self.recipe, out.permute(self.order), None)
+            expand(self.recipe, out.permute(self.order))
         else:
-            flat = tensor_pb2.Recipe()
-            flat.CopyFrom(self.recipe)
-            flat.ClearField("checksum")
-            flat.tensor.shape[:] = [self.target.size]
-            expand(flat, out, [elements])
+            expand(self.recipe.flattened(), out, [elements])
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def _describe(call: Call, tensor: Tensor, *arguments: Any) -> None:
         rows, samples = math.prod(tensor.shape[:-1]), arguments[0]
         distribution = {"threshold": {"samples": samples}}
         tensor = torch.empty((rows, max(samples, 0)), dtype=torch.float64, device="meta")
-    _fill.reserve(spare, tensor, distribution, _fill.order_of(call, _fill.whole_of(tensor)))
+    _fill.reserve(spare, tensor, distribution)
 
 
 def _replacement(name: str, kind: str) -> Kernel:

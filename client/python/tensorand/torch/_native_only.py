@@ -8,19 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand._requests import _operands, _parameters
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import DTYPES, expand, fill, is_shard
+from tensorand.torch._fill import DTYPES, fill, is_shard
 
 
 def _check_stream(call: Call) -> None:
     if call.source.name != "native":
         raise CannotServeError("only native has this operator")
-
-
-def _unexpanded(tensor: Tensor) -> Tensor:
-    return tensor[tuple(slice(1 if stride == 0 else None) for stride in tensor.stride())]
 
 
 def _draw(
@@ -29,14 +24,7 @@ def _draw(
     _check_stream(call)
     if is_shard() or dtype not in DTYPES:
         raise CannotServeError(f"it takes neither DTensors nor {dtype}")
-    given = {name: _unexpanded(tensor) for name, tensor in parameters.items()}
-    tensor = _parameters.to_proto(distribution, given)
-    tensor.shape[:], tensor.dtype = like.shape, DTYPES[dtype]
-    recipe = call.reserve(tensor)
-    _operands.restore(tensor, recipe)
-    result = like.new_empty(like.shape, dtype=dtype)
-    expand(recipe, result, None)
-    return result
+    return fill(call, like.new_empty(like.shape, dtype=dtype), {distribution: parameters})
 
 
 def _gamma(call: Call, concentration: Tensor) -> Tensor:

@@ -109,7 +109,7 @@ class Recorder(_compat.TorchDispatchMode):
         order = tuple(_fill.order_of(call, _fill.whole_of(args[0])))
         try:
             distribution = SCALAR_FILLS[name](target.dtype, *args[1:])
-            recipe = _fill.reserve(call, args[0], distribution, order)
+            recipe = _fill.reserve(call, args[0], distribution)
         except CannotServeError:
             return self._run_now(operator, args, kwargs)
         target.memory.writes.append(Draw(target, recipe, order))

@@ -6,27 +6,41 @@ import functools
 import hashlib
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from tensorand._core import _arguments, _native
+from tensorand._core import _arguments
 from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
-from tensorand._local import _quick
+from tensorand._core._native import kernels
 from tensorand._remote._client import Client
 from tensorand._requests import _specs
-from tensorand.torch import _positions
-from tensorand.v1 import service_pb2, tensor_pb2
+from tensorand.torch import _cpu_counts, _positions
+from tensorand.v1 import service_pb2
 
 _SERVED = ("native", "torch-cpu", "torch-cuda")
+
+Step = Callable[["kernels.Generator"], Any]  # reserves a recipe, or begins a draw
+
+
+def recipe_of(result: kernels.Recipe | kernels.Draw) -> kernels.Recipe:
+    return result.recipe if isinstance(result, kernels.Draw) else result
+
+
+@functools.cache
+def first_of(stream: str) -> kernels.Generator:
+    """It never moves; `at` makes others on its stream."""
+    first = kernels.Generator()
+    first.set_state(kernels.seeded(_specs.own_seed(0, stream, None, None)))
+    return first
 
 
 class Source(ABC):
     """`stream` is pinned, as in torch-cuda@2.11:108x2048, and `name` is its first word."""
 
     def __init__(self, stream: str) -> None:
-        self.first = _native.seeded(_specs.own_seed(0, stream, None, None))
-        self.stream = self.first.stream
+        self.stream = first_of(stream).state().stream
         self.name = self.stream.partition("@")[0]
         if self.name not in _SERVED:
             raise InvalidArgumentError(
@@ -44,25 +58,11 @@ class Source(ABC):
         """Moves `generator` past what the other kind of device has drawn."""
 
     @abstractmethod
-    def reserve(
-        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
-    ) -> tensor_pb2.Recipe:
-        """Moves `generator`. If `shared`, the other kind of device has this stream too."""
+    def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
+        """Takes the step from the position of `generator`, and moves that as far.
 
-    def draw_quickly(
-        self,
-        distribution: str,
-        parameters: dict[str, Any],
-        out: torch.Tensor,
-        generator: torch.Generator,
-        shared: bool,
-    ) -> bool:
-        """Reserves and fills a row-major tensor in one step, or does nothing and returns False."""
-        return False
-
-
-def _count(generator: torch.Generator, shared: bool) -> int:
-    return (_positions.read_shared_count if shared else _positions.read_count)(generator)
+        If `shared`, the other kind of device has this stream too.
+        """
 
 
 class _Twister(Source):
@@ -72,21 +72,14 @@ class _Twister(Source):
     def default_generator(self, device: torch.device) -> torch.Generator:
         return torch.default_generator
 
-    def reserve(
-        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
-    ) -> tensor_pb2.Recipe:
-        state = _positions.read_twister(generator, self.first)
-        recipe, after = _native.reserve(service_pb2.ReserveRequest(tensor=tensor), state)
+    def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
+        before = _positions.read_twister(generator)
+        ours = first_of(self.stream).at_framework_state(before)
+        result = step(ours)
+        after = ours.framework_state()
+        _cpu_counts.carry_over(before, after)
         _positions.write_twister(generator, after)
-        return recipe
-
-
-@functools.cache
-def _cursor_on(first: bytes) -> Any:
-    """Used only under the sessions' lock."""
-    cursor = _quick.cursor()
-    cursor.resume(first, 2**64 - 1)
-    return cursor
+        return result
 
 
 @functools.cache
@@ -100,29 +93,7 @@ def _geometry_of(device: torch.device) -> str:
 class Counter(Source):
     def __init__(self, stream: str) -> None:
         super().__init__(stream)
-        self._step = 4 if self.name == "torch-cuda" else 1
-        self._first_bytes = self.first.SerializeToString()
-
-    def draw_quickly(
-        self,
-        distribution: str,
-        parameters: dict[str, Any],
-        out: torch.Tensor,
-        generator: torch.Generator,
-        shared: bool,
-    ) -> bool:
-        cursor = _cursor_on(self._first_bytes)
-        target, count = _quick.torch_target(out), _count(generator, shared)
-        # Near a generator's end, the general way refuses before it writes.
-        if target is None or not _positions.has_room(generator, count + out.numel(), shared):
-            return False
-        cursor.seek(generator.initial_seed(), self._step * count)
-        if distribution == "randint":
-            parameters = {"low": parameters["low"], "high": parameters["high_inclusive"] + 1}
-        if not cursor.draw(_quick.NUMBERS[distribution], (), parameters, target):
-            return False
-        _positions.write_count(generator, cursor.offset() // self._step, shared)
-        return True
+        self._step = _positions.BLOCK_WORDS if self.name == "torch-cuda" else 1
 
     def is_own(self, device: torch.device) -> bool:
         return self.name == "torch-cuda" and self.stream.endswith(_geometry_of(device))
@@ -132,14 +103,12 @@ class Counter(Source):
         if shared and not torch.cuda.is_current_stream_capturing():
             _positions.catch_up(generator)
 
-    def reserve(
-        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
-    ) -> tensor_pb2.Recipe:
-        offset = self._step * _count(generator, shared)
-        state = _positions.state_at(self.first, generator.initial_seed(), offset)
-        recipe, after = _native.reserve(service_pb2.ReserveRequest(tensor=tensor), state)
-        _positions.write_count(generator, after.offset // self._step, shared)
-        return recipe
+    def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
+        offset = self._step * _positions.read_count(generator, shared)
+        ours = first_of(self.stream).at(generator.initial_seed(), offset, b"")
+        result = step(ours)
+        _positions.write_count(generator, ours.offset // self._step, shared)
+        return result
 
 
 class _Served(Source):
@@ -149,27 +118,27 @@ class _Served(Source):
         super().__init__(client.get_state().stream)
         self._client, self._run, self._named = client, run, named
 
-    def reserve(
-        self, tensor: tensor_pb2.TensorSpec, generator: torch.Generator, shared: bool
-    ) -> tensor_pb2.Recipe:
+    def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
         if not self._named and torch.distributed.is_available() and _has_other_ranks():
             raise FailedPreconditionError(
                 "run: ranks with one seed would get different numbers from the server; "
                 "give use() the same run= on each, and a new one for each job"
             )
-        count, request = _count(generator, shared), service_pb2.ReserveRequest(tensor=tensor)
+        # A rehearsal checks the step, and tells what it draws.
+        first = first_of(self.stream)
+        tensor = recipe_of(step(first.at(0, 0, b""))).tensor()
+        count = _positions.read_count(generator, shared)
         name = repr((self._run, generator.initial_seed(), count)).encode()
         digest = hashlib.sha256(name + tensor.SerializeToString(deterministic=True)).hexdigest()
-        draw = service_pb2.DrawRequest(
-            tensor=tensor, source=request.source, request_id=f"torch-{digest[:32]}"
-        )
-        recipe = self._client.reserve(_specs.Spec(draw, tensor.shape, draw.delivery.selection))
+        draw = service_pb2.DrawRequest(tensor=tensor, request_id=f"torch-{digest[:32]}")
+        spec = _specs.Spec(draw, tensor.shape, draw.delivery.selection)
+        recipe = self._client.reserve(spec).to_proto()
         _positions.write_count(generator, count + 1, shared)
         if recipe.stream != self.stream:
             raise FailedPreconditionError(
                 f"stream: the server's was changed from {self.stream} to {recipe.stream}"
             )
-        return recipe.to_proto()
+        return step(first.at(recipe.seed, recipe.offset, recipe.engine))
 
 
 def _has_other_ranks() -> bool:

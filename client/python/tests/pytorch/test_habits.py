@@ -158,9 +158,9 @@ def test_a_cards_own_kernels_go_on_from_where_the_cpu_stopped():
 def test_a_far_count_is_rounded_up_or_refused(monkeypatch):
     generator = torch.Generator()
     with pytest.raises(tensorand.OutOfRangeError, match="seed it again"):
-        _positions.write_count(generator, 2**31)
+        _positions.write_count(generator, 2**44)
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
-    for count in [2**power + more for power in (31, 32, 45, 60) for more in (-1, 0, 1, 12345)]:
+    for count in [2**power + more for power in (44, 45, 60) for more in (-1, 0, 1, 12345)]:
         _positions.write_count(generator, count, shared=True)
         assert count <= _positions.read_count(generator) <= count + (count >> 23)
 

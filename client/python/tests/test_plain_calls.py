@@ -1,4 +1,4 @@
-"""A Generator's short way gives what its general way gives, or leaves the call to it."""
+"""A Generator's call gives the same whether the kernels read its arguments or Python does."""
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -61,18 +61,69 @@ def test_both_ways_agree(stream):
             compare(name, (), {parameter: array})
 
 
-def test_a_plain_draw_takes_the_short_way_and_keeps_its_recipe():
+def test_a_plain_draw_needs_no_message_and_keeps_its_recipe():
     drawn = tensorand.Generator(3).normal(4)
     assert "info" not in vars(drawn)
     assert_same(tensorand.expand(pickle.loads(pickle.dumps(drawn)).info.recipe), drawn)
     assert drawn.ctypes.data % 64 == 0
 
 
-def test_an_array_takes_the_short_way_and_leaves_only_its_digest():
+def test_an_array_needs_no_message_and_leaves_only_its_digest():
     drawn = tensorand.Generator(3).poisson(rate=ROW)
     assert "info" not in vars(drawn)
     assert not drawn.info.recipe.to_proto().tensor.operands[0].HasField("data")
     assert_same(tensorand.expand(drawn.info.recipe, operands={"rate": ROW}), drawn)
+
+
+@pytest.mark.parametrize("stream", ["native", "torch-cpu", "torch-cuda:t4", "numpy"])
+def test_the_kernels_and_the_remote_client_have_the_same_rules_for_strides(torch, stream):
+    """The remote client must know them with no kernels, so Python states them too."""
+    views = [
+        lambda x: x,
+        lambda x: x.permute(2, 1, 0),
+        lambda x: x.permute(1, 0, 2),
+        lambda x: x[:, ::2],
+        lambda x: x[1:3, :1, 2:].transpose(0, 2),
+        lambda x: x[:1].expand(2, -1, -1),
+    ]
+    for view in views:
+        for name in ("uniform", "normal", "truncated_normal", "permutation"):
+            plain, read = (tensorand.Generator(3, stream) for _ in range(2))
+            one, other = (torch.zeros(4, 6, 20) for _ in range(2))
+            try:
+                read.draw(getattr(tensorand.spec, name)(out=view(other)))
+            except tensorand.InvalidArgumentError:
+                with pytest.raises(tensorand.InvalidArgumentError):
+                    getattr(plain, name)(out=view(one))
+            else:
+                getattr(plain, name)(out=view(one))
+            assert torch.equal(one, other)
+            assert plain.state == read.state
+
+
+def test_a_daemon_thread_may_be_drawing_at_exit(run_python):
+    run_python("""
+        import threading, tensorand
+        generator, started = tensorand.Generator(1), threading.Event()
+
+        def draw():
+            while True:
+                generator.normal(20_000)
+                started.set()
+
+        threading.Thread(target=draw, daemon=True).start()
+        started.wait()
+    """)
+
+
+def test_threads_wait_for_a_long_reservation():
+    sizes = [3_000_000, 5] * 4
+    generator, alone = (tensorand.Generator(3, "numpy") for _ in range(2))
+    with ThreadPoolExecutor(4) as pool:
+        starts = {x.info.recipe.to_proto().engine for x in pool.map(generator.normal, sizes)}
+    alone.normal(sum(sizes))
+    assert len(starts) == len(sizes)
+    assert generator.state == alone.state
 
 
 def test_threads_share_no_position():

@@ -1,0 +1,267 @@
+// Every local draw from Python: a Spec and a Generator begin a Draw, which is then run.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <memory>
+#include <vector>
+
+#include "absl/strings/str_replace.h"
+#include "client/local/local.h"
+#include "client/python/native/arguments.h"
+#include "client/python/native/casters.h"
+#include "client/python/native/shared_generator.h"
+#include "kernels/builtin.h"
+#include "proto/translate.h"
+
+namespace tensorand::python {
+namespace {
+
+struct Spec {
+  local::Draw draw;
+  std::optional<Shape> whole_strides;
+
+  const Shape* strides() const { return whole_strides ? &*whole_strides : nullptr; }
+};
+
+using Block = std::optional<std::vector<std::tuple<int64_t, int64_t>>>;
+
+const Distribution& Numbered(size_t number) {
+  static const auto* const kAll = new std::vector(EveryDistribution());
+  return kAll->at(number);
+}
+
+Selection SelectionOf(const Block& block) {
+  if (!block) return All{};
+  Box box;
+  for (const auto& [start, stop] : *block) box.ranges.push_back({start, stop});
+  return box;
+}
+
+template <typename Message, typename Value>
+Message Written(const Value& value) {
+  Message message;
+  ToProto(value, message);
+  return message;
+}
+
+absl::StatusOr<Spec> SpecOf(size_t distribution, const nb::dict& parameters, Shape shape,
+                            uint8_t dtype, std::optional<Shape> strides, const Block& block) {
+  Spec spec{{{Numbered(distribution), std::move(shape), static_cast<DType>(dtype)}},
+            std::move(strides)};
+  spec.draw.selection = SelectionOf(block);
+  if (Read({nb::tuple(), parameters, /*has_out=*/true, nb::dict()}, spec.draw.tensor)) return spec;
+  return InvalidField(Name(Numbered(distribution)), "cannot take these parameters");
+}
+
+absl::StatusOr<Spec> SpecOfRequest(v1::DrawRequest request, std::string_view stream) {
+  TENSORAND_ASSIGN_OR_RETURN(const v1::DType dtype, local::DTypeOn(stream, request.tensor()));
+  request.mutable_tensor()->set_dtype(dtype);
+  LongCall call;
+  if (!request.tensor().operands().empty()) call.Release();
+  TENSORAND_ASSIGN_OR_RETURN(local::Draw draw, local::Read(request));
+  return Spec{std::move(draw)};
+}
+
+absl::StatusOr<std::optional<BegunDraw>> Begin(SharedGenerator& from, const Spec& spec,
+                                               Destination out) {
+  return from.Move([&](Generator& generator, const StopToken& stop) {
+    const local::Draw& draw = spec.draw;
+    return generator.Begin(draw.tensor, draw.options, draw.selection, std::move(out), stop,
+                           spec.strides());
+  });
+}
+
+absl::Status RunFill(Fill& fill) {
+  // A shorter one is over before another thread could have used the GIL.
+  constexpr int64_t kLeastReleased = 1 << 14;
+  const Expansion& expansion = fill.expansion();
+  LongCall call;
+  if (expansion.device().memory() == nullptr && expansion.region().size() >= kLeastReleased)
+    call.Release();
+  return fill.Run(call.Token());
+}
+
+// The state has moved, so an exception carries the recipe, with which nothing is lost.
+nb::object Run(BegunDraw& draw) {
+  const absl::Status status = RunFill(draw.fill);
+  if (status.ok()) return nb::none();
+  Raise(status);
+  nb::python_error error;
+  Sdk().attr("note_recipe")(error.value(), Written<v1::Recipe>(draw.recipe));
+  error.restore();
+  return {};
+}
+
+// What the SDK's methods return, and how they name dtypes.
+struct Arrays {
+  nb::handle type;
+  nb::handle dtypes;   // a tuple of NumPy's, by number
+  nb::handle numbers;  // as in Call
+};
+
+// Null, with no exception, if there is no room.
+nb::object NewArray(const Arrays& arrays, const TensorSpec& tensor, Destination& out) {
+  constexpr int64_t kAlignment = 64;
+  constexpr int64_t kLeastForHugePages = 4 << 20;
+  constexpr int64_t kMostElements = int64_t{1} << 48;
+  if (!ValidateShape(tensor.shape).ok() || ElementCount(tensor.shape) > kMostElements) return {};
+  const int64_t size = ElementCount(tensor.shape) * SizeOf(tensor.dtype);
+  const nb::object memory = nb::steal(PyByteArray_FromStringAndSize(nullptr, size + kAlignment));
+  const nb::object shape = nb::steal(PyTuple_New(std::ssize(tensor.shape)));
+  nb::object array;
+  if (memory.is_valid() && shape.is_valid()) {
+    for (Py_ssize_t i = 0; i < std::ssize(tensor.shape); ++i)
+      PyTuple_SetItem(shape.ptr(), i, PyLong_FromLongLong(tensor.shape[i]));
+    auto* start = reinterpret_cast<std::byte*>(PyByteArray_AsString(memory.ptr()));
+    const uintptr_t skipped = -reinterpret_cast<uintptr_t>(start) % kAlignment;
+    out.bytes = {start + skipped, static_cast<size_t>(size)};
+    if (size >= kLeastForHugePages)
+      madvise(start - reinterpret_cast<uintptr_t>(start) % getpagesize(), size, MADV_HUGEPAGE);
+    PyObject* dtype = PyTuple_GetItem(arrays.dtypes.ptr(), static_cast<int>(tensor.dtype));
+    array = nb::steal(PyObject_CallFunctionObjArgs(arrays.type.ptr(), shape.ptr(), dtype,
+                                                   memory.ptr(), nb::int_(skipped).ptr(), nullptr));
+  }
+  if (!array.is_valid()) PyErr_Clear();
+  return array;
+}
+
+using Out = std::optional<std::tuple<Memory, Shape, uint8_t>>;
+
+// Makes the Spec of a method's plain arguments, and begins and runs it. None means that nothing has
+// changed: the SDK must read the arguments itself, or word their refusal, or lift the limit.
+nb::object Draw(SharedGenerator& from, const Arrays& arrays, size_t distribution,
+                const nb::tuple& positional, const nb::dict& keywords, Out out) {
+  Spec spec{{{Numbered(distribution)}}};
+  TensorSpec& tensor = spec.draw.tensor;
+  Destination destination;
+  if (out) {
+    if (!Read(std::move(std::get<Memory>(*out)), destination).ok()) return nb::none();
+    tensor.shape = std::move(std::get<Shape>(*out));
+    tensor.dtype = static_cast<DType>(std::get<uint8_t>(*out));
+  } else {
+    const Stream* stream = BuiltinRegistry().FindStream(from.state().stream).value();
+    tensor.dtype = stream->DefaultDType(tensor.distribution);
+  }
+  const Call call{positional, keywords, out.has_value(), arrays.numbers, arrays.type};
+  if (!Read(call, tensor)) return nb::none();
+  nb::object result = out ? nb::object(nb::bool_(true)) : NewArray(arrays, tensor, destination);
+  if (!result.is_valid()) return nb::none();
+
+  absl::StatusOr<std::optional<BegunDraw>> begun = Begin(from, spec, std::move(destination));
+  if (absl::IsCancelled(begun.status())) return Raise(begun.status());
+  if (!begun.ok() || !begun->has_value()) return nb::none();
+  BegunDraw& draw = begun->value();
+  if (!Run(draw).is_valid()) return {};
+  if (!out) {
+    static const nb::handle kName = PyUnicode_InternFromString("_recipe");
+    for (Operand& operand : draw.recipe.tensor.operands) operand.values.reset();
+    nb::setattr(result, kName, nb::cast(std::move(draw.recipe)));
+  }
+  return result;
+}
+
+absl::StatusOr<BegunDraw> BeginRecipe(const Recipe& recipe, Memory memory, const Block& block) {
+  Destination out;
+  TENSORAND_RETURN_IF_ERROR(Read(std::move(memory), out));
+  TENSORAND_ASSIGN_OR_RETURN(Fill fill,
+                             Fill::Create(recipe, SelectionOf(block), out, LongCall().Token()));
+  return BegunDraw{recipe, std::move(fill)};
+}
+
+absl::StatusOr<BegunDraw> BeginExpansion(const v1::ExpandRequest& request, Memory memory) {
+  Destination out;
+  TENSORAND_RETURN_IF_ERROR(Read(std::move(memory), out));
+  const std::string device = out.device != nullptr ? out.device->info().name.ToString() : "";
+  LongCall call;
+  if (!request.recipe().tensor().operands().empty()) call.Release();
+  return local::Begin(request, {out.bytes, device, out.queue}, call.Token());
+}
+
+absl::StatusOr<SharedGenerator> Checked(State state) {
+  TENSORAND_RETURN_IF_ERROR(BuiltinRegistry().Validate(state));
+  return SharedGenerator(std::move(state));
+}
+
+void AddValues(nb::module_& module) {
+  nb::dict numbers;
+  for (const Distribution& one : EveryDistribution())
+    numbers[absl::StrReplaceAll(Name(one), {{"-", "_"}}).c_str()] = one.index();
+  module.attr("DISTRIBUTIONS") = numbers;
+
+  nb::class_<Arrays>(module, "Arrays")
+      .def(nb::init<nb::handle, nb::handle, nb::handle>(), nb::keep_alive<1, 2>(),
+           nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>());
+  nb::class_<Spec>(module, "Spec")
+      .def_static("of", SpecOf, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+                  nb::arg().none())
+      .def_static("of_request", SpecOfRequest);
+  nb::class_<Recipe>(module, "Recipe")
+      .def_prop_ro("seed", [](const Recipe& self) { return self.start.seed; })
+      .def_prop_ro("offset", [](const Recipe& self) { return self.start.position.offset; })
+      .def("to_proto", Written<v1::Recipe, Recipe>)
+      .def("tensor", [](const Recipe& self) { return Written<v1::TensorSpec>(self.tensor); })
+      .def("flattened",
+           [](Recipe flat) {
+             flat.tensor.shape = {ElementCount(flat.tensor.shape)};
+             return flat;
+           })
+      .def("begin", BeginRecipe, nb::arg(), nb::arg().none());
+  nb::class_<BegunDraw>(module, "Draw")
+      .def_ro("recipe", &BegunDraw::recipe, nb::rv_policy::copy)
+      .def_prop_ro("info", local::InfoOf)
+      .def("run", Run);
+  module.def("begin_expansion", BeginExpansion);
+}
+
+}  // namespace
+
+void AddGenerator(nb::module_& module) {
+  AddValues(module);
+  using Self = SharedGenerator;
+  nb::class_<Self>(module, "Generator")
+      .def("__init__", [](Self* self) { std::construct_at(self, State{})->limit.reset(); })
+      .def_rw("limit", &Self::limit, nb::arg().none())
+      .def_prop_ro("wanted", &Self::wanted)
+      .def_prop_ro("offset", [](const Self& self) { return self.state().position.offset; })
+      .def("state", [](const Self& self) { return Written<v1::State>(self.state()); })
+      .def("set_state",
+           [](Self& self, const v1::State& message) -> absl::Status {
+             TENSORAND_ASSIGN_OR_RETURN(State state, FromProto(message, BuiltinRegistry()));
+             return self.Set(std::move(state));
+           })
+      .def("after_fork", &Self::AfterFork)
+      .def("at",
+           [](const Self& self, uint64_t seed, uint64_t offset, const nb::bytes& engine) {
+             return Checked({self.state().stream, seed, {offset, {engine.c_str(), engine.size()}}});
+           })
+      .def("at_framework_state",
+           [](const Self& self, const nb::bytes& data) -> absl::StatusOr<Self> {
+             const std::string stream = ToString(self.state().stream);
+             TENSORAND_ASSIGN_OR_RETURN(State state, BuiltinRegistry().DecodeFrameworkState(
+                                                         stream, {data.c_str(), data.size()}));
+             return Self(std::move(state));
+           })
+      .def("framework_state",
+           [](const Self& self) -> absl::StatusOr<nb::bytearray> {
+             TENSORAND_ASSIGN_OR_RETURN(const std::string data,
+                                        BuiltinRegistry().EncodeFrameworkState(self.state()));
+             return nb::bytearray(data.data(), data.size());
+           })
+      .def("reserve",
+           [](Self& self, const Spec& spec) {
+             return self.Move([&](Generator& generator, const StopToken& stop) {
+               return generator.Reserve(spec.draw.tensor, spec.draw.options, stop, spec.strides());
+             });
+           })
+      .def("begin",
+           [](Self& self, const Spec& spec,
+              Memory memory) -> absl::StatusOr<std::optional<BegunDraw>> {
+             Destination out = spec.draw.out;
+             TENSORAND_RETURN_IF_ERROR(Read(std::move(memory), out));
+             return Begin(self, spec, std::move(out));
+           })
+      .def("draw", Draw, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+}
+
+}  // namespace tensorand::python

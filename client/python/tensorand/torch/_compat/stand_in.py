@@ -1,6 +1,7 @@
 """The private names of PyTorch that a stand-in for a GPU reads or replaces."""
 
 import contextlib
+import functools
 import multiprocessing.reduction
 import pkgutil
 from collections.abc import Callable, Iterator
@@ -11,6 +12,8 @@ import torch.utils._device
 import torch.utils.checkpoint
 
 from tensorand._intercept._patches import patched
+
+DYNAMO = "torch._dynamo"
 
 # The places of each thing that can be replaced. A release or a build may lack some of them.
 _PLACES = {
@@ -79,7 +82,9 @@ def replaced(**things: Any) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         for thing, value in things.items():
             for owner, name in _places_of(thing):
-                stack.enter_context(patched(owner, **{name: value}))
+                # Dynamo tells PyTorch's functions apart by identity.
+                own = functools.partial(value) if len(_PLACES[thing]) > 1 else value
+                stack.enter_context(patched(owner, **{name: own}))
         yield
 
 

@@ -7,8 +7,7 @@ the installed release's list. Their own kernels would pass over CPU tensors, and
 from __future__ import annotations
 
 import contextlib
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -58,7 +57,8 @@ def _cast(value: Any, dtype: torch.dtype) -> Any:
     return value.to(dtype) if _is_eligible(value) else value
 
 
-def _kernel(name: str, operator: Any) -> Callable[..., Any]:
+def _kernel(overload: str) -> Callable[..., Any]:
+    name, operator = overload.partition(".")[0], _compat.overload(overload)
     arguments = [one.name for one in _compat.schema_of(operator).arguments]
     run = _compat.function_of(operator)
 
@@ -69,7 +69,7 @@ def _kernel(name: str, operator: Any) -> Callable[..., Any]:
             return torch.float32 if is_wide else lower
         return lower if name in LOWER else torch.float32
 
-    def kernel(*args: Any, **kwargs: Any) -> Any:
+    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         with private.excluding(_compat.DispatchKey.AutocastCUDA), _compat.DisableTorchFunction():
             if name == _UNSAFE and _is_eligible(args[0]):
                 raise RuntimeError(
@@ -88,19 +88,7 @@ def _kernel(name: str, operator: Any) -> Callable[..., Any]:
     return kernel
 
 
-@contextlib.contextmanager
-def autocast() -> Iterator[None]:
-    library = torch.library.Library("aten", "IMPL")
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            for qualified in private.operators_with_kernel("AutocastCUDA"):
-                space, _, overload = qualified.partition("::")
-                name, _, form = overload.partition(".")
-                if space == "aten":
-                    operator = getattr(getattr(torch.ops.aten, name), form or "default")
-                    kernel = _kernel(name, operator)
-                    library.impl(operator, kernel, "AutocastCUDA", allow_override=True)
-        yield
-    finally:
-        _compat.destroy_library(library)
+def autocast() -> contextlib.AbstractContextManager[None]:
+    listed = private.operators_with_kernel("AutocastCUDA")
+    names = [name.removeprefix("aten::") for name in listed if name.startswith("aten::")]
+    return _compat.replaced((name, _kernel(name), ["AutocastCUDA"]) for name in names)

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 
 import torch
 
+from tensorand._intercept._imports import while_imported
+from tensorand.torch._compat import stand_in as private
 from tensorand.torch._sources import source_of
 from tensorand.torch._stand_in._autocast import autocast
 from tensorand.torch._stand_in._autograd import gradients
 from tensorand.torch._stand_in._cards import pretended, properties_of
 from tensorand.torch._stand_in._generator import generators
+from tensorand.torch._stand_in._graphs import graphs
 from tensorand.torch._stand_in._mode import modes, seeing_the_card
 from tensorand.torch._stand_in._parallel import parallel
 from tensorand.torch._stand_in._runtime import runtime
@@ -20,16 +23,17 @@ from tensorand.torch._stand_in._storages import storages
 from tensorand.torch._stand_in._streams import streams
 from tensorand.torch._stand_in._tensor_types import tensor_types
 
+
+def _compiled() -> contextlib.AbstractContextManager[None]:
+    from tensorand.torch._stand_in._compiled import compiled
+
+    return compiled()
+
+
 _PARTS = (
-    runtime,
-    streams,
-    generators,
-    modes,
-    tensor_types,
-    gradients,
-    autocast,
-    storages,
-    parallel,
+    *(runtime, streams, generators, graphs, tensor_types),
+    *(modes, gradients, autocast, storages, parallel),
+    lambda: while_imported(private.DYNAMO, _compiled),
 )
 
 _lock = threading.Lock()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -69,6 +70,8 @@ def _in_the_block(module: Any, **functions: Callable[..., Any]) -> Any:
 
 @contextlib.contextmanager
 def runtime() -> Iterator[None]:
+    if torch.version.cuda is None:  # It would then complain that Triton is missing.
+        importlib.import_module("torch.utils.flop_counter")
     nvtx = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
     with (
         _in_the_block(
@@ -100,7 +103,6 @@ def runtime() -> Iterator[None]:
             has_allocator=lambda: True,
             memory_statistics=_memory_statistics,
             memory_info=_memory_info,
-            is_capturing=lambda: False,
             nvtx=SimpleNamespace(**dict.fromkeys(nvtx, _nothing)),
         ),
     ):

@@ -15,6 +15,7 @@ from tensorand._intercept._patches import patched
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._stand_in import _cards
 
+_CUDA = 1  # the number of that type of device
 _numbers = itertools.count(1)
 
 
@@ -37,11 +38,14 @@ class Event:
     def synchronize(self) -> None: ...
 
 
-class Stream:
-    def __init__(self, device: Any = None, priority: int = 0) -> None:
-        self.device = _card(device)
-        self.device_index, self.priority = self.device.index, priority
-        self.stream_id = self.cuda_stream = next(_numbers)
+class Stream(torch.Stream):
+    def __new__(cls, device: Any = None, priority: int = 0, number: int | None = None) -> Any:
+        number = next(_numbers) if number is None else number
+        fields = {"stream_id": number, "device_index": _card(device).index, "device_type": _CUDA}
+        return super().__new__(cls, **fields)
+
+    def __init__(self, device: Any = None, priority: int = 0, number: int | None = None) -> None:
+        self.priority, self.cuda_stream = priority, self.stream_id
         self._outer: list[Stream] = []
 
     def __enter__(self) -> Stream:
@@ -74,7 +78,6 @@ class _Current(threading.local):
 
 
 _current = _Current()
-_defaults: dict[torch.device, Stream] = {}
 
 
 def _card(device: Any) -> torch.device:
@@ -85,11 +88,7 @@ def _card(device: Any) -> torch.device:
 
 
 def _default_stream(device: Any = None) -> Stream:
-    card = _card(device)
-    if card not in _defaults:
-        _defaults[card] = Stream(card)
-        _defaults[card].stream_id = _defaults[card].cuda_stream = 0
-    return _defaults[card]
+    return Stream(device, number=0)
 
 
 def _current_stream(device: Any = None) -> Stream:
@@ -106,19 +105,23 @@ def _for_any_device(real: type, ours: type) -> type:
     """Stands for `torch.Stream` or `torch.Event`."""
 
     class Either(type):
-        def __call__(cls, device: Any = None, **options: Any) -> Any:
-            is_ours = _cards.pretended and "stream_id" not in options
-            if is_ours and (device is None or _cards.card_named(device)):
-                return ours(device, **options)
-            return real(**options) if device is None else real(device, **options)
+        def __call__(cls, *args: Any, **options: Any) -> Any:
+            if cls is not either:
+                return super().__call__(*args, **options)
+            device = args[0] if args else options.get("device")
+            is_ours = _cards.pretended and len(args) < 2 and "stream_id" not in options
+            is_card = is_ours and (device is None or _cards.card_named(device))
+            return (ours if is_card else real)(*args, **options)
 
         def __instancecheck__(cls, instance: Any) -> bool:
-            return isinstance(instance, (real, ours))
+            return issubclass(type(instance), cls)
 
         def __subclasscheck__(cls, subclass: type) -> bool:
-            return issubclass(subclass, (real, ours))
+            is_either = cls is either and issubclass(subclass, (real, ours))
+            return is_either or super().__subclasscheck__(subclass)
 
-    return Either(real.__name__, (real,), {"__module__": "torch"})
+    either = Either(real.__name__, (real,), {"__module__": "torch"})
+    return either
 
 
 _ANY_DEVICE = {"Stream": _for_any_device(torch.Stream, Stream)}

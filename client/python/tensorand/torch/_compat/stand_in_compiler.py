@@ -1,0 +1,130 @@
+"""The private names of Dynamo and Inductor that a stand-in uses. Importing them is slow."""
+
+import contextlib
+import ctypes
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._dynamo import guards, output_graph, trace_rules, utils
+from torch._dynamo.variables.torch_function import SymbolicTorchFunctionState
+from torch._subclasses import fake_tensor, meta_utils
+
+from tensorand._intercept._patches import patched
+
+checkpoint = torch.ops.higher_order.tag_activation_checkpoint
+_DEVICE_GUARDS = "_ZN3c104impl26device_guard_impl_registryE"  # by the type of device
+Context = contextlib.AbstractContextManager[None]
+
+
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    """How Inductor writes operators in terms of others."""
+    from torch._inductor import decomposition
+
+    return dict(decomposition.fast_random_decomps())
+
+
+def inductor_setting(backend: Any, name: str) -> Any:
+    from torch._inductor import config
+
+    options = getattr(getattr(backend, "_torchdynamo_orig_backend", None), "config", {})
+    return options.get(name, getattr(config, name, None))
+
+
+def choosing_backend(choose: Callable[[torch.fx.GraphModule, Any], Any]) -> Context:
+    """Each graph is compiled by `choose(graph, the program's backend)`."""
+    usual = output_graph.OutputGraph.call_user_compiler
+
+    def compile_graph(output: Any, graph: torch.fx.GraphModule, *args: Any) -> Any:
+        with patched(output, compiler_fn=choose(graph, output.compiler_fn)):
+            return usual(output, graph, *args)
+
+    return patched(output_graph.OutputGraph, call_user_compiler=compile_graph)
+
+
+@contextlib.contextmanager
+def tracing_on(device_of: Callable[[torch.Tensor], torch.device | None]) -> Iterator[None]:
+    """Dynamo takes a tensor to be on `device_of(tensor)`, and traces again if that changes."""
+    describe, guard_tensor = (
+        meta_utils.MetaTensorDescriber.describe_tensor,
+        guards.GuardBuilder.TENSOR_MATCH,
+    )
+
+    def describe_tensor(describer: Any, tensor: torch.Tensor, **options: Any) -> Any:
+        description, device = describe(describer, tensor, **options), device_of(tensor)
+        return description if device is None else dataclasses.replace(description, device=device)
+
+    def TENSOR_MATCH(builder: Any, guard: Any, value: Any = None) -> None:
+        guard_tensor(builder, guard, value)
+        tensor = builder.get(guard if torch.__version__ >= "2.10" else guard.name)
+        device = device_of(tensor)
+        builder.get_guard_manager(guard).add_lambda_guard(
+            lambda now: isinstance(now, torch.Tensor) and device_of(now) is device,
+            [f"{guard.name} is on {device or 'the host'}"],
+            *([guard.user_stack] if torch.__version__ >= "2.11" else []),
+        )
+
+    with (
+        patched(meta_utils.MetaTensorDescriber, describe_tensor=describe_tensor),
+        patched(guards.GuardBuilder, TENSOR_MATCH=TENSOR_MATCH),
+        patched(fake_tensor, init_gpu_context=lambda device: None),
+        patched(fake_tensor.FakeTensorMode, avoid_device_init=True),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def cuda_device_guard() -> Iterator[None]:
+    """Autograd aborts on a fake CUDA tensor in a build that has no guard for that type of device.
+
+    The meta device's guard does nothing, so it serves. It does not know the current card, though.
+    """
+    library = ctypes.CDLL(torch._C.__file__)
+    cuda, meta = int(torch.autograd.DeviceType.CUDA), int(torch.autograd.DeviceType.Meta)
+    guard_of = (ctypes.c_void_p * (meta + 1)).in_dll(library, _DEVICE_GUARDS)
+    before = guard_of[cuda]
+    guard_of[cuda] = before or guard_of[meta]
+    try:
+        yield
+    finally:
+        guard_of[cuda] = before
+
+
+def rewriting_fake_calls(rewrite: Callable[[torch.fx.Node, Any, Any], tuple[Any, Any]]) -> Context:
+    """Dynamo tries each node on fake tensors with the arguments `rewrite(node, args, kwargs)`."""
+    usual = utils.run_node
+
+    def run_node(tracer: Any, node: Any, args: Any, kwargs: Any, module: Any) -> Any:
+        return usual(tracer, node, *rewrite(node, args, kwargs), module)
+
+    return patched(utils, run_node=run_node)
+
+
+@contextlib.contextmanager
+def ignoring(mode: Any, folder: str) -> Iterator[None]:
+    """Dynamo traces as if the lowest mode were not `mode`, and starts at no frame in `folder`."""
+    start, is_skipped = SymbolicTorchFunctionState.__init__, trace_rules.check
+
+    def start_state(state: Any, py_stack: Any, *args: Any, **kwargs: Any) -> None:
+        start(state, py_stack, *args, **kwargs)
+        state.ignored = sum(one is mode for one in py_stack)
+
+    def check(code: Any, *args: Any, **kwargs: Any) -> bool:
+        return getattr(code, "co_filename", "").startswith(folder) or is_skipped(
+            code, *args, **kwargs
+        )
+
+    trace_rules.clear_lru_cache()  # It knows PyTorch's functions by identity, and some have changed.
+    try:
+        with (
+            patched(
+                SymbolicTorchFunctionState,
+                __init__=start_state,
+                in_torch_function_mode=lambda state: len(state.mode_stack) > state.ignored,
+            ),
+            patched(trace_rules, check=check),
+        ):
+            yield
+    finally:
+        trace_rules.clear_lru_cache()

@@ -55,7 +55,6 @@ _PLACES = {
     "nvtx": ["torch.cuda.nvtx:_nvtx"],
     "group_by_device": ["torch._C:_group_tensors_by_device_and_dtype"],
     "run_backward": ["torch.autograd:_engine_run_backward"],
-    "apply_function": ["torch.autograd.function:_SingleLevelFunction.apply"],
     "hook_saved_tensors": ["torch._C._autograd:_push_saved_tensors_default_hooks"],
     "enter_default_device": ["torch.utils._device:DeviceContext.__enter__"],
     "leave_default_device": ["torch.utils._device:DeviceContext.__exit__"],
@@ -127,7 +126,6 @@ coo_values = torch.Tensor._values
 unwrap_transformed = torch._C._functorch.get_unwrapped
 storage_reducers: dict[type, Callable[..., Any]]
 storage_reducers = multiprocessing.reduction.ForkingPickler._extra_reducers  # type: ignore[attr-defined]
-base_apply = vars(torch._C._FunctionBase)["apply"]
 
 
 def checkpoint_checks() -> dict[str, Any]:

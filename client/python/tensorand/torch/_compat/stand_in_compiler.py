@@ -52,7 +52,7 @@ def tracing_on(device_of: Callable[[torch.Tensor], torch.device | None]) -> Iter
     )
 
     def describe_tensor(describer: Any, tensor: torch.Tensor, **options: Any) -> Any:
-        description, device = describe(describer, tensor, **options), device_of(tensor)
+        device, description = device_of(tensor), describe(describer, tensor, **options)
         return description if device is None else dataclasses.replace(description, device=device)
 
     def TENSOR_MATCH(builder: Any, guard: Any, value: Any = None) -> None:
@@ -115,7 +115,7 @@ def ignoring(mode: Any, folder: str) -> Iterator[None]:
             code, *args, **kwargs
         )
 
-    trace_rules.clear_lru_cache()  # It knows PyTorch's functions by identity, and some have changed.
+    trace_rules.clear_lru_cache()  # It knows PyTorch's functions by identity.
     try:
         with (
             patched(

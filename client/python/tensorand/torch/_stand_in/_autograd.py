@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand._intercept._patches import patched_entries
+from tensorand._intercept._patches import patched, patched_entries
 from tensorand.torch import _compat
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._stand_in._calls import Args, Function, Kwargs
@@ -59,8 +59,11 @@ def _node(func: Function, args: Args, kwargs: Kwargs) -> Any:
     return node
 
 
-def _apply_function(cls: type, *args: Any, **kwargs: Any) -> Any:
-    results = private.base_apply.__get__(None, cls)(*args, **kwargs)
+_usual_apply = vars(torch.autograd.Function)["apply"]
+
+
+def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
+    results = _usual_apply.__get__(None, cls)(*args, **kwargs)
     for one in results if isinstance(results, tuple) else (results,):
         if isinstance(one, Tensor):
             one.grad_fn  # noqa: B018 (its rule does the work)
@@ -86,9 +89,9 @@ def gradients() -> Iterator[None]:
     with (
         private.replaced(
             run_backward=run_backward_with_card,
-            apply_function=classmethod(_apply_function),
             hook_saved_tensors=lambda pack, unpack: hook_saved_tensors(seeing(pack), unpack),
         ),
+        patched(torch.autograd.Function, apply=classmethod(apply)),
         # A result is saved before it is marked, and compared with its recomputation after.
         patched_entries(checks, {"default": not_seeing(checks["default"])}),
     ):

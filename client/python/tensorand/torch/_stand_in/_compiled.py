@@ -20,7 +20,7 @@ from tensorand.torch._compat import stand_in_compiler as compiler
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in._cards import card_named
 from tensorand.torch._stand_in._inductor import InductorNumbers, run_checkpointed
-from tensorand.torch._stand_in._marks import Card, mark_of
+from tensorand.torch._stand_in._marks import Card, mark, mark_of
 from tensorand.torch._stand_in._mode import MODE, seeing
 
 _EAGER_BACKENDS = ("aot_eager", "cudagraphs", "eager")
@@ -31,7 +31,10 @@ _SCALES_AND_MASKS = ("add", "div", "masked_fill", "mul", "truediv", "where")
 
 def _card_of(tensor: Tensor) -> Card:
     with _compat.DisableTorchFunction():
-        return mark_of(tensor)
+        card = mark_of(tensor)
+        if tensor.is_leaf:  # Dynamo reads the gradient where no mode sees it.
+            mark(tensor.grad, card)
+        return card
 
 
 def _nodes(graph: GraphModule) -> Iterator[Node]:
@@ -91,10 +94,6 @@ def _as_inductor(graph: GraphModule, backend: Any) -> Callable[..., Any]:
             "on a card, Inductor may replace this softmax, dropout and product by fused attention, "
             "whose masks are others; call scaled_dot_product_attention, or do not compile it"
         )
-    for node in _nodes(graph):
-        if node.target is compiler.checkpoint:
-            node.target, node.kwargs = run_checkpointed, {}
-            node.graph.owning_module.recompile()
     decompositions = compiler.decompositions()
 
     def run(*inputs: Any) -> Any:
@@ -111,6 +110,13 @@ def _choose_backend(graph: GraphModule, backend: Any) -> Any:
     name = getattr(backend, "__name__", "")
     if not any(isinstance(value, Tensor) and value.is_cuda for value in values):
         return backend
+    for node in _nodes(graph):
+        if node.target is compiler.checkpoint and name == "inductor":
+            node.target, node.kwargs = run_checkpointed, {}
+            node.graph.owning_module.recompile()
+    for module in graph.modules():  # those of torch.cond and its kin
+        if isinstance(module, GraphModule) and module is not graph:
+            module.forward = seeing(module.forward)  # type: ignore[method-assign]
     if name == "inductor":
         return lambda graph, inputs: seeing(_as_inductor(graph, backend))
     return lambda graph, inputs: seeing(

@@ -1,4 +1,4 @@
-"""CUDA graphs. Capturing lists the card's operators and undoes their work; a replay runs the list."""
+"""CUDA graphs. Capturing lists the card's operators and undoes their work. A replay runs them."""
 
 from __future__ import annotations
 

@@ -17,7 +17,6 @@ from tensorand.torch import _compat, _releases
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in._marks import running
-from tensorand.torch._stand_in._mode import seeing
 
 _aten = torch.ops.aten
 _FOLLOWS_FUSION_FROM = (2, 13)
@@ -86,7 +85,7 @@ class InductorNumbers(_compat.TorchDispatchMode):
     def _within(self, argument: Any) -> Any:
         def run(*args: Any) -> Any:
             with self:
-                return seeing(argument)(*args)
+                return argument(*args)
 
         return run if isinstance(argument, torch.fx.GraphModule) else argument
 

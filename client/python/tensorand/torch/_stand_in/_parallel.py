@@ -51,6 +51,8 @@ def _broadcast(tensors: list[Tensor], cards: list[int], buffer_size: int) -> lis
 def _gloo_for_nccl() -> Iterator[None]:
     new_group, barrier = private.original("new_process_group"), torch.distributed.barrier
 
+    c10d: Any = torch.distributed.distributed_c10d
+
     def new_gloo_group(*args: Any, **kwargs: Any) -> Any:
         given = inspect.signature(new_group).bind(*args, **kwargs).arguments
         if given["backend"] == "undefined" or "nccl" in given["backend"]:
@@ -63,7 +65,7 @@ def _gloo_for_nccl() -> Iterator[None]:
     with (
         private.replaced(new_process_group=new_gloo_group, has_nccl=True),
         patched(torch.distributed, barrier=host_barrier),
-        patched(torch.distributed.distributed_c10d, barrier=host_barrier),
+        patched(c10d, barrier=host_barrier, default_pg_nccl_timeout=c10d.default_pg_timeout),
     ):
         yield
 

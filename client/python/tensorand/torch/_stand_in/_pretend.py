@@ -18,6 +18,7 @@ from tensorand.torch._stand_in._generator import generators
 from tensorand.torch._stand_in._graphs import graphs
 from tensorand.torch._stand_in._mode import modes, seeing_the_card
 from tensorand.torch._stand_in._parallel import parallel
+from tensorand.torch._stand_in._products import products
 from tensorand.torch._stand_in._runtime import runtime
 from tensorand.torch._stand_in._storages import storages
 from tensorand.torch._stand_in._streams import streams
@@ -32,7 +33,7 @@ def _compiled() -> contextlib.AbstractContextManager[None]:
 
 _PARTS = (
     *(runtime, streams, generators, graphs, tensor_types),
-    *(modes, gradients, autocast, storages, parallel),
+    *(modes, gradients, autocast, products, storages, parallel),
     lambda: while_imported(private.DYNAMO, _compiled),
 )
 

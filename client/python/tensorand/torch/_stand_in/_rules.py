@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tensorand.torch._compat import stand_in as private
-from tensorand.torch._stand_in import _tensor_types
+from tensorand.torch._stand_in import _sync_batch_norm, _tensor_types
 from tensorand.torch._stand_in._calls import (
     CPU,
     Args,
@@ -211,3 +211,8 @@ def _with_lengths(func: Function, args: Args, kwargs: Kwargs) -> Any:
     data, lengths = call_on(mark_of(args[0]), func, args, kwargs)
     mark(lengths, None)
     return data, lengths
+
+
+@rule(*_sync_batch_norm.STEPS)
+def _in_python(func: Function, args: Args, kwargs: Kwargs) -> Any:
+    return call(_sync_batch_norm.STEPS[func], args, kwargs)

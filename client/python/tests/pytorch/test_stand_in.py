@@ -1,0 +1,310 @@
+"""What a program sees on a stand-in. card_runs/ compares whole runs with a real card's."""
+
+import copy
+import io
+import re
+import sys
+import threading
+import zipfile
+from pathlib import Path
+
+import pytest
+import tensorand
+import torch
+from tensorand.torch import UnservedError, stand_in, use
+from torch import nn
+from torch.nn import functional as F
+
+pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a real GPU")
+
+STREAM = "torch-cuda@2.11:a100"
+CARD = torch.device("cuda", 0)
+
+
+@pytest.fixture
+def card():
+    with stand_in(STREAM):
+        torch.manual_seed(7)
+        yield
+
+
+@pytest.fixture
+def two_cards(card, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    torch.manual_seed(7)
+
+
+def first_uniforms(count, seed=7):
+    return tensorand.Generator(seed, stream=STREAM).uniform(count).tolist()
+
+
+def test_the_host_keeps_its_own_numbers_and_position(card):
+    expected = torch.rand(3, generator=torch.Generator().manual_seed(7))
+    assert torch.equal(torch.rand(3), expected)
+    torch.rand(3, generator=torch.Generator("cpu"))
+    assert torch.rand(3, device="cuda").tolist() == first_uniforms(3)
+
+
+def test_seeding_the_card_leaves_the_host_alone(card):
+    before = torch.get_rng_state()
+    torch.cuda.manual_seed(9)
+    assert torch.rand(3, device=0).tolist() == first_uniforms(3, seed=9)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_seed_from_before_the_block_counts_once():
+    torch.manual_seed(7)
+    with stand_in(STREAM):
+        first = torch.rand(3).cuda().uniform_().tolist()
+    with stand_in(STREAM):
+        assert torch.cuda.default_generators[0].get_offset() == 4
+    assert first == first_uniforms(3)
+
+
+@pytest.mark.parametrize(
+    ("name", "product", "capability", "processors"),
+    [
+        ("a100", "NVIDIA A100-SXM4-80GB", (8, 0), 108),
+        ("NVIDIA A100-SXM4-40GB", "NVIDIA A100-SXM4-40GB", (8, 0), 108),
+        ("h200", "NVIDIA H200", (9, 0), 132),
+        ("p100", "Tesla P100-PCIE-16GB", (6, 0), 56),
+        ("l40s", "NVIDIA L40S", (8, 9), 142),
+        ("40x1024", "Tesla T4", (7, 5), 40),
+        ("42x2048", "NVIDIA 42x2048", (8, 0), 42),
+    ],
+)
+def test_the_program_sees_the_named_card(name, product, capability, processors):
+    with stand_in("rtx4090"), stand_in(name):
+        assert torch.cuda.is_available()
+        assert torch.accelerator.current_accelerator(check_available=True).type == "cuda"
+        assert torch.cuda.get_device_name() == product
+        assert torch.cuda.get_device_capability() == capability
+        assert torch.cuda.get_device_properties(0).multi_processor_count == processors
+        assert torch.cuda.is_bf16_supported(including_emulation=False) == (capability >= (8, 0))
+
+
+def namespaces():
+    modules = [one for name, one in sys.modules.items() if name.partition(".")[0] == "torch"]
+    classes = [torch.Tensor, torch.UntypedStorage, threading.Thread, *torch.autograd.Function.mro()]
+    return {one: dict(vars(one)) for one in (*modules, *classes)}
+
+
+def test_no_trace_is_left():
+    def program():
+        with stand_in(STREAM):
+            torch.set_default_tensor_type(torch.cuda.DoubleTensor)
+            assert torch.Tensor(2).is_cuda
+            torch.set_default_tensor_type(torch.FloatTensor)
+            return torch.ones(2).cuda(), torch.cuda.is_available
+
+    program()  # It imports modules.
+    before = namespaces()
+    tensor, imported_meanwhile = program()
+    changed = [
+        (owner.__name__, name)
+        for owner, old in before.items()
+        for name in {*old, *vars(owner)}
+        if old.get(name) is not vars(owner).get(name)
+    ]
+    assert changed == []
+    assert tensor.device.type == "cpu"
+    assert not imported_meanwhile()
+    assert not torch.overrides.has_torch_function((tensor,))
+
+
+def test_the_default_device_may_be_set_before_or_inside_the_block():
+    torch.set_default_device("meta")
+    try:
+        with stand_in(STREAM):
+            assert torch.ones(1).is_meta
+            torch.set_default_device("cuda")
+            assert nn.Linear(1, 1).weight.device == torch.get_default_device() == CARD
+            with torch.device("cpu"):
+                assert torch.ones(1).is_cpu
+    finally:
+        torch.set_default_device(None)
+    assert not torch.overrides.has_torch_function((torch.ones(1),))
+
+
+def test_a_thread_sees_the_card(card):
+    drawn = []
+    thread = threading.Thread(target=lambda: drawn.append(torch.rand(3, device="cuda") * 1))
+    thread.start()
+    thread.join()
+    assert drawn[0].is_cuda
+    assert drawn[0].tolist() == first_uniforms(3)
+
+
+def test_gradients_reach_hooks_and_custom_functions_on_their_own_device(card):
+    seen = {}
+
+    class Noted(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, name):
+            ctx.name = name
+            return x * 2
+
+        @staticmethod
+        def backward(ctx, gradient):
+            seen[ctx.name] = gradient.device.type
+            return gradient * 2, None
+
+    layer = nn.Linear(3, 3)
+    layer.bias.register_hook(lambda gradient: torch.rand_like(gradient))
+    layer.cuda().register_full_backward_hook(lambda _, x, y: seen.update(module=y[0].device.type))
+    x = torch.ones(2, 3, requires_grad=True)
+    y = Noted.apply(layer(Noted.apply(x, "before").exp().cuda()), "on the card")
+    y.cpu().square().sum().backward()
+    assert seen == {"before": "cpu", "on the card": "cuda", "module": "cuda"}
+    assert layer.bias.grad.tolist() == first_uniforms(3)
+    assert (x.grad.device.type, layer.weight.grad.device.type) == ("cpu", "cuda")
+
+
+@pytest.mark.parametrize("way", [{}, {"foreach": False}, {"fused": True}])
+def test_an_optimiser_takes_parameters_of_both_devices(card, way):
+    parameters = [nn.Parameter(torch.ones(2, device=device)) for device in ("cpu", "cuda", "cpu")]
+    optimiser = torch.optim.AdamW(parameters, lr=0.5, weight_decay=0, **way)
+    for parameter in parameters:
+        parameter.sum().backward()
+    nn.utils.clip_grad_norm_(parameters, 1.0)
+    optimiser.step()
+    for parameter in parameters:
+        assert parameter.tolist() == pytest.approx([0.5, 0.5])
+        assert optimiser.state[parameter]["exp_avg"].device == parameter.device
+
+
+def test_a_checkpoint_names_the_card_as_a_real_one_does(card):
+    file = io.BytesIO()
+    torch.save(nn.Linear(1, 1).cuda().state_dict(), file)
+    assert b"cuda:0" in zipfile.ZipFile(file).read("archive/data.pkl")
+
+
+def test_a_copy_of_a_model_keeps_its_gradients_and_attributes_on_the_card(card):
+    tensor = torch.ones(2, device="cuda", requires_grad=True)
+    tensor.sum().backward()
+    tensor.note = torch.ones(1, device="cuda")
+    twin = copy.deepcopy(tensor)
+    assert (twin.device, twin.grad.device, twin.note.device) == (CARD, CARD, CARD)
+
+
+def test_a_tensor_stays_on_the_card_through_a_queue(card):
+    queue = torch.multiprocessing.SimpleQueue()
+    queue.put((torch.ones(2).cuda(), torch.ones(2)))
+    assert [one.device.type for one in queue.get()] == ["cuda", "cpu"]
+
+
+def test_saved_tensors_can_be_offloaded(card):
+    x = torch.ones(2, device="cuda", requires_grad=True)
+    with torch.autograd.graph.save_on_cpu(pin_memory=True):
+        y = (x * x).sum()
+    y.backward()
+    assert x.grad.tolist() == [2, 2]
+
+
+def test_autocast_follows_the_policies_in_pytorchs_header():
+    """The dispatcher says which operators are cast, but not to what."""
+    from tensorand.torch._stand_in import _autocast
+
+    folders = Path(torch.__file__).resolve().parents
+    (header, *_) = (
+        path for folder in folders if (path := folder / "include/ATen/autocast_mode.h").exists()
+    )
+
+    def listed(macro):
+        (text,) = re.findall(rf"#define AT_FORALL_{macro}\(_\)((?:.*\\\n)+.*)", header.read_text())
+        return set(re.findall(r"_\((\w+)", text))
+
+    assert listed("LOWER_PRECISION_FP") == _autocast.LOWER
+    assert listed("PROMOTE") == _autocast.WIDEST
+    assert listed("FP32_SET_OPT_DTYPE") == _autocast.BY_DEFAULT
+
+
+def test_streams_and_events(card):
+    start, end = torch.cuda.Event(enable_timing=True), torch.Event(enable_timing=True)
+    side = torch.cuda.Stream()
+    start.record()
+    with torch.cuda.stream(side):
+        assert torch.cuda.current_stream() == torch.accelerator.current_stream() == side
+        torch.ones(1).cuda().record_stream(side)
+    end.record()
+    assert torch.cuda.current_stream() == torch.cuda.default_stream() != side
+    assert start.elapsed_time(end) > 0
+
+
+def test_each_card_has_a_generator(two_cards):
+    with torch.cuda.device(1):
+        on_second = torch.rand(3, device="cuda")
+    on_first = torch.rand(3, device="cuda")
+    assert (on_first.device.index, on_second.device.index) == (0, 1)
+    assert on_first.tolist() == on_second.tolist() == first_uniforms(3)
+    with pytest.raises(RuntimeError, match="cuda:0 and cuda:1"):
+        on_first + on_second
+    with pytest.raises(RuntimeError, match="CUDA_VISIBLE_DEVICES"):
+        on_first.to(2)
+
+
+def test_data_parallel_draws_on_each_card(two_cards):
+    model = nn.Sequential(nn.PReLU(), nn.Dropout()).cuda()
+    y = nn.DataParallel(model)(-torch.ones(2, 64))
+    y.sum().backward()
+    assert torch.equal(y[0], y[1])
+    assert [one.get_offset() for one in torch.cuda.default_generators] == [4, 4]
+    assert model[0].weight.grad.item() == 4 * y.sum().item()
+
+
+def test_another_stream_can_be_used_inside(card):
+    with use("native"):
+        drawn = torch.rand(3, device="cuda")
+    assert drawn.is_cuda
+    assert drawn.tolist() == tensorand.Generator(7).uniform(3).tolist()
+
+
+def test_a_compiled_function_sees_the_card_and_is_compiled_again_for_the_host(card):
+    @torch.compile(backend="eager", fullgraph=True)
+    def noise(x):
+        return torch.rand(3, device=x.device) + torch.zeros(3).to("cuda" if x.is_cuda else "cpu")
+
+    assert noise(torch.ones(1)).is_cpu
+    assert noise(torch.ones(1).cuda()).tolist() == first_uniforms(3)
+    assert noise(torch.ones(1)).is_cpu
+
+
+def test_a_training_step_can_be_compiled_whole(card):
+    model = nn.Linear(2, 1).cuda()
+    optimiser, before = torch.optim.SGD(model.parameters(), lr=1.0), model.bias.item()
+
+    @torch.compile
+    def step(x):
+        model(x).sum().backward()
+        optimiser.step()
+
+    step(torch.ones(2, device="cuda"))
+    assert model.bias.item() == pytest.approx(before - 1)
+
+
+@pytest.mark.parametrize(
+    ("stream", "function", "cause"),
+    [
+        ("torch-cuda@2.13:a100", lambda x: F.dropout(x), "how Inductor fuses"),
+        (STREAM, lambda x: x * torch.rand(()), "draws on the CPU"),
+        (STREAM, lambda x: F.dropout((x @ x.mT / 2).softmax(-1), 0.1) @ x, "fused attention"),
+    ],
+)
+def test_a_compiled_draw_that_might_not_be_the_cards_is_refused(stream, function, cause):
+    with stand_in(stream), pytest.raises(UnservedError, match=cause):
+        torch.compile(function)(torch.ones(1, 1, 8, 8, device="cuda", dtype=torch.bfloat16))
+
+
+def test_capturing_a_graph_changes_nothing_and_each_replay_moves_on(card):
+    total, graph = torch.zeros(3, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        assert torch.cuda.is_current_stream_capturing()
+        drawn = torch.rand(3, device="cuda")
+        total += 1
+    graph.replay()
+    assert drawn.tolist() == first_uniforms(3)
+    graph.replay()
+    assert drawn.tolist() != first_uniforms(3)
+    assert total.tolist() == [2, 2, 2]
+    with pytest.raises(RuntimeError, match="capturing"), torch.cuda.graph(graph):
+        total[0].item()

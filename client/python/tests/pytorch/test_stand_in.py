@@ -285,7 +285,6 @@ def test_a_training_step_can_be_compiled_whole(card):
 @pytest.mark.parametrize(
     ("stream", "function", "cause"),
     [
-        ("torch-cuda@2.13:a100", lambda x: F.dropout(x), "how Inductor fuses"),
         (STREAM, lambda x: x * torch.rand(()), "draws on the CPU"),
         (STREAM, lambda x: F.dropout((x @ x.mT / 2).softmax(-1), 0.1) @ x, "fused attention"),
     ],

@@ -102,6 +102,7 @@ DisableSubclasses = torch._C.DisableTorchFunctionSubclass
 IncludeKey = torch._C._IncludeDispatchKeyGuard
 is_any_autocast_enabled = torch._C._is_any_autocast_enabled
 operators_with_kernel = torch._C._dispatch_get_registrations_for_dispatch_key
+DispatchMode: Any = torch.utils._python_dispatch.TorchDispatchMode
 HigherOrderOperator = torch._ops.HigherOrderOperator
 
 

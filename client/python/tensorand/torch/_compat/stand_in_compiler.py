@@ -81,7 +81,7 @@ def cuda_device_guard() -> Iterator[None]:
     The meta device's guard does nothing, so it serves. It does not know the current card, though.
     """
     library = ctypes.CDLL(torch._C.__file__)
-    cuda, meta = int(torch.autograd.DeviceType.CUDA), int(torch.autograd.DeviceType.Meta)
+    cuda, meta = torch._C._autograd.DeviceType.CUDA.value, torch._C._autograd.DeviceType.Meta.value
     guard_of = (ctypes.c_void_p * (meta + 1)).in_dll(library, _DEVICE_GUARDS)
     before = guard_of[cuda]
     guard_of[cuda] = before or guard_of[meta]

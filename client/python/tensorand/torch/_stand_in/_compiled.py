@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.fx import GraphModule, Node
 
 from tensorand.torch import _compat
+from tensorand.torch._compat import inductor
 from tensorand.torch._compat import stand_in_compiler as compiler
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in._cards import card_named
@@ -37,10 +38,12 @@ def _card_of(tensor: Tensor) -> Card:
         return card
 
 
-def _nodes(graph: GraphModule) -> Iterator[Node]:
-    for module in graph.modules():
-        if isinstance(module, GraphModule):
-            yield from module.graph.nodes
+def _graphs_in(graph: GraphModule) -> list[GraphModule]:
+    return [module for module in graph.modules() if isinstance(module, GraphModule)]
+
+
+def _nodes(graph: GraphModule) -> list[Node]:
+    return [node for module in _graphs_in(graph) for node in module.graph.nodes]
 
 
 def _name(node: Node) -> str:
@@ -110,13 +113,13 @@ def _choose_backend(graph: GraphModule, backend: Any) -> Any:
     name = getattr(backend, "__name__", "")
     if not any(isinstance(value, Tensor) and value.is_cuda for value in values):
         return backend
-    for node in _nodes(graph):
-        if node.target is compiler.checkpoint and name == "inductor":
-            node.target, node.kwargs = run_checkpointed, {}
-            node.graph.owning_module.recompile()
-    for module in graph.modules():  # those of torch.cond and its kin
-        if isinstance(module, GraphModule) and module is not graph:
-            module.forward = seeing(module.forward)  # type: ignore[method-assign]
+    for module in _graphs_in(graph):
+        if name == "inductor":
+            for node in module.graph.find_nodes(op="call_function", target=compiler.checkpoint):
+                node.target, node.kwargs = run_checkpointed, {}
+            module.recompile()
+        if module is not graph:  # torch.cond and its kin call theirs with the mode off
+            module.forward = seeing(module.forward)
     if name == "inductor":
         return lambda graph, inputs: seeing(_as_inductor(graph, backend))
     return lambda graph, inputs: seeing(
@@ -138,7 +141,7 @@ def _number_the_card(node: Node, args: Any, kwargs: Any) -> tuple[Any, Any]:
 
 @contextlib.contextmanager
 def compiled() -> Iterator[None]:
-    _compat.hide_from_dynamo(type(MODE).__torch_function__)
+    inductor.hide_from_dynamo(type(MODE).__torch_function__)
     with (
         compiler.ignoring(MODE, os.path.dirname(__file__)),
         compiler.cuda_device_guard(),

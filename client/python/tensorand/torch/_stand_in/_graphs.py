@@ -28,7 +28,7 @@ def _tensors(values: Any) -> list[Tensor]:
     return [one for one in _compat.pytree.tree_leaves(values) if isinstance(one, Tensor)]
 
 
-class _Capture(_compat.TorchDispatchMode):
+class _Capture(private.DispatchMode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.card = _cards.card_at(None)

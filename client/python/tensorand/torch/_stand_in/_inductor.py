@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 import tensorand
-from tensorand.torch import _compat, _releases
+from tensorand.torch import _releases
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in._marks import running
@@ -66,7 +66,7 @@ def _triton(operator: Any, seed: int, args: tuple[Any, ...]) -> Tensor:
     return out
 
 
-class InductorNumbers(_compat.TorchDispatchMode):
+class InductorNumbers(private.DispatchMode):  # type: ignore[misc]
     """For one run of one graph."""
 
     supports_higher_order_operators = True

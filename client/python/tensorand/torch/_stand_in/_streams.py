@@ -56,7 +56,7 @@ class Stream(torch.Stream):
     def __exit__(self, *exception: object) -> None:
         _set_stream(self._outer.pop())
 
-    def record_event(self, event: Event | None = None) -> Event:
+    def record_event(self, event: Any = None) -> Any:
         event = event or Event()
         event.record(self)
         return event
@@ -67,8 +67,8 @@ class Stream(torch.Stream):
     def is_capturing(self) -> bool:
         return torch.cuda.is_current_stream_capturing()
 
-    def wait_event(self, event: Event) -> None: ...
-    def wait_stream(self, stream: Stream) -> None: ...
+    def wait_event(self, event: Any) -> None: ...
+    def wait_stream(self, stream: Any) -> None: ...
     def synchronize(self) -> None: ...
 
 

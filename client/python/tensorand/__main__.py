@@ -1,6 +1,8 @@
 """`tensorand run` and `tensorand diff`, which the command-line program hands over to Python."""
 
 import argparse
+import atexit
+import dataclasses
 import importlib.util
 import os
 import runpy
@@ -10,9 +12,9 @@ from pathlib import Path
 import tensorand
 from tensorand._intercept import _trace_diff
 from tensorand._intercept._children import attach
-from tensorand._intercept._choice import choose_for_program
+from tensorand._intercept._choice import Choice, choose_for_program
 from tensorand._intercept._frameworks import FRAMEWORKS
-from tensorand._intercept._report import say
+from tensorand._intercept._report import Report, say
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,6 +40,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _why_unserved(choice: Choice) -> str:
+    message, gpus = "no draw came from the stream", choice.streams.get("cuda")
+    if "cpu" in choice.streams or not isinstance(gpus, str):
+        return message
+    return f"{message}, as none was made on a GPU; --cpu={gpus} gives CPU tensors its numbers"
+
+
 def _attach(flags: argparse.Namespace) -> None:
     if not any(map(importlib.util.find_spec, FRAMEWORKS)):
         missing = " or ".join(FRAMEWORKS)
@@ -45,8 +54,10 @@ def _attach(flags: argparse.Namespace) -> None:
     stream = tensorand.Client(flags.server, flags.namespace) if flags.server else flags.stream
     options = {name: vars(flags)[name] for name in ("cpu", "cuda", "unserved", "trace", "run")}
     choice = choose_for_program(stream, **options)
+    report = Report()
+    atexit.register(report.finish, _why_unserved(choice))
     for framework in FRAMEWORKS:
-        attach(framework, [choice])
+        attach(framework, [dataclasses.replace(choice, report=report)])
 
 
 def _run(flags: argparse.Namespace) -> None:

@@ -22,9 +22,22 @@ Context = contextlib.AbstractContextManager[object]
 class Sessions(Generic[_Session]):
     """Keeps a framework intercepted while it has a session. They may end in any order or thread."""
 
-    def __init__(self, open_sessions: list[_Session], intercepted: Callable[[], Context]) -> None:
-        self._open, self._intercepted = open_sessions, intercepted
-        self._lock, self._interception = threading.RLock(), contextlib.ExitStack()
+    def __init__(
+        self,
+        open_sessions: list[_Session],
+        intercepted: Callable[[], Context],
+        while_innermost: Callable[[_Session], Context],
+    ) -> None:
+        self._open, self._lock = open_sessions, threading.RLock()
+        self._intercepted, self._interception = intercepted, contextlib.ExitStack()
+        self._while_innermost, self._innermost = while_innermost, contextlib.ExitStack()
+
+    def _follow(self) -> None:
+        self._innermost.close()
+        if self._open:
+            self._innermost.enter_context(self._while_innermost(self._open[-1]))
+        else:
+            self._interception.close()
 
     @contextlib.contextmanager
     def holding(self, session: _Session) -> Iterator[None]:
@@ -33,12 +46,13 @@ class Sessions(Generic[_Session]):
                 self._interception.enter_context(self._intercepted())
             self._open.append(session)
         try:
+            with self._lock:
+                self._follow()
             yield
         finally:
             with self._lock:
                 self._open.remove(session)
-                if not self._open:
-                    self._interception.close()
+                self._follow()
 
 
 class Block:

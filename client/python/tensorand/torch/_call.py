@@ -10,13 +10,17 @@ from typing import Any, NamedTuple
 import torch
 
 from tensorand._core._errors import InvalidArgumentError
-from tensorand._core._warnings import warn
+from tensorand.torch import _positions
 from tensorand.torch._compat import address_of
-from tensorand.torch._errors import CannotServeError, UnservedError, UnservedWarning
+from tensorand.torch._errors import CannotServeError
 from tensorand.torch._session import Session
 from tensorand.torch._sources import Source, Step, recipe_of
 
 lock = threading.RLock()
+
+
+def _is_default(generator: torch.Generator, device: torch.device) -> bool:
+    return address_of(generator) == address_of(_positions.default_generator(device))
 
 
 class Call(NamedTuple):
@@ -30,10 +34,14 @@ class Call(NamedTuple):
 
     def _position(self) -> tuple[torch.Generator, bool]:
         """The generator, and whether the other kind of device shares its position."""
-        default: Any = self.source.default_generator(self.device)
-        generator: Any = self.generator or default
-        is_default = generator is default or address_of(generator) == address_of(default)
-        return generator, is_default and self.source.name == self.session.shared_stream
+        session, given = self.session, self.generator
+        # On a pretended card the tensor is the CPU's, and the generator is the card's.
+        device = given.device if given and session.pretended else self.device
+        is_default = given is None or _is_default(given, device)
+        generator = given if given and not is_default else self.source.default_generator(device)
+        if session.watch is not None and session.watch.is_over_with(generator, is_default):
+            session.watch = None
+        return generator, is_default and self.source.name == session.shared_stream
 
     def draw_with(self, kernel: Callable[[], Any]) -> Any:
         """Runs a kernel of PyTorch's own, which knows neither our lock nor a shared position."""
@@ -45,10 +53,7 @@ class Call(NamedTuple):
         is_own = self.source.is_own(self.device)
         if not is_own:
             where = f"{self.source.name} on {self.device}"
-            message = f"{self.operator}: cannot be drawn from {where}: {cause}"
-            if not self.session.warn_only:
-                raise UnservedError(f"{message}; unserved='warn' lets PyTorch draw it")
-            warn(UnservedWarning, f"{message}; PyTorch's own generator is used")
+            self.session.refuse(f"{self.operator}: cannot be drawn from {where}: {cause}")
         if self.session.trace is not None:
             self.session.trace.write(self.operator, None)
         return self.draw_with(kernel) if is_own else kernel()

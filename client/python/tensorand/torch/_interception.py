@@ -29,17 +29,20 @@ def _sharded_draws() -> Context:
 
 @contextlib.contextmanager
 def _intercepted() -> Iterator[None]:
-    with (
-        replaced_kernels(),
-        _other_devices.other_devices(),
-        truncated_normals(),
-        compiled_draws(),
-        while_imported("torch.distributed.tensor", _sharded_draws),
-    ):
+    with replaced_kernels(), _other_devices.other_devices(), truncated_normals(), compiled_draws():
         yield
 
 
-_sessions = Sessions(sessions, _intercepted)
+@contextlib.contextmanager
+def _while_innermost(session: Session) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        stack.callback(forget_cards)
+        if not session.stands_in:  # A card's run has PyTorch's own rule for a shard's numbers.
+            stack.enter_context(while_imported("torch.distributed.tensor", _sharded_draws))
+        yield
+
+
+_sessions = Sessions(sessions, _intercepted, _while_innermost)
 
 
 @contextlib.contextmanager
@@ -52,9 +55,11 @@ def drawing_as(choice: Choice) -> Iterator[None]:
             "stand_in makes the program see one",
         )
     pretends = choice.stands_in and not has_real_gpu()
+    session = Session(choice, pretends)
     with contextlib.ExitStack() as stack:
-        stack.callback(forget_cards)
-        stack.enter_context(_sessions.holding(Session(choice, pretends)))
+        stack.enter_context(_sessions.holding(session))
         if pretends:
             stack.enter_context(pretend(str(choice.streams["cuda"])))
+        if session.watch is not None:  # Each device would have a seed of its own.
+            torch.manual_seed(session.watch.seed)
         yield

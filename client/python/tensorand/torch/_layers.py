@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tensorand.torch import _compat, _releases
+from tensorand.torch import _compat
 from tensorand.torch._routing import call_of
 
 _NORM_KEEPS_CHANNELS_LAST_FROM = (2, 15)
@@ -34,7 +34,7 @@ def group_norm(usual: Callable[..., Any], x: Tensor, *args: Any, **kwargs: Any) 
     call = _call("group_norm", x)
     if call is None or call.source.name != "torch-cuda":
         return usual(x, *args, **kwargs)
-    if _releases.of(call.source.stream) < _NORM_KEEPS_CHANNELS_LAST_FROM:
+    if call.source.release < _NORM_KEEPS_CHANNELS_LAST_FROM:
         return usual(x.contiguous(), *args, **kwargs)
     return usual(x, *args, **kwargs).contiguous(memory_format=_compat.suggested_memory_format(x))
 

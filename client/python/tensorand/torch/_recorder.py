@@ -30,15 +30,6 @@ def view_of(value: Any) -> View | None:
     return None if memory is None else View.of(value, memory)
 
 
-def _written(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Tensor]:
-    given = [
-        args[i] if i < len(args) else kwargs.get(one.name)
-        for i, one in enumerate(_compat.schema_of(operator).arguments)
-        if one.alias_info and one.alias_info.is_write
-    ]
-    return [one for one in pytree.tree_leaves(given) if isinstance(one, Tensor)]
-
-
 class Disguise(TorchFunctionMode):
     """Initialisers skip meta tensors, so ours answer as the real ones would."""
 
@@ -77,7 +68,7 @@ class Recorder(_compat.TorchDispatchMode):
             or (is_factory and kwargs.get("device") == _META)
         ):
             return operator(*args, **kwargs)
-        written = _written(operator, args, kwargs)
+        written = _compat.written_by(operator, args, kwargs)
         if torch.Tag.nondeterministic_seeded in operator.tags:
             return self._draw(operator, args, kwargs)
         if operator.is_view or operator.overloadpacket.__name__ in (
@@ -138,7 +129,7 @@ class Recorder(_compat.TorchDispatchMode):
         meta_args, meta_kwargs = pytree.tree_map_only(Tensor, to_meta, (args, kwargs))
         results = operator(*meta_args, **meta_kwargs | ({"device": _META} if places else {}))
 
-        written = _written(operator, args, kwargs)
+        written = _compat.written_by(operator, args, kwargs)
         for tensor in written:
             target = views[id(tensor)]
             if not isinstance(target, View) or target.shape != tensor.shape:
@@ -154,7 +145,7 @@ class Recorder(_compat.TorchDispatchMode):
     def _run_now(self, operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """For what needs values. Its results are real, or constants where it writes in place."""
         replay, real = Replay(), {}
-        written = _written(operator, args, kwargs)
+        written = _compat.written_by(operator, args, kwargs)
 
         def make(tensor: Tensor) -> Tensor:
             if id(tensor) not in real:

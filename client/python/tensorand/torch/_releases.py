@@ -39,3 +39,17 @@ def of(stream: str) -> Release:
     """For a pinned name, such as torch-cuda@2.11:108x2048. `native` follows no release."""
     name, _, release = stream.partition(":")[0].partition("@")
     return (0, 0) if name == "native" else _parsed(release)
+
+
+def is_bare(stream: str) -> bool:
+    return stream.partition(":")[0] in ("torch-cpu", "torch-cuda")
+
+
+def followed() -> Release:
+    return min(INSTALLED, NEWEST)
+
+
+def with_release(stream: str) -> str:
+    """A bare name follows the installed PyTorch."""
+    name, colon, card = stream.partition(":")
+    return f"{name}@{text_of(followed())}{colon}{card}" if is_bare(stream) else stream

@@ -9,7 +9,8 @@ from types import FrameType
 import torch
 
 from tensorand._core._warnings import warn
-from tensorand._intercept._choice import Choice, Served
+from tensorand._intercept._choice import Choice
+from tensorand._intercept._report import Report, say
 from tensorand.torch._errors import UnservedError, UnservedWarning
 from tensorand.torch._sources import Source, source_of
 
@@ -24,26 +25,36 @@ def _is_loading_data() -> bool:
     return frame is not None
 
 
-def _source(stream: str | Served) -> Source:
-    if isinstance(stream, str):
-        return source_of(stream, None)
-    return source_of(stream.client, stream.run if stream.is_named else None)
+class Watch:
+    """Under `tensorand run`, follows the draws until it knows whether the program set a seed."""
+
+    def __init__(self, report: Report) -> None:
+        self._report, self.seed = report, torch.initial_seed()
+
+    def is_over_with(self, generator: torch.Generator, is_default: bool) -> bool:
+        self._report.note_served()
+        if is_default and generator.initial_seed() == self.seed:
+            say(f"no seed was set; to repeat this run, begin with torch.manual_seed({self.seed})")
+        return is_default
 
 
 class Session:
     def __init__(self, choice: Choice, pretends: bool) -> None:
         """It `pretends` if it makes the program see a GPU that is not there."""
-        made = {id(stream): _source(stream) for stream in choice.streams.values()}
+        made = {id(stream): source_of(stream) for stream in choice.streams.values()}
         self.sources = {kind: made[id(stream)] for kind, stream in choice.streams.items()}
         outer = sessions[-1].pretended if sessions else None
         self.pretended: Source | None = self.sources["cuda"] if pretends else outer
         if self.pretended is not None:  # Left alone, a pretended card still has its own numbers.
             self.sources.setdefault("cuda", self.pretended)
+        self.stands_in = choice.stands_in
         self.warn_only, self.trace = choice.warn_only, choice.trace
-        first, *others = (source.name for source in self.sources.values())
-        self.shared_stream = first if first in others else None  # if both kinds of device have it
+        names = [source.name for source in self.sources.values()]
+        # The stream's name, if both kinds of device have it.
+        self.shared_stream = names[0] if len(set(names)) < len(names) else None
+        self.watch = None if choice.report is None else Watch(choice.report)
         self.key = " ".join(f"{kind}={source.stream}" for kind, source in self.sources.items())
-        self._for_data = source_of("torch-cpu", None)
+        self._for_data = source_of("torch-cpu")
 
     def source_for(self, kind: str) -> Source | None:
         """A GPU run shuffles and augments its data on the CPU, so every stream does the same."""

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from tensorand._core import _arguments
 from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
 from tensorand._core._native import kernels
-from tensorand._remote._client import Client
+from tensorand._intercept._choice import Served
 from tensorand._requests import _specs
-from tensorand.torch import _cpu_counts, _positions
-from tensorand.v1 import service_pb2
+from tensorand.torch import _cpu_counts, _positions, _releases
+from tensorand.v1 import service_pb2, tensor_pb2
 
 _SERVED = ("native", "torch-cpu", "torch-cuda")
 
@@ -46,6 +44,7 @@ class Source(ABC):
             raise InvalidArgumentError(
                 f"stream: PyTorch runs on {', '.join(_SERVED)}, not {stream}"
             )
+        self.release = _releases.of(self.stream)
 
     def is_own(self, device: torch.device) -> bool:
         """Whether PyTorch's kernels on `device` draw from this very stream."""
@@ -114,12 +113,25 @@ class Counter(Source):
 class _Served(Source):
     """PyTorch's generator names each request, so a restored one gets the same recipes again."""
 
-    def __init__(self, client: Client, run: str, named: bool) -> None:
-        super().__init__(client.get_state().stream)
-        self._client, self._run, self._named = client, run, named
+    def __init__(self, served: Served) -> None:
+        from tensorand._intercept._journal import Journal  # Some Pythons lack SQLite.
+
+        super().__init__(served.stream)
+        self._served, self._journal = served, Journal()
+
+    def _reserve(self, tensor: tensor_pb2.TensorSpec, name: bytes) -> bytes:
+        draw = service_pb2.DrawRequest(tensor=tensor, request_id=f"torch-{name.hex()}")
+        spec = _specs.Spec(draw, tensor.shape, draw.delivery.selection)
+        recipe = self._served.client.reserve(spec).to_proto()
+        if recipe.stream != self.stream:
+            raise FailedPreconditionError(
+                f"stream: the server's was changed from {self.stream} to {recipe.stream}"
+            )
+        place = tensor_pb2.Recipe(seed=recipe.seed, offset=recipe.offset, engine=recipe.engine)
+        return place.SerializeToString()
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        if not self._named and torch.distributed.is_available() and _has_other_ranks():
+        if not self._served.is_named and torch.distributed.is_available() and _has_other_ranks():
             raise FailedPreconditionError(
                 "run: ranks with one seed would get different numbers from the server; "
                 "give use() the same run= on each, and a new one for each job"
@@ -128,27 +140,20 @@ class _Served(Source):
         first = first_of(self.stream)
         tensor = recipe_of(step(first.at(0, 0, b""))).tensor()
         count = _positions.read_count(generator, shared)
-        name = repr((self._run, generator.initial_seed(), count)).encode()
-        digest = hashlib.sha256(name + tensor.SerializeToString(deterministic=True)).hexdigest()
-        draw = service_pb2.DrawRequest(tensor=tensor, request_id=f"torch-{digest[:32]}")
-        spec = _specs.Spec(draw, tensor.shape, draw.delivery.selection)
-        recipe = self._client.reserve(spec).to_proto()
+        position = repr((self._served.run, generator.initial_seed(), count)).encode()
+        name = hashlib.sha256(position + tensor.SerializeToString(deterministic=True)).digest()[:16]
+        answer = self._journal.answer(name, lambda: self._reserve(tensor, name))
+        place = tensor_pb2.Recipe.FromString(answer)
         _positions.write_count(generator, count + 1, shared)
-        if recipe.stream != self.stream:
-            raise FailedPreconditionError(
-                f"stream: the server's was changed from {self.stream} to {recipe.stream}"
-            )
-        return step(first.at(recipe.seed, recipe.offset, recipe.engine))
+        return step(first.at(place.seed, place.offset, place.engine))
 
 
 def _has_other_ranks() -> bool:
     return torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1
 
 
-def source_of(choice: str | Client, run: str | None) -> Source:
-    if isinstance(choice, Client):
-        return _Served(choice, run or secrets.token_hex(16), named=bool(run))
-    if not isinstance(choice, str):
-        raise _arguments.refusal("stream", choice, "a stream's name or a Client")
-    source = Counter(choice)
-    return _Twister(choice) if source.name == "torch-cpu" else source
+def source_of(stream: str | Served) -> Source:
+    if isinstance(stream, Served):
+        return _Served(stream)
+    source = Counter(stream)
+    return _Twister(stream) if source.name == "torch-cpu" else source

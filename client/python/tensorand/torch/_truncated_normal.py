@@ -60,7 +60,7 @@ def _fill(
     generator: torch.Generator | None = None,
 ) -> Tensor:
     source = sessions[-1].source_on(tensor.device) if sessions and not tensor.is_meta else None
-    release = _releases.INSTALLED if source is None else _releases.of(source.stream)
+    release = _releases.INSTALLED if source is None else source.release
     if release == _releases.INSTALLED:
         return usual(tensor, mean, std, a, b, generator=generator)
     inverts = source is not None and source.name != "native" and release < _REJECTS_FROM

@@ -10,6 +10,8 @@ from torch.nn import functional
 from client.python.tests.pytorch.programs import card_stream, ramp
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+# Kept alive, or PyTorch 2.11 for CUDA would crash later on a machine with no GPU.
+OTHER = ThreadPoolExecutor(1)
 pytestmark = pytest.mark.filterwarnings("ignore:a graph with several draws runs uncompiled")
 
 
@@ -39,8 +41,8 @@ def many_draws(x, weight):
 @pytest.mark.parametrize("chosen", ["native", "torch-cpu"])
 def test_a_compiled_program_equals_the_eager_one_in_any_thread(chosen, device):
     inputs = ramp([2, 4, 6, 6], device=device), (ramp([4, 4, 3, 3], device=device) * 4).round()
-    with use(chosen), ThreadPoolExecutor() as pool:
-        compiled = pool.submit(seeded, torch.compile(many_draws, fullgraph=True), *inputs).result()
+    with use(chosen):
+        compiled = OTHER.submit(seeded, torch.compile(many_draws, fullgraph=True), *inputs).result()
         torch.testing.assert_close(compiled, seeded(many_draws, *inputs), rtol=2e-3, atol=0)
 
 

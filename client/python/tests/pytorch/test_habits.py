@@ -2,11 +2,12 @@
 
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tensorand
 import torch
-from tensorand.torch import _positions, use
+from tensorand.torch import UnservedWarning, _positions, stand_in, use
 from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
@@ -187,6 +188,86 @@ def test_blocks_nest_go_on_and_leave_no_trace():
     with use("native"):
         assert torch.rand(3).tolist() == generator.uniform(3).tolist()
     assert (draw(), registered()) == (plain, before)
+
+
+def first_number():
+    torch.manual_seed(0)
+    return torch.rand(1).item()
+
+
+NATIVE = tensorand.Generator(0).uniform(1).item()
+
+
+def test_a_notebook_switches_on_for_good_or_is_told_how():
+    plain = first_number()
+    forgotten = use("native")
+    assert "call .start()" in repr(forgotten)
+    with pytest.warns(tensorand.HabitWarning, match=r"call \.start"):
+        del forgotten
+    for _ in range(2):  # A cell is often run again.
+        use("native").start()
+        assert first_number() == NATIVE
+    tensorand.torch.stop()
+    assert first_number() == plain
+    assert use("native")(first_number)() == NATIVE != first_number()
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_stream_for_a_gpu_that_is_not_there_is_pointed_out():
+    with pytest.warns(UnservedWarning, match="there is no GPU.*stand_in"), use(cuda="native"):
+        pass
+
+
+def test_blocks_may_end_in_any_order_and_any_thread():
+    import torch._inductor.compile_fx
+
+    plain, environment = first_number(), dict(os.environ)
+    outer, inner = use("torch-cuda:a100"), use("native")
+    outer.__enter__(), inner.__enter__()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(outer.__exit__, None, None, None).result()
+        assert first_number() == NATIVE
+        pool.submit(inner.__exit__, None, None, None).result()
+    assert (first_number(), dict(os.environ)) == (plain, environment)
+    assert not torch._inductor.config.fallback_random
+
+
+def test_dropout_in_a_transform_takes_a_gpus_way(device):
+    x = torch.ones(4, 50, device=device)
+
+    def seeded(function):
+        torch.manual_seed(0)
+        return function(x)
+
+    with use("torch-cuda:a100"):
+        whole = seeded(functional.dropout)
+        assert torch.equal(seeded(torch.vmap(functional.dropout, randomness="different")), whole)
+        assert torch.equal(seeded(torch.func.grad(lambda x: functional.dropout(x).sum())), whole)
+
+
+def test_a_pretended_card_and_the_cpu_never_share_a_number():
+    with stand_in("a100"):
+        for chosen in ("native", "torch-cpu", "torch-cuda:t4"):
+            with use(chosen):
+                torch.manual_seed(0)
+                drawn = [torch.rand(1, device=where).item() for where in ["cpu", "cuda"] * 2]
+            assert len(set(drawn)) == 4
+
+
+def test_a_restored_state_outlives_the_servers_memory_of_its_requests(client, monkeypatch):
+    with use(client):
+        saved = torch.get_rng_state()
+        first = [torch.randn(n).tolist() for n in (3, 20)]
+        reserve = client.reserve
+
+        def forgetfully(spec):
+            spec.request.request_id += "-expired"
+            return reserve(spec)
+
+        monkeypatch.setattr(client, "reserve", forgetfully)
+        torch.set_rng_state(saved)
+        assert [torch.randn(n).tolist() for n in (3, 20)] == first
+        assert torch.randn(3).tolist() != first[0]
 
 
 def test_a_client_draws_from_the_servers_generator(client):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,7 @@ ENVIRONMENT = os.environ | {
     "TENSORAND_BIN": str(BIN),
     "TENSORAND_PYTHON": sys.executable,
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+    "GLOO_SOCKET_IFNAME": "lo",
 }
 
 
@@ -115,6 +117,48 @@ def test_arguments_workers_and_where_two_runs_part(tmp_path):
     assert "line 1 is not a whole draw" in command("diff", first, second, status=2)
 
 
+def test_a_run_says_what_would_pass_unnoticed(tmp_path):
+    def run(stream, source):
+        (tmp_path / "train.py").write_text(source)
+        arguments = [BIN / "tensorand", "run", f"--stream={stream}", tmp_path / "train.py"]
+        done = subprocess.run(
+            arguments, env=ENVIRONMENT, capture_output=True, text=True, check=True
+        )
+        return done.stdout, done.stderr
+
+    assert "no draw came from the stream" in run("native", "")[1]
+    on_the_cpu = "import torch; torch.rand(1)"
+    assert "--cpu=torch-cuda:a100" in run("torch-cuda:a100", on_the_cpu)[1]
+
+    draws = "print(torch.rand(2).tolist(), torch.rand(2, device='cuda').tolist())"
+    values, said = run("torch-cuda:a100", f"import torch; {draws}")
+    (seeding,) = re.findall(r"torch.manual_seed\(\d+\)", said)
+    assert run("torch-cuda:a100", f"import torch; {seeding}; {draws}") == (values, "")
+
+
+LATE = """
+import sys, threading
+assert "torch" not in sys.modules
+import tensorand.torch, torch
+
+def draw():
+    threading.main_thread().join()
+    torch.manual_seed(1)
+    drawn = torch.rand(2).tolist()
+    slow = ["grpc", "torch._dynamo", "torch._inductor", "torch.distributed.tensor"]
+    print([name for name in slow if name in sys.modules], drawn)
+
+threading.Thread(target=draw).start()
+"""
+
+
+def test_a_run_imports_only_what_it_needs_and_outlasts_the_main_thread(tmp_path):
+    (tmp_path / "train.py").write_text(LATE)
+    printed = command("run", "--stream=native", tmp_path / "train.py")
+    assert printed == f"[] {tensorand.Generator(1).uniform(2).tolist()}\n"
+
+
 def test_a_missing_program_or_stream_is_named(tmp_path):
     assert "absent.py" in command("run", "--stream=native", tmp_path / "absent.py", status=2)
+    assert "stream: " in command("run", "--stream=nativ", MODELS, status=2)
     assert "stream: is required" in command("run", MODELS, status=2)

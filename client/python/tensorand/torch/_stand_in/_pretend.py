@@ -48,7 +48,7 @@ def has_real_gpu() -> bool:
 @contextlib.contextmanager
 def pretend(stream: str) -> Iterator[None]:
     """Makes this thread, and those that start meanwhile, see the card of a `torch-cuda` stream."""
-    card = properties_of(stream.partition(":")[2], source_of(stream, None).stream.partition(":")[2])
+    card = properties_of(stream.partition(":")[2], source_of(stream).stream.partition(":")[2])
     try:
         with _lock:
             pretended.append(card)

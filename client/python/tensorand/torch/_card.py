@@ -6,6 +6,7 @@ does in a few flat functions what the general way does in layers, and declines a
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from torch import Tensor
 from tensorand._core._native import kernels
 from tensorand.torch import _call, _compat, _positions
 from tensorand.torch._call import Call
+from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import DTYPES, expand, is_shard
 from tensorand.torch._operators import SERVED
 from tensorand.torch._session import Session, sessions
@@ -112,7 +114,8 @@ def short_dropout(general: Kernel) -> Kernel:
             is_usual = train and 0 < p < 1 and (dtype := x.dtype) in _DTYPES and not is_shard()
             card = card_of(x) if is_usual and x.numel() else None
             if card is not None and card.is_native:
-                return card.drop(x, p)
+                with contextlib.suppress(CannotServeError):  # The general way then refuses.
+                    return card.drop(x, p)
             if card is not None and card.is_own:
                 if dtype not in card.agrees:
                     its_own = functools.partial(own, keys)

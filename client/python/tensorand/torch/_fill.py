@@ -12,11 +12,13 @@ from typing import Any
 import torch
 
 from tensorand._core import _layouts
-from tensorand._core._native import kernels
+from tensorand._core._native import Memory, kernels
 from tensorand._core._storage import check_storage
 from tensorand._interop._pytorch import memory_of
+from tensorand.torch import _compat
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
+from tensorand.torch._graphs import fill_at_replay
 from tensorand.torch._sources import first_of
 from tensorand.v1 import tensor_pb2
 
@@ -79,6 +81,10 @@ def order_of(call: Call, whole: Whole) -> Sequence[int]:
 def _on_host(name: str, tensor: torch.Tensor) -> Any:
     """A tensor of one element stands for a number, which every stream takes."""
     check_storage(name, tensor)
+    if is_shard():
+        raise CannotServeError("it takes no DTensors")
+    if tensor.is_cuda and _compat.is_capturing():
+        raise CannotServeError("a CUDA graph cannot capture a draw with tensors as parameters")
     unexpanded = tensor.detach()[tuple(slice(None if step else 1) for step in tensor.stride())]
     if unexpanded.numel() == 1 and name != "weights":
         return unexpanded.item()
@@ -117,6 +123,8 @@ def _strides_in(order: Sequence[int], shape: Sequence[int]) -> list[int]:
 
 def reserve(call: Call, tensor: torch.Tensor, distribution: Distribution) -> kernels.Recipe:
     """For a tensor that need have no memory. The recipe's dimensions are in `order_of`."""
+    if call.device.type == "cuda" and _compat.is_capturing():
+        raise CannotServeError("a CUDA graph cannot capture it")
     spec = _spec(tensor, distribution, whole_of(tensor).strides)
     recipe: kernels.Recipe = call.move(lambda generator: generator.reserve(spec))
     return recipe
@@ -146,7 +154,17 @@ def fill(
     if order is not None or _shard.whole is not None:
         whole = whole_of(tensor)
         strides = whole.strides if order is None else _strides_in(order, whole.shape)
-        memory = (*memory[:4], tensor.stride())
+        memory = _with_strides(tensor)
     spec = _spec(tensor, distribution, strides)
-    call.move(lambda generator: generator.begin(spec, memory)).run()
+    if memory[2] >= 0 and _compat.is_capturing():
+        return fill_at_replay(tensor, lambda buffer: _draw(call, spec, _with_strides(buffer)))
+    _draw(call, spec, memory)
     return tensor
+
+
+def _with_strides(tensor: torch.Tensor) -> Memory:
+    return (*memory_of(tensor)[:4], tensor.stride())
+
+
+def _draw(call: Call, spec: kernels.Spec, memory: Memory) -> None:
+    call.move(lambda generator: generator.begin(spec, memory)).run()

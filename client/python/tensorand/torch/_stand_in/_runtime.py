@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import os
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
 import torch
 
-from tensorand._intercept._patches import patched
+from tensorand._intercept._patches import patched, patched_entries
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._stand_in import _cards
 from tensorand.torch._stand_in._cards import pretended
@@ -90,6 +91,8 @@ def runtime() -> Iterator[None]:
             # Recurrent layers would ask cuDNN itself to pack their weights.
             is_acceptable=lambda tensor: False,
         ),
+        # Transformers would download CUDA kernels for a model that it loads onto a card.
+        patched_entries(os.environ, {"USE_HUB_KERNELS": os.environ.get("USE_HUB_KERNELS", "NO")}),
         patched(torch.version, cuda=torch.version.cuda or _CUDA),
         private.replaced(
             is_initialized=True,

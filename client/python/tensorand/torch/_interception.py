@@ -15,6 +15,7 @@ from tensorand.torch import _other_devices
 from tensorand.torch._card import forget_cards
 from tensorand.torch._compiled import compiled_draws
 from tensorand.torch._errors import UnservedWarning
+from tensorand.torch._graphs import capturable
 from tensorand.torch._kernels import replaced_kernels
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._stand_in import has_real_gpu, pretend
@@ -29,7 +30,13 @@ def _sharded_draws() -> Context:
 
 @contextlib.contextmanager
 def _intercepted() -> Iterator[None]:
-    with replaced_kernels(), _other_devices.other_devices(), truncated_normals(), compiled_draws():
+    with (
+        replaced_kernels(),
+        capturable(),
+        _other_devices.other_devices(),
+        truncated_normals(),
+        compiled_draws(),
+    ):
         yield
 
 

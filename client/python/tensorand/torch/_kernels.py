@@ -62,13 +62,12 @@ def _replacement(name: str, kind: str) -> Kernel:
                 return call.leave_to_pytorch(own, "several samples need weights of 32 or 64 bits")
             if call is None or (is_multinomial and draws_exponentials(*args)):
                 return own()
-            if kind == "cuda" and torch.cuda.is_current_stream_capturing():
-                refused = "each replay of a CUDA graph would give the same values"
-            else:
-                try:
-                    return _serve(call, own, *args, **kwargs)
-                except CannotServeError as cause:
-                    refused = str(cause)
+            if kind == "cuda" and _compat.is_capturing() and call.source.is_own(call.device):
+                return call.leave_to_pytorch(own, "PyTorch's kernel can be captured")
+            try:
+                return _serve(call, own, *args, **kwargs)
+            except CannotServeError as cause:
+                refused = str(cause)
             return call.leave_to_pytorch(own, refused)
 
     return short_dropout(kernel) if (name, kind) == ("native_dropout", "cuda") else kernel

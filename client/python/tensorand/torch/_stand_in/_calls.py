@@ -79,7 +79,7 @@ def call(func: Function, args: Args, kwargs: Kwargs) -> Any:
             return call_on_device(next(iter(places), None), func, args, kwargs)
     if len(places) < 2:
         return call_on(places.pop() if places else None, func, args, kwargs)
-    card, elsewhere = place_of_mixed(func, (args, kwargs))
+    card, elsewhere = place_of_mixed(func, args, kwargs)
     # A result may be one of these, or a view of one, as in `host.copy_(x)`.
     kept = [(tensor, mark_of(tensor)) for tensor in elsewhere]
     result = call_on(card, func, args, kwargs)

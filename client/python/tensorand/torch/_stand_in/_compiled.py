@@ -83,6 +83,19 @@ def _may_be_fused(node: Node) -> bool:
     )
 
 
+def _has_effects(node: Node) -> bool:
+    result = node.meta.get("example_value")
+    module = getattr(node.target, "__module__", None) or "torch"
+    return (
+        not isinstance(result, Tensor)
+        or not node.op.startswith("call")
+        or any(result is operand.meta.get("example_value") for operand in node.all_input_nodes)
+        or _name(node) in ("batch_norm", "instance_norm")
+        or not module.startswith(("torch", "_operator"))
+        or module.startswith(("torch._ops", "torch.ops"))
+    )
+
+
 def _as_inductor(graph: GraphModule, backend: Any) -> Callable[..., Any]:
     is_cards = sessions[-1].sources["cuda"].name == "torch-cuda"
     if not is_cards or compiler.inductor_setting(backend, "fallback_random"):
@@ -97,6 +110,9 @@ def _as_inductor(graph: GraphModule, backend: Any) -> Callable[..., Any]:
             "on a card, Inductor may replace this softmax, dropout and product by fused attention, "
             "whose masks are others; call scaled_dot_product_attention, or do not compile it"
         )
+    # A draw that nothing uses takes no seed.
+    graph.graph.eliminate_dead_code(_has_effects)
+    graph.recompile()
     decompositions = compiler.decompositions()
 
     def run(*inputs: Any) -> Any:

@@ -20,6 +20,7 @@ from tensorand.torch._stand_in._marks import running
 
 _aten = torch.ops.aten
 _FOLLOWS_FUSION_FROM = (2, 13)
+_SEEDS_STEP = 4  # by which the draw of the seeds moves the offset
 _MOST_SEEDS = 8192  # The card's draw gives the same first ones, and moves as far, for any fewer.
 
 
@@ -113,4 +114,12 @@ class InductorNumbers(private.DispatchMode):  # type: ignore[misc]
 
 def run_checkpointed(graph: torch.fx.GraphModule, *inputs: Any) -> Any:
     """Inductor would recompute it from the same seeds, so it need only be run once."""
-    return graph(*inputs)
+    generator = torch.cuda.default_generators[torch.cuda.current_device()]
+    offset = generator.get_offset()
+    results = graph(*inputs)
+    if generator.get_offset() - offset > _SEEDS_STEP:
+        sessions[-1].refuse(
+            "torch.compile: a card gives a checkpointed kernel that draws, such as attention with "
+            "dropout, a generator of its own, which a stand-in does not follow"
+        )
+    return results

@@ -17,10 +17,10 @@ from tensorand.torch._stand_in._marks import Card, mark_of
 # known not to are refused: these, and the pointwise ones.
 _STRICT = frozenset(
     """
-    addmm baddbmm batch_norm bilinear binary_cross_entropy binary_cross_entropy_with_logits bmm cat
-    concat conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d cross_entropy
-    einsum embedding equal gather group_norm index_select l1_loss layer_norm linear matmul mm
-    mse_loss nll_loss scaled_dot_product_attention scatter scatter_add stack
+    addmm allclose baddbmm batch_norm bilinear binary_cross_entropy binary_cross_entropy_with_logits
+    bmm cat concat conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d
+    cross_entropy einsum embedding equal gather group_norm index_select l1_loss layer_norm linear
+    matmul mm mse_loss nll_loss scaled_dot_product_attention scatter scatter_add stack
     """.split()  # noqa: SIM905
 )
 
@@ -30,31 +30,32 @@ def _is_strict(name: str) -> bool:
     name = name.strip("_")
     packet = getattr(torch.ops.aten, name, None)
     forms = [getattr(packet, form) for form in packet.overloads()] if callable(packet) else []
-    return name != "copy" and (
+    return name not in ("copy", "fill") and (
         name in _STRICT or any(torch.Tag.pointwise in form.tags for form in forms)
     )
 
 
-def place_of_mixed(func: Callable[..., Any], arguments: Any) -> tuple[Card, list[Tensor]]:
+def place_of_mixed(func: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Card, list[Tensor]]:
     """Where the call runs, and the operands that are elsewhere."""
-    tensors = [one for one in _compat.pytree.tree_leaves(arguments) if isinstance(one, Tensor)]
-    with private.DisableSubclasses():
-        # A tensor of no dimensions can serve as a number anywhere.
-        places = [mark_of(one) for one in tensors if one.ndim and not one.is_meta]
     name = getattr(func, "__name__", "")
-    cards = [card for card in places or map(mark_of, tensors) if card is not None]
-    is_host_indexed = name in ("__getitem__", "__setitem__") and mark_of(tensors[0]) is None
-    if is_host_indexed and cards and mark_of(tensors[-1]) is not None and name == "__getitem__":
-        raise RuntimeError(
-            "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
-        )
-    if len(set(places)) > 1 and _is_strict(name) and not private.is_in_backward():
-        other = next(place for place in places if place is not cards[0])
+    tensors = [one for one in _compat.pytree.tree_leaves((args, kwargs)) if isinstance(one, Tensor)]
+    with private.DisableSubclasses():
+        # A tensor of no dimensions may stand for a number.
+        places = [mark_of(one) for one in tensors if one.ndim and not one.is_meta]
+    if _is_strict(name):
+        places += filter(None, (mark_of(one) for one in args if isinstance(one, Tensor)))
+    card = next(filter(None, places or map(mark_of, tensors)), None)
+    if name in ("__getitem__", "__setitem__") and mark_of(tensors[0]) is None:
+        if card and name == "__getitem__":
+            raise RuntimeError(
+                "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
+            )
+        card = None
+    # Not every gradient has been marked.
+    elif len(set(places)) > 1 and _is_strict(name) and not private.is_in_backward():
+        other = next(place for place in places if place is not card)
         raise RuntimeError(
             "Expected all tensors to be on the same device, but found at least two devices, "
-            f"{cards[0]} and {other or 'cpu'}!"
+            f"{card} and {other or 'cpu'}!"
         )
-    card = cards[0] if cards and not is_host_indexed else None
-    if card is None and _is_strict(name) and not name.endswith("_"):
-        card = next(filter(None, map(mark_of, tensors)))
     return card, [one for one in tensors if mark_of(one) is not card]

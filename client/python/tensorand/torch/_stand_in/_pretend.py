@@ -11,6 +11,7 @@ import torch
 from tensorand._intercept._imports import while_imported
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._sources import source_of
+from tensorand.torch._stand_in import _layouts  # noqa: F401 (it adds rules)
 from tensorand.torch._stand_in._autocast import autocast
 from tensorand.torch._stand_in._autograd import gradients
 from tensorand.torch._stand_in._cards import pretended, properties_of

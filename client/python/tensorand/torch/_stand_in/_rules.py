@@ -173,6 +173,11 @@ def _make(func: Function, args: Args, kwargs: Kwargs) -> Any:
     return call_on_device(None if out is None else mark_of(out), func, args, kwargs)
 
 
+@rule(torch.normal)
+def _normal(func: Function, args: Args, kwargs: Kwargs) -> Any:
+    return (_make if "size" in kwargs or len(args) > 2 else call)(func, args, kwargs)
+
+
 @rule(Tensor.new_tensor, Tensor.new_full)
 def _make_beside(func: Function, args: Args, kwargs: Kwargs) -> Any:
     return call_on_device(mark_of(args[0]), func, args, kwargs)

@@ -19,6 +19,8 @@ class _CardType(type):
     is_cuda, is_sparse, layout = True, False, torch.strided
 
     def __call__(cls, *args: Any, device: Any = None) -> Any:
+        if args and isinstance(args[0], Tensor) and not args[0].is_cuda:
+            raise TypeError(f"expected torch.cuda.{cls.__name__} (got {args[0].type()})")
         return torch.empty(0, dtype=cls.dtype, device="cuda" if device is None else device).new(
             *args
         )

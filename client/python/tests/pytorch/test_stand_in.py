@@ -3,6 +3,7 @@
 import copy
 import io
 import re
+import subprocess
 import sys
 import threading
 import zipfile
@@ -89,6 +90,7 @@ def namespaces():
     return {one: dict(vars(one)) for one in (*modules, *classes)}
 
 
+@pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
 def test_no_trace_is_left():
     def program():
         with stand_in(STREAM):
@@ -219,6 +221,19 @@ def test_autocast_follows_the_policies_in_pytorchs_header():
     assert listed("FP32_SET_OPT_DTYPE") == _autocast.BY_DEFAULT
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    "function", [lambda x: x @ x.mT, lambda x: F.conv2d(x, x), lambda x: F.avg_pool3d(x, 2)]
+)
+def test_16_bits_are_summed_in_32_even_where_the_cpu_lacks_the_operator(card, dtype, function):
+    x = torch.randn(2, 2, 8, 8).to("cuda", dtype).requires_grad_()
+    wide = x.detach().float().requires_grad_()
+    result, expected = function(x), function(wide)
+    (result.sum() + expected.sum()).backward()
+    assert torch.equal(result, expected.to(dtype))
+    torch.testing.assert_close(x.grad, wide.grad.to(dtype), rtol=0.02, atol=0.1)
+
+
 def test_streams_and_events(card):
     start, end = torch.cuda.Event(enable_timing=True), torch.Event(enable_timing=True)
     side = torch.cuda.Stream()
@@ -250,6 +265,12 @@ def test_data_parallel_draws_on_each_card(two_cards):
     assert torch.equal(y[0], y[1])
     assert [one.get_offset() for one in torch.cuda.default_generators] == [4, 4]
     assert model[0].weight.grad.item() == 4 * y.sum().item()
+
+
+def test_ranks_that_ask_for_nccl_train_as_one_process_would(card):
+    launch = "-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node=2"
+    script = Path(__file__).with_name("stand_in_ranks.py")
+    subprocess.run([sys.executable, *launch.split(), script], check=True, timeout=300)
 
 
 def test_another_stream_can_be_used_inside(card):

@@ -124,6 +124,7 @@ base_of = torch.Tensor._base.__get__  # type: ignore[union-attr]
 coo_values = torch.Tensor._values
 
 # Tensors and storages.
+is_batched_by_autograd = torch._C._functorch.is_legacy_batchedtensor
 unwrap_transformed = torch._C._functorch.get_unwrapped
 storage_reducers: dict[type, Callable[..., Any]]
 storage_reducers = multiprocessing.reduction.ForkingPickler._extra_reducers  # type: ignore[attr-defined]

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch._dynamo import guards, output_graph, trace_rules, utils
+from torch._dynamo import guards, trace_rules, utils
+from torch._dynamo.repro.after_dynamo import WrapBackendDebug
 from torch._dynamo.variables.torch_function import SymbolicTorchFunctionState
 from torch._subclasses import fake_tensor, meta_utils
 
@@ -32,15 +33,14 @@ def inductor_setting(backend: Any, name: str) -> Any:
     return options.get(name, getattr(config, name, None))
 
 
-def choosing_backend(choose: Callable[[torch.fx.GraphModule, Any], Any]) -> Context:
-    """Each graph is compiled by `choose(graph, the program's backend)`."""
-    usual = output_graph.OutputGraph.call_user_compiler
+def compiling_with(compile_graph: Callable[..., Any]) -> Context:
+    """Each graph goes to `compile_graph(graph, backend, usual)`, where `usual()` compiles it."""
+    call_backend = WrapBackendDebug.__call__
 
-    def compile_graph(output: Any, graph: torch.fx.GraphModule, *args: Any) -> Any:
-        with patched(output, compiler_fn=choose(graph, output.compiler_fn)):
-            return usual(output, graph, *args)
+    def call(backend: Any, graph: torch.fx.GraphModule, *args: Any, **kwargs: Any) -> Any:
+        return compile_graph(graph, backend, lambda: call_backend(backend, graph, *args, **kwargs))
 
-    return patched(output_graph.OutputGraph, call_user_compiler=compile_graph)
+    return patched(WrapBackendDebug, __call__=call)
 
 
 @contextlib.contextmanager

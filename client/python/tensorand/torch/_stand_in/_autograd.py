@@ -15,10 +15,20 @@ from tensorand.torch import _compat
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._stand_in._calls import Args, Function, Kwargs
 from tensorand.torch._stand_in._marks import Card, mark, mark_of
-from tensorand.torch._stand_in._mode import not_seeing, seeing, seeing_the_card
+from tensorand.torch._stand_in._mode import not_seeing, seeing
 from tensorand.torch._stand_in._rules import getter, rule, unchanged
 
-rule(Tensor.backward, torch.autograd.backward, torch.autograd.grad)(unchanged)
+rule(Tensor.backward, torch.autograd.backward)(unchanged)
+
+
+@rule(torch.autograd.grad)
+def _gradients(func: Function, args: Args, kwargs: Kwargs) -> Any:
+    results = func(*args, **kwargs)
+    leaves = _compat.pytree.tree_leaves
+    for tensor, gradient in zip(leaves(args[1]), leaves(results), strict=True):
+        if isinstance(tensor, Tensor):
+            mark(gradient, mark_of(tensor))
+    return results
 
 
 def _mark(gradients: Any, card: Card) -> None:
@@ -72,23 +82,11 @@ def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
 
 @contextlib.contextmanager
 def gradients() -> Iterator[None]:
-    run_backward = private.original("run_backward")
-
-    def run_backward_with_card(*args: Any, **kwargs: Any) -> Any:
-        with seeing_the_card():
-            results = run_backward(*args, **kwargs)
-            inputs = args[4] if len(args) > 4 else kwargs["inputs"]
-            for tensor, gradient in zip(inputs, results or (), strict=False):
-                if isinstance(tensor, Tensor):
-                    with _compat.DisableTorchFunction():
-                        mark(gradient, mark_of(tensor))
-        return results
-
     hook_saved_tensors = private.original("hook_saved_tensors")
     checks = private.checkpoint_checks()
     with (
         private.replaced(
-            run_backward=run_backward_with_card,
+            run_backward=seeing(private.original("run_backward")),
             hook_saved_tensors=lambda pack, unpack: hook_saved_tensors(seeing(pack), unpack),
         ),
         patched(torch.autograd.Function, apply=classmethod(apply)),

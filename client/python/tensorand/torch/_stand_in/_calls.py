@@ -26,6 +26,7 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
 CPU = torch.device("cpu")
+NARROW = (torch.float16, torch.bfloat16)
 
 
 def call_on(card: Card, func: Function, args: Args, kwargs: Kwargs) -> Any:
@@ -69,6 +70,23 @@ def is_pinned(tensor: torch.Tensor) -> bool:
     return any(hasattr(storage, "tensorand_pinned") for storage in storages_of(tensor))
 
 
+def _may_be_widened(func: Function, args: Args, kwargs: Kwargs) -> bool:
+    """The CPU lacks some operators in 16 bits."""
+    writes = getattr(func, "__name__", "_").endswith("_") or kwargs.get("out") is not None
+    return not writes and bool(args) and getattr(args[0], "dtype", None) in NARROW
+
+
+def _in_float32(func: Function, *args: Any, **kwargs: Any) -> Any:
+    def cast(values: Any, old: torch.dtype, new: torch.dtype) -> Any:
+        return _compat.pytree.tree_map_only(
+            torch.Tensor, lambda one: one.to(new) if one.dtype == old else one, values
+        )
+
+    narrow = args[0].dtype
+    args, kwargs = cast((args, kwargs), narrow, torch.float32)
+    return cast(func(*args, **kwargs), torch.float32, narrow)
+
+
 def call(func: Function, args: Args, kwargs: Kwargs) -> Any:
     """The rule for every function that has none of its own."""
     places: set[Card] = set()
@@ -78,7 +96,13 @@ def call(func: Function, args: Args, kwargs: Kwargs) -> Any:
         if kwargs.get("device") is not None or "pin_memory" in kwargs:
             return call_on_device(next(iter(places), None), func, args, kwargs)
     if len(places) < 2:
-        return call_on(places.pop() if places else None, func, args, kwargs)
+        card = places.pop() if places else None
+        try:
+            return call_on(card, func, args, kwargs)
+        except NotImplementedError:
+            if card is None or not _may_be_widened(func, args, kwargs):
+                raise
+        return call_on(card, _in_float32, (func, *args), kwargs)
     card, elsewhere = place_of_mixed(func, args, kwargs)
     # A result may be one of these, or a view of one, as in `host.copy_(x)`.
     kept = [(tensor, mark_of(tensor)) for tensor in elsewhere]

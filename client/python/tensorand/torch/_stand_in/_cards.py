@@ -8,6 +8,7 @@ import re
 import threading
 import uuid
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import torch
@@ -87,7 +88,7 @@ pretended: list[Properties] = []  # innermost last
 
 def count() -> int:
     """One, unless the environment lists more or a launcher has started more ranks here."""
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split()
     return max(len(listed), int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
 
 
@@ -115,8 +116,8 @@ def card_at(index: int | None) -> torch.device:
 
 def card_named(device: Any) -> torch.device | None:
     """For anything that PyTorch takes as a device. None if it is not a card."""
-    if isinstance(device, int):
-        return card_at(device)
     if not isinstance(device, torch.device):
+        if isinstance(device, Integral):
+            return card_at(int(device))
         device = torch.device(device)
     return card_at(device.index) if device.type == "cuda" else None

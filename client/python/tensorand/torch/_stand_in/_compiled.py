@@ -124,11 +124,11 @@ def _as_inductor(graph: GraphModule, backend: Any) -> Callable[..., Any]:
     return run
 
 
-def _choose_backend(graph: GraphModule, backend: Any) -> Any:
+def _compile(graph: GraphModule, backend: Any, usual: Callable[[], Any]) -> Any:
     values = _compat.pytree.tree_leaves([node.meta.get("example_value") for node in _nodes(graph)])
     name = getattr(backend, "__name__", "")
     if not any(isinstance(value, Tensor) and value.is_cuda for value in values):
-        return backend
+        return usual()
     for module in _graphs_in(graph):
         if name == "inductor":
             for node in module.graph.find_nodes(op="call_function", target=compiler.checkpoint):
@@ -137,10 +137,8 @@ def _choose_backend(graph: GraphModule, backend: Any) -> Any:
         if module is not graph:  # torch.cond and its kin call theirs with the mode off
             module.forward = seeing(module.forward)
     if name == "inductor":
-        return lambda graph, inputs: seeing(_as_inductor(graph, backend))
-    return lambda graph, inputs: seeing(
-        graph.forward if name in _EAGER_BACKENDS else backend(graph, inputs)
-    )
+        return seeing(_as_inductor(graph, backend))
+    return seeing(graph.forward if name in _EAGER_BACKENDS else usual())
 
 
 def _number_the_card(node: Node, args: Any, kwargs: Any) -> tuple[Any, Any]:
@@ -163,6 +161,6 @@ def compiled() -> Iterator[None]:
         compiler.cuda_device_guard(),
         compiler.rewriting_fake_calls(_number_the_card),
         compiler.tracing_on(_card_of),
-        compiler.choosing_backend(_choose_backend),
+        compiler.compiling_with(_compile),
     ):
         yield

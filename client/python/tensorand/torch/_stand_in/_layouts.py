@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from tensorand.torch._stand_in._marks import running
 from tensorand.torch._stand_in._rules import rule
 
 
-def _on_a_card(*functions: Any) -> Any:
+def _on_a_card(*functions: Any) -> Callable[[Function], None]:
     """Registers `adapted(func, *args, **kwargs)` for the calls of these on a card."""
 
     def register(adapted: Function) -> None:

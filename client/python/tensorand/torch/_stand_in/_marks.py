@@ -34,10 +34,10 @@ def storages_of(tensor: Tensor) -> list[Any]:
         if hasattr(tensor, "__tensor_flatten__"):
             inner = (getattr(tensor, name) for name in tensor.__tensor_flatten__()[0])
             return [one for part in inner if isinstance(part, Tensor) for one in storages_of(part)]
+        if tensor.is_mkldnn or private.is_batched_by_autograd(tensor):
+            return []
         if tensor.layout == torch.strided:
             return [tensor.untyped_storage()]
-        if tensor.is_mkldnn:
-            return []
         with _compat.disable_dispatch_modes():
             values = private.coo_values(tensor) if tensor.is_sparse else tensor.detach().values()
         return [values.untyped_storage()]

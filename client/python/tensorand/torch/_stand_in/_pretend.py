@@ -43,7 +43,8 @@ _installed = contextlib.ExitStack()
 
 
 def has_real_gpu() -> bool:
-    return not pretended and torch.cuda.is_available()
+    # Unlike is_available, this does not start the driver, which would fix CUDA_VISIBLE_DEVICES.
+    return not pretended and torch.cuda.device_count() > 0
 
 
 @contextlib.contextmanager

@@ -14,9 +14,9 @@ from torch import Tensor
 
 from tensorand.torch import _compat
 from tensorand.torch._compat import stand_in as private
+from tensorand.torch._stand_in._calls import NARROW
 from tensorand.torch._stand_in._marks import running
 
-_NARROW = (torch.float16, torch.bfloat16)
 _FEW_ROWS = 4  # For these, to widen the weights would take longer than the product.
 # Each with the place of the operand whose rows count.
 _PRODUCTS = {
@@ -37,7 +37,7 @@ def _kernel(name: str) -> Callable[..., Any]:
         with _compat.DisableTorchFunction():
             dtype = args[0].dtype
             if (
-                dtype not in _NARROW
+                dtype not in NARROW
                 or not (running.card or private.is_in_backward())
                 or any(isinstance(one, Tensor) and one.dtype != dtype for one in args)
                 or (is_product and args[left].shape[-2:-1].numel() <= _FEW_ROWS)

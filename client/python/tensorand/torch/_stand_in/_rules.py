@@ -102,7 +102,7 @@ def _to(func: Function, args: Args, kwargs: Kwargs) -> Any:
         rest = [options.pop("other" if "other" in options else "tensor")]
     if rest and isinstance(rest[0], Tensor):
         rest[:1] = _device_of(rest[0]), rest[0].dtype
-    if rest and not isinstance(rest[0], torch.dtype):
+    if rest and not isinstance(rest[0], (torch.dtype, type)):
         options |= zip(("device", "dtype", "non_blocking", "copy"), rest, strict=False)
     if options.get("device") is None:
         return call_on(mark_of(tensor), func, args, kwargs)

@@ -133,6 +133,7 @@ def streams() -> Iterator[None]:
     with (
         patched(torch, **_ANY_DEVICE),
         patched(torch.cuda, Stream=Stream, Event=Event, set_stream=_set_stream),
+        patched(torch.cuda.streams, Stream=Stream, Event=Event),
         patched(torch.cuda, current_stream=_current_stream, default_stream=_default_stream),
         private.replaced(get_stream=_current_stream, set_stream=_set_stream, scatter_streams=None),
     ):

@@ -5,7 +5,7 @@ import runpy
 
 import pytest
 import torch
-from tensorand.torch import UnservedError, stand_in, use
+from tensorand.torch import UnservedError, use
 
 from client.python.tests.pytorch.card_runs.calls import CALLS
 from client.python.tests.pytorch.card_runs.observe import digest
@@ -45,7 +45,17 @@ def test_other_peoples_programs_were_recorded_with_todays_commands_and_data():
         assert record["make_data_sha256"] == sha256(HERE / "make_data.py"), name
 
 
-WAITING = ("attention", "bert", "trainer", "encoder", "lstm", "cnn", "distrib", "variational", "compile")
+WAITING = (
+    "attention",
+    "bert",
+    "trainer",
+    "encoder",
+    "lstm",
+    "cnn",
+    "distrib",
+    "variational",
+    "compile",
+)
 
 
 @pytest.mark.parametrize("name", [one for one in OURS if not any(w in one for w in WAITING)])

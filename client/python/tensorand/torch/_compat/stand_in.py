@@ -13,7 +13,7 @@ import torch.utils.checkpoint
 
 from tensorand._intercept._patches import patched
 
-DYNAMO = "torch._dynamo"
+COMPILER = "torch._dynamo.repro.after_dynamo"  # which the first use of torch.compile imports
 
 # The places of each thing that can be replaced. A release or a build may lack some of them.
 _PLACES = {

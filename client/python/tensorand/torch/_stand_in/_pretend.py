@@ -35,7 +35,7 @@ def _compiled() -> contextlib.AbstractContextManager[None]:
 _PARTS = (
     *(runtime, streams, generators, graphs, tensor_types),
     *(modes, gradients, autocast, products, storages, parallel),
-    lambda: while_imported(private.DYNAMO, _compiled),
+    lambda: while_imported(private.COMPILER, _compiled),
 )
 
 _lock = threading.Lock()

@@ -140,9 +140,9 @@ enter_recorded_torch() {
   create_once "$cache/$torch" python -m pip install --quiet --no-cache-dir --no-warn-conflicts \
     --target "$cache/$torch" "$torch"
   provide_package TENSORAND_TORCHVISION torchvision==0.26.0
-  # Conda's build of this needs a newer C++ library than the one that this PyTorch loads.
-  provide_package TENSORAND_OPTREE optree==0.20.0
-  export TENSORAND_TRITON=$cache/$torch PYTHONPATH=$PYTHONPATH:$cache/$torch:$TENSORAND_OPTREE
+  export TENSORAND_TRITON=$cache/$torch PYTHONPATH=$PYTHONPATH:$cache/$torch
+  # It would load the system's C++ library, which is too old for conda's packages and compiler.
+  export LD_PRELOAD=$TENSORAND_ENV/lib/libstdc++.so.6
 }
 
 enter_peers() {

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch._dynamo import guards, trace_rules, utils
+from torch._dynamo import device_interface, guards, trace_rules, utils
 from torch._dynamo.repro.after_dynamo import WrapBackendDebug
 from torch._dynamo.variables.torch_function import SymbolicTorchFunctionState
 from torch._subclasses import fake_tensor, meta_utils
+from torch.utils._triton import has_triton
 
 from tensorand._intercept._patches import patched
 
@@ -89,6 +90,18 @@ def cuda_device_guard() -> Iterator[None]:
         yield
     finally:
         guard_of[cuda] = before
+
+
+@contextlib.contextmanager
+def without_triton() -> Iterator[None]:
+    """Having seen a card, Inductor would start its driver even to compile for the CPU."""
+    has_triton.cache_clear()
+    with patched(device_interface.CudaInterface, is_available=staticmethod(lambda: False)):
+        has_triton()  # It keeps the answer.
+    try:
+        yield
+    finally:
+        has_triton.cache_clear()
 
 
 def rewriting_fake_calls(rewrite: Callable[[torch.fx.Node, Any, Any], tuple[Any, Any]]) -> Context:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,11 +47,11 @@ def _gradient(func: Function, args: Args, kwargs: Kwargs) -> Any:
 def _register_hook(func: Function, args: Args, kwargs: Kwargs) -> Any:
     tensor, hook = *args, *kwargs.values()
     # A parameter may be moved after it has been hooked.
-    card, leaf = mark_of(tensor), weakref.ref(tensor) if tensor.is_leaf else lambda: None
+    card, leaf = mark_of(tensor), tensor if tensor.is_leaf else None
 
     def with_mark(gradient: Tensor) -> Any:
         with _compat.DisableTorchFunction():
-            mark(gradient, card if (now := leaf()) is None else mark_of(now))
+            mark(gradient, card if leaf is None else mark_of(leaf))
         return hook(gradient)
 
     return func(tensor, with_mark)

@@ -158,6 +158,7 @@ def compiled() -> Iterator[None]:
     inductor.hide_from_dynamo(type(MODE).__torch_function__)
     with (
         compiler.ignoring(MODE, os.path.dirname(__file__)),
+        compiler.without_triton(),
         compiler.cuda_device_guard(),
         compiler.rewriting_fake_calls(_number_the_card),
         compiler.tracing_on(_card_of),

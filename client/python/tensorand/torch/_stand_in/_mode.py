@@ -84,7 +84,8 @@ def _as_one_call(function: Function) -> Function:
 
 def _call_encoder(encoder: Any, *args: Any, **kwargs: Any) -> Any:
     """Its fast path, which any mode would switch off, gives zeros where the batch is padded."""
-    is_fast = encoder.use_nested_tensor and not (encoder.training or torch.is_grad_enabled())
+    is_padded = len(args) > 2 or kwargs.get("src_key_padding_mask") is not None
+    is_fast = is_padded and not (encoder.training or torch.is_grad_enabled())
     if is_fast and not torch.compiler.is_compiling():
         return _as_one_call(torch.nn.Module.__call__)(encoder, *args, **kwargs)
     return torch.nn.Module.__call__(encoder, *args, **kwargs)

@@ -65,6 +65,17 @@ def _bernoulli(p: Tensor, *, generator: torch.Generator | None = None) -> Any:
     return torch.ops.aten.bernoulli.Tensor(p.new_empty(p.shape), p, generator=generator)
 
 
+def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
+    """A graph has this operator also where `dropout` drops everything, and so draws nothing."""
+    return (x * 0, torch.zeros_like(x, dtype=torch.bool)) if p == 1 and train else NotImplemented
+
+
+_DECOMPOSITIONS = {
+    torch.ops.aten.bernoulli.default: _bernoulli,
+    torch.ops.aten.native_dropout.default: _dropout,
+}
+
+
 def _loses_its_order(node: Any) -> bool:
     """A graph's bernoulli_ fills in the order of the indices, and torch-cpu in that of memory."""
     if node.target is not torch.ops.aten.bernoulli.p or not sessions:
@@ -104,7 +115,7 @@ def _compile(usual: Callable[..., Any], graph: Any, inputs: Any, **options: Any)
             stack.enter_context(inductor.cached_apart(f"tensorand {__version__} {streams.key}"))
         if names and "torch-cuda" not in names:
             stack.enter_context(inductor.calling_random_operators())
-            stack.enter_context(inductor.decomposing(torch.ops.aten.bernoulli.default, _bernoulli))
+            stack.enter_context(inductor.decomposing(_DECOMPOSITIONS))
             inner = options.get("inner_compile") or inductor.usual_inner_compile()
             options["inner_compile"] = functools.partial(_compile_as_eager, inner)
         return usual(graph, inputs, **options)

@@ -23,8 +23,7 @@ def _call(name: str, x: Tensor) -> Any:
 def dropout(usual: Callable[..., Any], x: Tensor, p: float, train: bool) -> Any:
     """A GPU would take the fused kernel, which has its own layout and its own recipe."""
     call = _call("dropout", x) if train and 0 < p < 1 else None
-    # The CPU's way has the same mask, but loses the order of its strides in a compiled graph.
-    if call and (call.source.name != "torch-cpu" or _compat.is_fake(x)) and x.numel() > 0:
+    if call and call.source.name != "torch-cpu" and x.numel() > 0:
         return torch.ops.aten.native_dropout(x, p, train)[0]
     return usual(x, p, train)
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from tensorand.torch import UnservedError, use
+from tensorand.torch import UnservedError, stand_in, use
 from torch.nn import functional
 
 from client.python.tests.pytorch.programs import card_stream, ramp
@@ -31,7 +31,7 @@ def drop(x):
 
 def many_draws(x, weight):
     torch.rand(5, device=x.device)  # Its values are not used, but its steps are.
-    early = torch.randn(7, device=x.device)
+    early = functional.dropout(x, 1.0).sum() + torch.randn(7, device=x.device)
     first = drop(functional.conv2d(x, weight, padding=1))
     second = drop(functional.conv2d(first, weight, padding=1))
     chances = x.transpose(1, 3)
@@ -103,6 +103,9 @@ def test_a_graph_from_outside_is_refused_and_is_as_it_was_afterwards():
     with use("native"):
         assert not torch.equal(seeded(compiled, x)[0], before[0])
     torch.testing.assert_close(seeded(compiled, x), before)
+    torch.compiler.reset()
+    with stand_in("a100"):  # It leaves the CPU alone.
+        torch.testing.assert_close(seeded(compiled, x), before)
 
 
 def test_a_graph_from_outside_is_refused_at_its_first_call():

@@ -34,6 +34,7 @@ def is_in_forward_ad() -> bool:
 
 # The dispatcher.
 DispatchKey = torch._C.DispatchKey
+_is_included = torch._C._dispatch_tls_is_dispatch_key_included
 has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key  # ("aten::name", "CPU")
 schema_of: Callable[[Any], Any] = operator.attrgetter("_schema")
 function_of: Callable[[Any], Any] = operator.attrgetter("_op")  # an overload, less a Python frame
@@ -51,7 +52,10 @@ def overload(name: str) -> Any:
 
 def composite(name: str, *args: Any, **kwargs: Any) -> Any:
     """Runs the kernel that PyTorch has written in terms of other operators."""
-    return overload(name)._op_dk(DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+    its, key = overload(name), DispatchKey.CompositeImplicitAutograd
+    if its.py_kernels and key in its.py_kernels and _is_included(DispatchKey.PythonDispatcher):
+        return its.py_kernels[key](*args, **kwargs)  # which the compiler prefers
+    return its._op_dk(key, *args, **kwargs)
 
 
 @functools.cache

@@ -80,10 +80,10 @@ def calling_random_operators() -> Any:
     return config.patch(fallback_random=True)
 
 
-def decomposing(operator: Any, into: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
+def decomposing(decompositions: dict[Any, Any]) -> contextlib.AbstractContextManager[None]:
     from torch._inductor import decomposition
 
-    return patched_entries(decomposition.decompositions, {operator: into})
+    return patched_entries(decomposition.decompositions, decompositions)
 
 
 def keeping_strides_for(operators: Iterable[Any]) -> contextlib.AbstractContextManager[None]:

@@ -273,6 +273,57 @@ TEST_F(Sdk, ParametersMayBeTensors) {
             BytesOf(counts));
 }
 
+TEST_F(Sdk, ALocalGeneratorGoesOnAsAServersDoes) {
+  for (const char* stream : {"native", "torch-cpu", "torch-cuda:a100", "numpy"}) {
+    ASSERT_THAT(client_.Seed(7, stream), IsOk());
+    LocalGenerator generator = LocalGenerator::Seeded({.seed = 7, .stream = stream}).value();
+    EXPECT_EQ(BytesOf(generator.Draw(small_)), BytesOf(client_.Draw(small_)));
+    EXPECT_EQ(generator.Reserve(large_).value(), client_.Reserve(large_).value());
+    Bytes too_small(40);
+    EXPECT_THAT(generator.Draw(small_, {too_small}), Refuses("out"));
+    EXPECT_THAT(generator.Draw(Seeded(small_)), Refuses("seed"));
+    const State saved = generator.state();
+    const Bytes next = BytesOf(client_.Draw(small_));
+    EXPECT_EQ(BytesOf(generator.Draw(small_)), next);
+    EXPECT_EQ(BytesOf(LocalGenerator::From(saved).value().Draw(small_)), next);
+  }
+}
+
+TEST_F(Sdk, ThreadsAndChildrenNeverRepeatALocalGeneratorsDraws) {
+  LocalGenerator generator = LocalGenerator::Seeded({.seed = 7}).value();
+  const auto draw_many = [&] {
+    for (int i = 0; i < 500; ++i) EXPECT_THAT(generator.Draw(small_), IsOk());
+  };
+  std::thread other(draw_many);
+  draw_many();
+  other.join();
+  EXPECT_EQ(generator.state().offset(), 1000);
+  EXPECT_EQ(generator.Fork("a").value().state(), SeededState({.seed = 7, .label = "a"}).value());
+
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool refused = absl::IsFailedPrecondition(generator.Reserve(small_).status());
+    _exit(refused && generator.Fork("child").value().Reserve(small_).ok() ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST_F(Sdk, ABlocksRefusedDrawTakesNothingAndALongOneGetsALongerBlock) {
+  BlockGenerator blocks(client_, {.size = 8});
+  Bytes too_small(40);
+  EXPECT_THAT(blocks.Draw(small_, {too_small}), Refuses("out"));
+  EXPECT_EQ(blocks.Reserve(small_).value().offset(), 0);
+
+  ASSERT_THAT(client_.Seed(7, "torch-cuda:1x256"), IsOk());
+  Bytes values(size_t{700} * 1001 * sizeof(float));
+  const Recipe recipe = blocks.Draw(large_, {values}).value().recipe.value();
+  EXPECT_TRUE(values == BytesOf(client_.Expand(recipe)));
+  const uint64_t taken = 700 * 1001 / 256;
+  EXPECT_GE(client_.Reserve(small_).value().offset(), recipe.offset() + taken);
+}
+
 TEST_F(Sdk, BlocksGiveEachPositionOnce) {
   BlockGenerator first(client_, {.size = 3});
   BlockGenerator second(client_, {.size = 5});

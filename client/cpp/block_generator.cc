@@ -3,19 +3,70 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
+#include <mutex>
 #include <utility>
 
 #include "client/cpp/call.h"
-#include "client/cpp/local.h"
-#include "client/cpp/messages.h"
-#include "client/local/local.h"
+#include "client/cpp/generator_draws.h"
 #include "kernels/base/errors.h"
 
 namespace tensorand::client {
 
-int BlockGenerator::ThisProcessId() { return getpid(); }
+class BlockGenerator::Blocks {
+ public:
+  Blocks(Client client, Options options)
+      : client_(std::move(client)), options_(std::move(options)) {}
 
-absl::StatusOr<BlockGenerator::StampedBlock> BlockGenerator::Fetch(uint64_t size) const {
+  // A step that would pass the end of its block is taken again, in a block that has room for it.
+  template <typename Step>
+  std::invoke_result_t<Step, Generator&> Take(const Step& step) {
+    if (process_ != getpid()) {
+      return FieldError(absl::StatusCode::kFailedPrecondition, "generator",
+                        "its blocks belong to the process that made it");
+    }
+    const std::scoped_lock lock(mutex_);
+    if (const uint64_t changes = client_.connection_->changes().count(); changes != changes_seen_) {
+      TENSORAND_RETURN_IF_ERROR(DropOutdatedBlocks());
+      changes_seen_ = changes;
+    }
+    for (uint64_t needed = 0;;) {
+      if (!rest_) TENSORAND_RETURN_IF_ERROR(TakeBlock(needed));
+      StampedBlock& block = rest_.value();  // NOLINT(bugprone-unchecked-optional-access)
+      Generator moved = block.generator;
+      TENSORAND_ASSIGN_OR_RETURN(auto taken, step(moved));
+      const uint64_t end = moved.state().position.offset;
+      if (end <= block.end_offset) {
+        block.generator = std::move(moved);
+        return taken;
+      }
+      needed = end - block.generator.state().position.offset;
+      rest_.reset();
+    }
+  }
+
+ private:
+  struct StampedBlock {
+    Generator generator;
+    uint64_t end_offset;
+    std::string stamp;  // of the state that it came from
+  };
+
+  absl::StatusOr<StampedBlock> Fetch(uint64_t size) const;
+  absl::Status TakeBlock(uint64_t least_size);
+  absl::Status DropOutdatedBlocks();
+
+  const Client client_;
+  const Options options_;
+  const pid_t process_ = getpid();
+  std::mutex mutex_;
+  uint64_t changes_seen_ = 0;  // of the client's
+  std::optional<StampedBlock> rest_;
+  std::shared_future<absl::StatusOr<StampedBlock>> ahead_;
+};
+
+absl::StatusOr<BlockGenerator::Blocks::StampedBlock> BlockGenerator::Blocks::Fetch(
+    uint64_t size) const {
   v1::ReserveBlockRequest request;
   request.set_size(size);
   request.set_device(options_.device);
@@ -23,10 +74,11 @@ absl::StatusOr<BlockGenerator::StampedBlock> BlockGenerator::Fetch(uint64_t size
   Call call(*client_.connection_, {});
   call.Address(client_.name_space(), request);
   TENSORAND_ASSIGN_OR_RETURN(const v1::Block block, call.Unary(&Stub::ReserveBlock, request));
-  return StampedBlock{State(block.start()), block.end_offset(), block.stamp()};
+  TENSORAND_ASSIGN_OR_RETURN(Generator generator, local::GeneratorAt(block.start()));
+  return StampedBlock{std::move(generator), block.end_offset(), block.stamp()};
 }
 
-absl::Status BlockGenerator::TakeBlock(uint64_t least_size) {
+absl::Status BlockGenerator::Blocks::TakeBlock(uint64_t least_size) {
   const bool is_ready = ahead_.valid() && least_size <= options_.size;
   TENSORAND_ASSIGN_OR_RETURN(rest_, is_ready ? absl::StatusOr(std::exchange(ahead_, {}).get())
                                              : Fetch(std::max(least_size, options_.size)));
@@ -41,7 +93,7 @@ absl::Status BlockGenerator::TakeBlock(uint64_t least_size) {
 }
 
 // Only the server knows whether the client's change was to this generator's state.
-absl::Status BlockGenerator::DropOutdatedBlocks() {
+absl::Status BlockGenerator::Blocks::DropOutdatedBlocks() {
   if (!rest_ && !ahead_.valid()) return absl::OkStatus();
   v1::GetStateRequest request;
   request.set_namespace_(client_.name_space());
@@ -57,42 +109,17 @@ absl::Status BlockGenerator::DropOutdatedBlocks() {
   return absl::OkStatus();
 }
 
+BlockGenerator::BlockGenerator(Client client, Options options)
+    : blocks_(std::make_unique<Blocks>(std::move(client), std::move(options))) {}
+
+BlockGenerator::~BlockGenerator() = default;
+
 absl::StatusOr<Recipe> BlockGenerator::Reserve(const DrawRequest& request) {
-  if (request.index || request.own_seed)
-    return InvalidField(request.index ? "index" : "seed", "a BlockGenerator has only one state");
-  if (process_ != getpid()) {
-    return FieldError(absl::StatusCode::kFailedPrecondition, "generator",
-                      "its blocks belong to the process that made it");
-  }
-  TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, Encode(request));
-  const std::scoped_lock lock(mutex_);
-  if (const uint64_t changes = client_.connection_->changes().count(); changes != changes_seen_) {
-    TENSORAND_RETURN_IF_ERROR(DropOutdatedBlocks());
-    changes_seen_ = changes;
-  }
-  for (uint64_t needed = 0;;) {
-    if (!rest_) TENSORAND_RETURN_IF_ERROR(TakeBlock(needed));
-    StampedBlock& block = rest_.value();  // NOLINT(bugprone-unchecked-optional-access)
-    v1::State moved = block.start.message();
-    TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe,
-                               local::Reserve(moved, draw.tensor(), draw.source()));
-    if (moved.offset() <= block.end_offset) {
-      block.start = State(std::move(moved));
-      return Recipe(std::move(recipe));
-    }
-    needed = moved.offset() - block.start.offset();
-    rest_.reset();
-  }
+  return ReserveFrom(*blocks_, request);
 }
 
 absl::StatusOr<TensorInfo> BlockGenerator::Draw(const DrawRequest& request, const Buffer& out) {
-  if (!request.like.empty()) return InvalidField("like", "cannot be given to a BlockGenerator");
-  TENSORAND_RETURN_IF_ERROR(local::CheckNotCapturing({out.bytes, out.device, out.cuda_stream}));
-  DrawRequest placed = request;
-  if (placed.delivery.run_on.empty()) placed.delivery.run_on = out.device;
-  TENSORAND_ASSIGN_OR_RETURN(const Recipe reserved, Reserve(placed));
-  TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, WithOperands(reserved, request.operands));
-  return ExpandLocally(recipe, placed.delivery, out);
+  return DrawFrom(*blocks_, request, out);
 }
 
 }  // namespace tensorand::client

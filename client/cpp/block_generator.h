@@ -1,7 +1,6 @@
 #pragma once
 
-#include <future>
-#include <mutex>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -22,32 +21,16 @@ class BlockGenerator {
   };
 
   explicit BlockGenerator(Client client) : BlockGenerator(std::move(client), Options{}) {}
-  BlockGenerator(Client client, Options options)
-      : client_(std::move(client)), options_(std::move(options)) {}
+  BlockGenerator(Client client, Options options);
+  ~BlockGenerator();
 
   // The request names no state of its own.
   absl::StatusOr<Recipe> Reserve(const DrawRequest& request);
   absl::StatusOr<TensorInfo> Draw(const DrawRequest& request, const Buffer& out);
 
  private:
-  struct StampedBlock {
-    State start;
-    uint64_t end_offset;
-    std::string stamp;  // of the state that it came from
-  };
-
-  absl::StatusOr<StampedBlock> Fetch(uint64_t size) const;
-  absl::Status TakeBlock(uint64_t least_size);
-  absl::Status DropOutdatedBlocks();
-
-  const Client client_;
-  const Options options_;
-  const int process_ = ThisProcessId();
-  static int ThisProcessId();
-  std::mutex mutex_;
-  uint64_t changes_seen_ = 0;  // of the client's
-  std::optional<StampedBlock> rest_;
-  std::shared_future<absl::StatusOr<StampedBlock>> ahead_;
+  class Blocks;
+  const std::unique_ptr<Blocks> blocks_;
 };
 
 }  // namespace tensorand::client

@@ -1,8 +1,12 @@
 #include "client/cpp/local.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
+#include "client/cpp/generator_draws.h"
 #include "client/cpp/memory.h"
 #include "client/cpp/messages.h"
 #include "client/local/local.h"
@@ -21,6 +25,74 @@ absl::StatusOr<TensorInfo> Expand(const v1::ExpandRequest& request, const Buffer
 }
 
 }  // namespace
+
+class LocalGenerator::Position {
+ public:
+  explicit Position(Generator generator)
+      : start_(local::StateOf(generator)), generator_(std::move(generator)) {}
+
+  // For what no draw changes. It takes no lock, which a forked child could never get.
+  const v1::State& start() const { return start_; }
+
+  v1::State Now() {
+    const std::scoped_lock lock(mutex_);
+    return local::StateOf(generator_);
+  }
+
+  template <typename Step>
+  std::invoke_result_t<Step, Generator&> Take(const Step& step) {
+    if (process_ != getpid()) {
+      return FieldError(absl::StatusCode::kFailedPrecondition, "generator",
+                        "it would repeat the draws of the process that made it; ",
+                        "draw from its Fork, with a label for each process");
+    }
+    const std::scoped_lock lock(mutex_);
+    return step(generator_);
+  }
+
+ private:
+  const v1::State start_;
+  const pid_t process_ = getpid();
+  std::mutex mutex_;
+  Generator generator_;
+};
+
+LocalGenerator::LocalGenerator(std::unique_ptr<Position> position)
+    : position_(std::move(position)) {}
+LocalGenerator::LocalGenerator(LocalGenerator&&) noexcept = default;
+LocalGenerator& LocalGenerator::operator=(LocalGenerator&&) noexcept = default;
+LocalGenerator::~LocalGenerator() = default;
+
+absl::StatusOr<LocalGenerator> LocalGenerator::Seeded(const OwnSeed& seed) {
+  TENSORAND_ASSIGN_OR_RETURN(const State state, SeededState(seed));
+  return From(state);
+}
+
+absl::StatusOr<LocalGenerator> LocalGenerator::From(const State& state) {
+  TENSORAND_ASSIGN_OR_RETURN(Generator generator, local::GeneratorAt(state.message()));
+  return LocalGenerator(std::make_unique<Position>(std::move(generator)));
+}
+
+State LocalGenerator::state() const { return State(position_->Now()); }
+
+absl::StatusOr<LocalGenerator> LocalGenerator::Fork(std::string_view label) const {
+  TENSORAND_ASSIGN_OR_RETURN(v1::State child, local::Fork(position_->start(), label));
+  return From(State(std::move(child)));
+}
+
+absl::StatusOr<Tensor> LocalGenerator::Draw(const DrawRequest& request) {
+  TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, EncodeForGenerator(request));
+  TENSORAND_ASSIGN_OR_RETURN(const auto info, MeasureOn(position_->start().stream(), draw));
+  return Filled(info.size_bytes(), [&](std::span<std::byte> out) { return Draw(request, {out}); });
+}
+
+absl::StatusOr<TensorInfo> LocalGenerator::Draw(const DrawRequest& request, const Buffer& out) {
+  return DrawFrom(*position_, request, out);
+}
+
+absl::StatusOr<Recipe> LocalGenerator::Reserve(const DrawRequest& request) {
+  return ReserveFrom(*position_, request);
+}
 
 absl::StatusOr<TensorInfo> Measure(const DrawRequest& request) {
   TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, Encode(request));
@@ -71,20 +143,14 @@ absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request) {
 }
 
 absl::StatusOr<Recipe> ReserveLocally(const DrawRequest& request, State& state) {
-  if (request.index || request.own_seed) {
-    return InvalidField(request.index ? "index" : "seed", "cannot be given together with a state");
-  }
-  TENSORAND_ASSIGN_OR_RETURN(const v1::DrawRequest draw, Encode(request));
-  v1::State moved = state.message();
-  TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe,
-                             local::Reserve(moved, draw.tensor(), draw.source()));
-  state = State(std::move(moved));
-  return Recipe(std::move(recipe));
+  TENSORAND_ASSIGN_OR_RETURN(LocalGenerator generator, LocalGenerator::From(state));
+  TENSORAND_ASSIGN_OR_RETURN(Recipe recipe, generator.Reserve(request));
+  state = generator.state();
+  return recipe;
 }
 
 absl::StatusOr<TensorInfo> DrawLocally(const DrawRequest& request, const Buffer& out) {
   TENSORAND_ASSIGN_OR_RETURN(v1::DrawRequest draw, Encode(request));
-  TENSORAND_RETURN_IF_ERROR(PlaceLocally(draw.source().own_seed().stream(), out, draw));
   v1::ExpandRequest expand;
   TENSORAND_ASSIGN_OR_RETURN(*expand.mutable_recipe(), local::Plan(draw.tensor(), draw.source()));
   RestoreValues(draw.tensor(), *expand.mutable_recipe());

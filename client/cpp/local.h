@@ -2,6 +2,7 @@
 // it is thread-safe.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,37 @@
 #include "client/cpp/values.h"
 
 namespace tensorand::client {
+
+// Each draw goes on from the one before, and one that is refused changes nothing. A forked child
+// would repeat its parent's draws, so its own are refused until it calls Fork.
+//
+//   LocalGenerator card = LocalGenerator::Seeded({.seed = 42, .stream =
+//   "torch-cuda:a100"}).value(); const Tensor first = card.Draw({Normal{}, {4}}).value(); const
+//   Tensor second = card.Draw({Normal{}, {4}}).value();
+class LocalGenerator {
+ public:
+  static absl::StatusOr<LocalGenerator> Seeded(const OwnSeed& seed);
+  static absl::StatusOr<LocalGenerator> From(const State& state);
+
+  LocalGenerator(LocalGenerator&&) noexcept;
+  LocalGenerator& operator=(LocalGenerator&&) noexcept;
+  ~LocalGenerator();
+
+  State state() const;
+  // An independent generator, which the same seed and label always give.
+  absl::StatusOr<LocalGenerator> Fork(std::string_view label) const;
+
+  // The request names no state of its own.
+  absl::StatusOr<Tensor> Draw(const DrawRequest& request);
+  absl::StatusOr<TensorInfo> Draw(const DrawRequest& request, const Buffer& out);
+  absl::StatusOr<Recipe> Reserve(const DrawRequest& request);
+
+ private:
+  class Position;
+  explicit LocalGenerator(std::unique_ptr<Position> position);
+
+  std::unique_ptr<Position> position_;
+};
 
 // The shape, dtype, layout and size of what would come, to make a buffer for it. A request with
 // neither a dtype nor its own seed is measured for the native stream; Client::Explain knows better.

@@ -133,6 +133,13 @@ absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label) 
   return Written<v1::State>(child);
 }
 
+absl::StatusOr<Generator> GeneratorAt(const v1::State& state) {
+  TENSORAND_ASSIGN_OR_RETURN(State start, FromProto(state, BuiltinRegistry()));
+  return Generator(std::move(start));
+}
+
+v1::State StateOf(const Generator& generator) { return Written<v1::State>(generator.state()); }
+
 absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source,
                                 const StopToken& stop) {
   const DefaultFloatEnvironment arithmetic;
@@ -168,15 +175,6 @@ absl::StatusOr<v1::Recipe> Reserve(Generator& from, const v1::TensorSpec& tensor
                              ReadReservationRequest(tensor, source, BuiltinRegistry()));
   TENSORAND_ASSIGN_OR_RETURN(const Recipe recipe, from.Reserve(draw.tensor, draw.options, stop));
   return Written<v1::Recipe>(recipe);
-}
-
-absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
-                                   const v1::Source& source, const StopToken& stop) {
-  TENSORAND_ASSIGN_OR_RETURN(State start, FromProto(state, BuiltinRegistry()));
-  Generator generator(std::move(start));
-  TENSORAND_ASSIGN_OR_RETURN(v1::Recipe recipe, Reserve(generator, tensor, source, stop));
-  ToProto(generator.state(), state);
-  return recipe;
 }
 
 absl::StatusOr<Expansion> Prepare(const v1::ExpandRequest& request, std::string_view usual,

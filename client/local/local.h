@@ -46,6 +46,9 @@ absl::Status Rehearse(const v1::DrawRequest& draw, std::string_view stream);
 absl::StatusOr<v1::State> Seeded(const v1::OwnSeed& seed);
 absl::StatusOr<v1::State> Fork(const v1::State& parent, std::string_view label);
 
+absl::StatusOr<Generator> GeneratorAt(const v1::State& state);
+v1::State StateOf(const Generator& generator);
+
 // The recipe of a draw that has its own seed.
 absl::StatusOr<v1::Recipe> Plan(const v1::TensorSpec& tensor, const v1::Source& source,
                                 const StopToken& stop = {});
@@ -63,8 +66,6 @@ absl::StatusOr<Draw> Read(const v1::DrawRequest& request);
 absl::StatusOr<BegunDraw> Begin(Generator& from, const v1::DrawRequest& request, const Buffer& out,
                                 const StopToken& stop = {});
 absl::StatusOr<v1::Recipe> Reserve(Generator& from, const v1::TensorSpec& tensor,
-                                   const v1::Source& source, const StopToken& stop = {});
-absl::StatusOr<v1::Recipe> Reserve(v1::State& state, const v1::TensorSpec& tensor,
                                    const v1::Source& source, const StopToken& stop = {});
 
 // Runs on the delivery's device, or else on the buffer's. The buffer must be exactly as large as

@@ -122,7 +122,7 @@ def test_it_has_its_libraries_licences_and_nothing_needless(wheel):
         names = archive.namelist()
         (notices,) = (name for name in names if name.endswith("licenses/THIRD_PARTY_NOTICES.txt"))
         packages = re.findall(r"={80}\n(\S+) ", archive.read(notices).decode())
-    assert {"libgrpc", "libhwy", "libpq", "openssl", "cli11"} <= set(packages)
+    assert {"libgrpc", "libhwy", "libpq", "openssl", "cli11", "nanobind"} <= set(packages)
     assert not [name for name in names if "libicu" in name or name.endswith((".a", ".h"))]
 
 
@@ -175,7 +175,7 @@ def test_its_libraries_keep_apart_from_other_copies_in_the_process(installed, se
 
     bindings = set(re.findall(r"binding file (\S+) \[0\] to (\S+) \[0\]", done.stderr))
     used = {Path(to).name.split(".")[0] for by, to in bindings if OWN_LIBRARIES in by}
-    assert {"libtensorand_protobuf", "libtensorand_stdc++", "libtensorand_crypto"} <= used
+    assert {f"libtensorand_py_{name}" for name in ("protobuf", "stdc++", "crypto")} <= used
     outside = {name for name in used if not name.startswith(("libtensorand_", "ld-linux"))}
     assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libgcc_s", "python"}
     assert not [by for by, to in bindings if OWN_LIBRARIES in to and OWN_LIBRARIES not in by]

@@ -12,24 +12,14 @@ install_core() {
   sed "s/VERSION/$(version)/" client/c/tensorand_core.pc >"$1/lib/pkgconfig/tensorand_core.pc"
 }
 
-# Adds the library for GPUs, with all that it loads under names of its own.
-install_core_for_gpus() (
-  scratch=$(mktemp -d)
-  trap 'rm -rf "$scratch"' EXIT
-  build //client/c:libtensorand_core_cuda.so
-  bundle "$scratch" "$bin/libtensorand_core_cuda.so"
-  isolate_bundle "$scratch" libtensorand_core_cuda.so
-  cp "$scratch"/lib/* "$1/lib/"
-)
-
 # Puts a tarball of the library for the CPU in the folder $1.
 make_core_tarball() (
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
-  name=tensorand-core-$(version)-linux-$(uname -m)
+  name=tensorand-core-$(version)-linux-$(machine)
   install_core "$scratch/$name"
   install -m 644 LICENSE "$scratch/$name/"
-  run_tool notices print "$TENSORAND_ENV" "$TENSORAND_CORE_ENV" \
+  run_tool notices print "$(runtime_environment)" "$TENSORAND_CORE_ENV" \
     <<<"libcrypto.so.3 libgcc_s.so.1 libhwy.so.1 libstdc++.so.6" >"$scratch/$name/THIRD_PARTY_NOTICES.txt"
   tar --create --gzip --file "$1/$name.tar.gz" --directory "$scratch" "$name"
 )

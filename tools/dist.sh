@@ -3,7 +3,7 @@
 
 source tools/package.sh
 make_dist dist
-name=tensorand-$(version)-linux-$(uname -m)
+name=tensorand-$(version)-linux-$(machine)
 tar --create --gzip --file "$name.tar.gz" --transform "s|^dist|$name|" dist
 make_core_tarball .
 make_wheel dist

@@ -5,6 +5,7 @@ notices.py print ENVIRONMENT... < LIBRARIES: prints those of the libraries and o
 """
 
 import json
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -20,13 +21,18 @@ _COMPILED_IN = {
     "nlohmann_json",
 }
 # GCC's libraries come with their exception to the GPL, but not with the GPL.
-_GPL = "licenses/ld_impl_linux-64/COPYING3"
+_GPL = Path(sys.prefix, "licenses/ld_impl_linux-64/COPYING3")
+# Licences of compiled-in code that is not conda's, and which parent folder names the package.
+_OTHERS = {
+    "lib/python*/site-packages/nanobind-*/licenses/LICENSE": 1,
+    "usr/share/doc/*/copyright": 0,
+}
 _PUBLIC_DOMAIN = "blessing"
 
 _PREAMBLE = """\
-Tensorand's programs and libraries contain or load the packages below, as conda-forge built them.
-A shared library is changed only in its names and search paths, and may be replaced with another
-build. The recipe of each package, at conda-forge, names its source code.
+Tensorand's programs and libraries contain or load the packages below, from conda-forge, PyPI or
+Debian. A shared library is changed only in its names and search paths, and may be replaced with
+another build. The recipe of each package, there, names its source code.
 """
 
 
@@ -50,7 +56,7 @@ def _notice(environment: Path, package: dict[str, Any]) -> str:
     if not paths and terms != _PUBLIC_DOMAIN:
         sys.exit(f"{name} comes without the text of its licence")
     if terms.startswith("GPL-3.0"):
-        paths.append(environment / _GPL)
+        paths.append(_GPL)
     texts = dict.fromkeys(path.read_text(errors="replace") for path in sorted(paths))
     return "\n\n".join([f"{'=' * 80}\n{name} {package['version']} ({terms})", *texts])
 
@@ -63,6 +69,10 @@ def notices(environments: list[Path], libraries: set[str]) -> str:
             if own & unclaimed or package["name"] in _COMPILED_IN:
                 found.append(_notice(environment, package))
             unclaimed -= own
+        for pattern, level in _OTHERS.items():
+            for path in sorted(environment.glob(pattern)):
+                name = re.sub(r"-([\d.]+)\.dist-info", r" \1", path.parents[level].name)
+                found.append(f"{'=' * 80}\n{name}\n\n{path.read_text()}")
     if unclaimed:
         sys.exit(f"no package has {', '.join(sorted(unclaimed))}")
     return "\n\n".join(found)

@@ -13,20 +13,20 @@ install_headers() {
     name=${header#"$built"/}
     install -D -m 644 "$header" "$1/tensorand/${name#client/cpp/}"
   done
-  find "$1" -type f -exec sed -i -E \
-    's|#include "client/cpp/|#include "tensorand/|; s|#include "kernels/|#include "tensorand/kernels/|' {} +
+  run_tool sdk_headers "$1" "$TENSORAND_ENV/include/absl"
   install -m 644 kernels/backends/plugin/tensorand_plugin.h "$1/"
-  cp -rL "$TENSORAND_ENV/include/absl" "$1/"
 }
 
 # Builds everything that is shipped, and replaces the folder $1 with it.
 make_dist() {
-  build "${product[@]}" "${libraries[@]}"
+  local for_gpus=()
+  [[ ! -v TENSORAND_CUDA_ENV ]] || for_gpus=(libtensorand_core_cuda.so)
+  build "${product[@]}" "${libraries[@]}" "${for_gpus[@]/#///client/c:}"
   rm -rf "$1"
-  bundle "$1" "$bin/tensorand-server" "$bin/tensorand" "$bin"/libtensorand{,_opencl}.so
+  bundle "$1" "$bin"/{tensorand,tensorand-server,libtensorand{,_opencl}.so} "${for_gpus[@]/#/"$bin/"}"
+  isolate_for_cpp "$1"
   install_headers "$1/include"
   install_core "$1"
-  [[ ! -v TENSORAND_CUDA_ENV ]] || install_core_for_gpus "$1"
   install -D -m 644 -t "$1/proto/tensorand/v1" proto/tensorand/v1/*.proto
   install -D -m 644 -t "$1/lib/cmake/Tensorand" client/cpp/TensorandConfig.cmake
   install -m 644 LICENSE "$1/"

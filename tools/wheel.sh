@@ -1,10 +1,12 @@
 # shellcheck shell=bash
 # What the Python wheel has besides Python. Sourced by ./dev.
 
+wheel_programs=(tensorand tensorand-server)
+
 # Fills the folder $1 with the programs and the Python library that `build` has left in $bin.
 bundle_for_wheel() {
-  bundle "$1" "$bin"/{tensorand,tensorand-server,../unbundled/libtensorand_python.so}
-  isolate_bundle "$(realpath "$1")" libtensorand_python.so
+  bundle "$1" "${wheel_programs[@]/#/"$bin/"}" "$bin/../unbundled/libtensorand_python.so"
+  isolate_for_python "$1"
 }
 
 # Puts a wheel of them in the folder $1.

@@ -9,6 +9,10 @@ function(_tensorand_import name kind file)
       IMPORTED_LOCATION "${_tensorand}/lib/${file}"
       INTERFACE_INCLUDE_DIRECTORIES "${_tensorand}/include"
       INTERFACE_LINK_LIBRARIES "${ARGN}")
+    if(kind STREQUAL "SHARED")
+      # CMake's own search path would be removed by `cmake --install`.
+      target_link_options(Tensorand::${name} INTERFACE "LINKER:-rpath,${_tensorand}/lib")
+    endif()
   endif()
 endfunction()
 

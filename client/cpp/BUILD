@@ -40,7 +40,14 @@ library(
 
 binary(
     name = "libtensorand.so",
-    linkopts = ["-Wl,-soname,libtensorand.so"],
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = [
+        # Its threads outlive a dlclose.
+        "-Wl,-soname,libtensorand.so,-z,nodelete",
+        # A program's copies of our inline functions may have been compiled to give other bits.
+        "-Wl,-Bsymbolic",
+        "-Wl,--version-script=$(location exports.lds)",
+    ],
     linkshared = True,
     deps = [":cpp"],
 )

@@ -1,6 +1,5 @@
 """The C library in other people's programs, built with the system's compilers."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -9,18 +8,10 @@ import tarfile
 import pytest
 import tensorand
 
+from tests.core.system import GCC, NOISE, build_with_cmake, needs_gcc, run
 from tests.harness import ROOT, needs_libraries
 
 pytestmark = needs_libraries
-# From PyTorch on a GPU. At this size every card gives the same.
-NOISE = "0.1940 2.1614 -0.1721 0.8491\n0.1391 -0.1082 -0.7174 0.7566\n"
-GCC, GXX = (shutil.which(name, path=os.defpath) for name in ("gcc", "g++"))
-needs_gcc = pytest.mark.skipif(not (GCC and GXX), reason="the system has no compiler of its own")
-
-
-def run(*command, **variables):
-    environment = {"PATH": os.defpath, "HOME": os.environ["HOME"]} | variables
-    return subprocess.check_output([str(word) for word in command], env=environment, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -103,21 +94,7 @@ def test_the_rust_example_builds_with_plain_rustc(core, tmp_path):
 
 @needs_gcc
 def test_cpp_programs_plugins_and_hosts_build_with_cmake(core, tmp_path):
-    cmake, tools = (
-        shutil.which("cmake"),
-        [f"-DCMAKE_CXX_COMPILER={GXX}", f"-DCMAKE_MAKE_PROGRAM={shutil.which('ninja')}"],
-    )
-    run(
-        cmake,
-        "-S",
-        ROOT / "tests/core/guest",
-        "-B",
-        tmp_path,
-        "-GNinja",
-        f"-DCMAKE_PREFIX_PATH={core}",
-        *tools,
-    )
-    run(cmake, "--build", tmp_path)
+    build_with_cmake("guest", core, tmp_path)
     for kind in ("core", "core_static"):
         assert run(tmp_path / f"linked_{kind}") == NOISE
         assert run(tmp_path / "host", tmp_path / f"libplugin_{kind}.so") == NOISE

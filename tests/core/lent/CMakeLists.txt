@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(lent CXX)
+find_package(Tensorand REQUIRED)
+add_executable(lent lent.cc)
+target_link_libraries(lent PRIVATE Tensorand::client)

@@ -14,6 +14,20 @@ cc_library(
     deps = ["@env//:highway"],
 )
 
+cc_library(
+    name = "highway_sort",
+    srcs = select({
+        "@env//:self_contained": ["highway_sort.cc"],
+        "//conditions:default": [],
+    }),
+    textual_hdrs = ["highway_sort.cc"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":highway",
+        "@env//:highway_sort",
+    ],
+)
+
 library(
     name = "usable_cores",
     visibility = ["//bazel:product"],

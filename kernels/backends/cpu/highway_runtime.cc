@@ -1,12 +1,10 @@
 // Highway is packaged only as a shared library. This is the little of it that is not in its
 // headers, for the C library, which may load nothing.
 
-#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "hwy/aligned_allocator.h"
-#include "hwy/contrib/sort/vqsort.h"
 #include "hwy/targets.h"
 
 // NOLINTBEGIN(misc-use-internal-linkage, readability-inconsistent-declaration-parameter-name)
@@ -39,18 +37,6 @@ void* AllocateAlignedBytes(size_t size, AllocPtr /*allocator*/, void* /*opaque*/
 
 void FreeAlignedBytes(const void* memory, FreePtr /*deallocator*/, void* /*opaque*/) {
   std::free(const_cast<void*>(memory));
-}
-
-void VQSort(uint64_t* keys, size_t count, SortAscending /*order*/) {
-  std::sort(keys, keys + count);
-}
-
-void VQSort(uint128_t* keys, size_t count, SortAscending /*order*/) {
-  std::sort(keys, keys + count);
-}
-
-void VQSelect(uint128_t* keys, size_t count, size_t place, SortAscending /*order*/) {
-  std::nth_element(keys, keys + place, keys + count);
 }
 
 }  // namespace hwy

@@ -21,9 +21,9 @@ library(
     deps = [
         ":draws",
         "//kernels/backends/cpu:group_kernel",
+        "//kernels/backends/cpu:highway_sort",
         "//kernels/backends/cpu:vector_loop",
         "//kernels/streams/engines:table_sequence",
-        "@env//:highway_sort",
     ],
 )
 

@@ -76,8 +76,8 @@ library(
     deps = [
         ":dirichlet_kernel",
         ":operand_kernel",
+        "//kernels/backends/cpu:highway_sort",
         "//kernels/backends/cpu:vector_loop",
-        "@env//:highway_sort",
     ],
 )
 

@@ -1,11 +1,10 @@
 """The C interface gives the pinned bits, and shares its files with the Python SDK."""
 
 import ctypes
-import hashlib
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import byref, c_int32, c_int64
+from ctypes import byref, c_int32
 
 import numpy as np
 import pytest
@@ -13,31 +12,11 @@ import tensorand
 import torch
 
 from client.python.tests.checks import assert_same
+from tests.core import pinned
 from tests.core.library import LIBRARIES, Core, CoreError, longs, target
 from tests.harness import BIN, ROOT, needs_libraries
-from tests.release.bits import is_withdrawn
 
 pytestmark = needs_libraries
-PARAMETERS = {
-    **dict.fromkeys(["uniform", "randint", "slope"], ("low", "high")),
-    **dict.fromkeys(["normal", "log-normal"], ("mean", "std")),
-    **dict.fromkeys(["gumbel", "laplace", "cauchy"], ("loc", "scale")),
-    **dict.fromkeys(["exponential", "poisson"], ("rate",)),
-    **dict.fromkeys(["permutation", "bits"], ()),
-    "truncated-normal": ("mean", "std", "low", "high"),
-    "bernoulli": ("p",),
-    "dropout": ("p", "pack"),
-    "flash-attention-dropout": ("p",),
-    "efficient-attention-dropout": ("p",),
-    "cudnn-attention-dropout": ("p",),
-    "threshold": ("samples",),
-    "geometric": ("p",),
-    "gamma": ("concentration", "scale"),
-    "beta": ("a", "b"),
-    "binomial": ("n", "p"),
-    "dirichlet": ("concentration",),
-    "categorical": ("weights", "replace"),
-}
 
 
 @pytest.fixture(scope="module")
@@ -50,54 +29,14 @@ def kernels(monkeypatch):
     monkeypatch.setenv("TENSORAND_BIN", str(BIN))
 
 
-def parameters_of(draw):
-    def typed(name, value):
-        if isinstance(value, list):
-            return [typed(name, item) for item in value]
-        is_integer = draw["op"] == "randint" or name in ("n", "pack", "samples", "replace")
-        return int(value) if is_integer else float(value)
-
-    return {name: typed(name, draw[name]) for name in PARAMETERS[draw["op"]] if name in draw}
-
-
-def replay(core, generator, draw):
-    """The values, or None if the record is only of where the draw leaves the state."""
-    spec = core.spec(draw["op"], draw["shape"], draw["dtype"], **parameters_of(draw))
-    core.call("spec_set_arithmetic", spec, "hardware" if "hash_binds" in draw else "portable")
-    if "op_seed" in draw:
-        core.call("spec_set_op_seed", spec, c_int64(draw["op_seed"]))
-    if "diag_num" in draw:
-        value = float(draw.get("diag_val", 1))
-        core.call("spec_set_diagonal", spec, draw["diag_num"], draw.get("diag_step", 0), value)
-    if draw.get("noncontiguous"):
-        spaced = core.draw(core.generator(0), spec)[0].repeat(2).reshape(*draw["shape"], 2)
-        strides = [stride // spaced.itemsize for stride in spaced.strides[:-1]]
-        core.fill(generator, spec, target(spaced.ctypes.data, spaced.nbytes, strides))
-        return spaced[..., 0]
-    box = None
-    if "slice" in draw:
-        starts, stops = zip(
-            *(map(int, part.split(":")) for part in draw["slice"].split(",")), strict=True
-        )
-        box = core.make("selection_box", longs(starts), longs(stops), len(starts))
-    return core.draw(generator, spec, box)[0]
-
-
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "tests/vectors").glob("*.jsonl")), ids=lambda p: p.stem
-)
+@pytest.mark.parametrize("path", pinned.FILES, ids=lambda path: path.stem)
 def test_every_pinned_hash(core, path):
-    for case in map(json.loads, path.read_text().splitlines()):
-        if any(is_withdrawn(case["stream"], draw) for draw in case["draws"]):
-            continue
-        generator = core.generator(case["seed"], case["stream"])
-        for draw in case["draws"]:
-            values = replay(core, generator, draw)
-            if draw.get("sha256") and draw.get("hash_binds", "gpu") == "gpu":
-                assert hashlib.sha256(values.tobytes()).hexdigest() == draw["sha256"], case["name"]
-            elif values.dtype.kind != "c":
-                head = values.ravel()[: len(draw["head"])].astype(float)
-                np.testing.assert_allclose(head, draw["head"], 0, draw.get("atol", 0))
+    pinned.check_through_c(core, path)
+
+
+@pytest.mark.parametrize("path", pinned.FILES, ids=lambda path: path.stem)
+def test_the_python_sdk_has_them_too(path):
+    pinned.check_through_python(path)
 
 
 DRAWS = [

@@ -12,7 +12,7 @@ cuda_architectures(
         "100",
         "120",
     ],
-    visibility = ["//kernels/backends/cuda:__pkg__"],
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
 )
 
 # True for what goes into the C library, which links only static libraries.

@@ -11,9 +11,14 @@ namespace tensorand {
 absl::StatusOr<Dispatch> ChooseKernel(const Registry& registry, const Recipe& recipe,
                                       const Target& target) {
   const DeviceInfo& wanted = target.device.info();
-  if (const KernelFactory* factory = registry.FindKernel(recipe, wanted.backend)) {
-    return Dispatch{&target.device, factory};
+  const KernelFactory* factory = registry.FindKernel(recipe, wanted.backend);
+  for (const Operand& operand : recipe.tensor.operands) {
+    if (operand.values == nullptr || !operand.values->on_gpu) continue;
+    if (factory != nullptr && wanted.backend == kCudaBackend) break;
+    return InvalidField(operand.parameter,
+                        "is in a GPU's memory, but this draw is made on the CPU");
   }
+  if (factory != nullptr) return Dispatch{&target.device, factory};
   std::string reason =
       absl::StrCat(wanted.name.ToString(), " has no kernel for ", recipe.start.stream.name, " ",
                    Name(recipe.tensor.distribution), " in ", Name(recipe.tensor.dtype));

@@ -30,9 +30,10 @@ absl::Status CheckAtExtremes(const TensorSpec& tensor, Arguments arguments, Chec
   for (size_t corner = 0; corner < size_t{1} << tensor.operands.size(); ++corner) {
     for (size_t i = 0; i < tensor.operands.size(); ++i) {
       const Operand& operand = tensor.operands[i];
-      if (operand.values == nullptr || operand.values->numbers.empty()) return absl::OkStatus();
+      const OperandValues* values = operand.values.get();
+      if (values == nullptr || values->on_gpu || values->numbers.empty()) return absl::OkStatus();
       arguments.bits.at(FindSlot(tensor.distribution, operand.parameter)->index) =
-          (corner >> i & 1U) != 0 ? operand.values->greatest : operand.values->least;
+          (corner >> i & 1U) != 0 ? values->greatest : values->least;
     }
     TENSORAND_RETURN_IF_ERROR(check(arguments));
   }
@@ -126,6 +127,7 @@ class Walk {
 };
 
 absl::Status CheckWeights(const TensorSpec& tensor, const OperandValues& weights, Pacer& pacer) {
+  if (weights.on_gpu) return InvalidField("weights", "must be in the host's memory");
   const auto length = static_cast<size_t>(RowLength(tensor));
   const auto ragged = [&](uint64_t place) { return place % length != 0; };
   if (ragged(weights.run_length()) ||

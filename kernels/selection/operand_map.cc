@@ -18,6 +18,7 @@ absl::StatusOr<OperandMap> OperandMap::Of(const Operand& operand, const Shape& s
   OperandMap map{
       .numbers = values.numbers.empty() ? &kNoNumber : values.numbers.data(),
       .size = values.numbers.size(),
+      .on_gpu = values.on_gpu,
       .run_length = values.run_length(),
       .row_length = form == RowForm::kOwn ? static_cast<uint64_t>(LastSize(operand.shape)) : 1};
   if (values.starts) {

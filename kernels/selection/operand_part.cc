@@ -79,7 +79,9 @@ absl::StatusOr<TensorSpec> WithOperandsCut(TensorSpec tensor, const Selection& s
   const bool by_row = RowFormOf(tensor.distribution) != RowForm::kNone;
   for (Operand& operand : tensor.operands) {
     const bool is_whole = operand.values != nullptr && !operand.values->starts;
-    if (!is_whole || operand.values->numbers.empty() || tensor.shape.empty()) continue;
+    if (!is_whole || operand.values->on_gpu || operand.values->numbers.empty() ||
+        tensor.shape.empty())
+      continue;
     Shape own = operand.shape;
     own.insert(own.begin(), tensor.shape.size() - own.size(), 1);
     const auto part_of = [&](const auto& chosen) {

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "kernels/backends/cpu/tile_writer.h"
-#include "kernels/streams/paddle/xpu_stream.h"
 #include "kernels/testing/testing.h"
 
 namespace tensorand::test {
@@ -46,7 +45,26 @@ bool IsKnownRefusal(const KernelKey& key, bool op_seeded, const absl::Status& re
   return field == "dtype" && (too_few_integers || overflows_half || unconfirmed);
 }
 
-// Visits every framework kernel, with and without an op seed, where it takes one. The
+// The same draw with each real parameter that can be one as a tensor, of fractions of its number.
+Recipe WithTensors(Recipe recipe) {
+  TensorSpec& tensor = recipe.tensor;
+  std::mt19937 random(1);
+  const auto vary = [&]<typename T>(const auto& parameter, [[maybe_unused]] const T& number) {
+    if constexpr (std::is_same_v<T, double>) {
+      std::vector<double> values(ElementCount(tensor.shape));
+      for (double& value : values) value = number * static_cast<double>(1 + random() % 64) / 64;
+      if (!parameter.may_be_tensor) return absl::OkStatus();
+      tensor.operands.push_back(
+          Operand::Of(std::string(parameter.name), tensor.shape, values).value());
+    }
+    return absl::OkStatus();
+  };
+  EXPECT_THAT(ForEachParameter(tensor.distribution, vary), IsOk());
+  EXPECT_THAT(BuiltinRegistry().Validate(recipe), IsOk());
+  return recipe;
+}
+
+// Visits every framework kernel, and again with an op seed or tensors, where it takes them. The
 // geometry is small, so that a small tensor takes several rounds.
 void ForEachRecipe(const Shape& shape, Arithmetic arithmetic,
                    absl::FunctionRef<void(const Recipe&)> visit) {
@@ -65,6 +83,9 @@ void ForEachRecipe(const Shape& shape, Arithmetic arithmetic,
                                   op_seed ? " with an op seed" : ""));
         if (recipe.ok()) {
           visit(*recipe);
+          const Stream& stream = *registry.FindStream(state.stream).value();
+          if (stream.OperandUseOf(recipe->tensor) != OperandUse::kRefused)
+            visit(WithTensors(*recipe));
         } else {
           EXPECT_TRUE(IsKnownRefusal(key, op_seed.has_value(), recipe.status())) << recipe.status();
         }
@@ -236,7 +257,8 @@ TEST(ConsistencyTest, TheGpuAgreesAcrossTheLaunchesOfAHugeTensor) {
 
 // Each draw takes the bits of the native stream whose seed is the draw's key.
 TEST(PaddleXpuTest, IsTheNativeUniformOfOneKey) {
-  for (const DType dtype : frameworks::kPaddleXpuDTypes) {
+  for (const DType dtype :
+       {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kComplex64}) {
     const Uniform uniform{-2, 5};
     const DType part = IsComplex(dtype) ? DType::kFloat32 : dtype;
     std::seed_seq sequence = {2026};

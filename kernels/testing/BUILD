@@ -1,4 +1,5 @@
 load("//bazel:cc.bzl", "binary", "library")
+load("//bazel:cuda.bzl", "cuda_library", "if_cuda")
 
 package(default_testonly = True)
 
@@ -30,6 +31,26 @@ library(
         ":matchers",
     ],
 )
+
+library(
+    name = "toy_table",
+    visibility = ["//kernels/streams:__pkg__"],
+    deps = ["//kernels/streams/engines:launch_rows"],
+)
+
+[
+    cuda_library(
+        name = name,
+        defines = ["TENSORAND_TOY_GPU_TABLE"],
+        visibility = ["//kernels/streams:__pkg__"],
+        deps = [
+            ":toy_table",
+            "//kernels/backends/cuda/launch:on_gpu",
+            "//kernels/backends/cuda/streams:thread_kernel",
+        ],
+    )
+    for name in if_cuda(["toy_gpu_table"])
+]
 
 library(
     name = "vectors",

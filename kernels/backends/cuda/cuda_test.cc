@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "kernels/backends/cuda/compatibility.h"
+#include "kernels/backends/cuda/device/compatibility.h"
 #include "kernels/resident/expand_onto.h"
 #include "kernels/resident/resident_buffer.h"
 #include "kernels/testing/testing.h"

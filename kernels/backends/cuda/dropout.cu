@@ -3,11 +3,11 @@
 
 #include <optional>
 
-#include "kernels/backends/cuda/cuda_status.h"
-#include "kernels/backends/cuda/current_device.h"
+#include "kernels/backends/cuda/device/cuda_status.h"
+#include "kernels/backends/cuda/device/current_device.h"
 #include "kernels/backends/cuda/dropout.h"
-#include "kernels/backends/cuda/fill.cuh"
-#include "kernels/backends/cuda/word_source.cuh"
+#include "kernels/backends/cuda/launch/fill.cuh"
+#include "kernels/backends/cuda/streams/word_source.cuh"
 #include "kernels/distributions/dropout.h"
 
 namespace tensorand::native {

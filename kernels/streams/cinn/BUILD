@@ -6,8 +6,8 @@ library(
     visibility = ["//kernels:__subpackages__"],
     deps = [
         "//kernels/base:entropy",
-        "//kernels/dispatch:registry",
         "//kernels/streams/engines:sampler_call",
+        "//kernels/streams/engines:sequential_rows",
         "//kernels/streams/paddle:rules",
     ],
 )

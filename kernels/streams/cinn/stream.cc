@@ -9,7 +9,7 @@
 #include "kernels/base/entropy.h"
 #include "kernels/streams/engines/minstd.h"
 #include "kernels/streams/engines/sampler_call.h"
-#include "kernels/streams/engines/sequence.h"
+#include "kernels/streams/engines/sequential_rows.h"
 #include "kernels/streams/paddle/rules.h"
 
 namespace tensorand::frameworks {
@@ -96,20 +96,45 @@ struct RandIntCall {
   }
 };
 
-FrameworkCall<Engine> CallFor(const TensorSpec& tensor) {
-  const auto* randint = std::get_if<RandInt>(&tensor.distribution);
-  if (randint == nullptr) return CallOf<Engine>(UniformSampler{});
-  if (tensor.dtype == DType::kInt32) return RandIntCall<int32_t>{randint->low, RangeOf(*randint)};
-  return RandIntCall<float>{randint->low, RangeOf(*randint)};
+absl::StatusOr<Engine> EngineAt(const Recipe& recipe) { return Engine(recipe.start.seed); }
+
+FrameworkCall<Engine> MakeCall(const Uniform& /*uniform*/, DType /*dtype*/) {
+  return CallOf<Engine>(UniformSampler{});
 }
 
-absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
-  return std::make_unique<CallSequence<Engine>>(Engine(recipe.start.seed), CallFor(recipe.tensor));
+FrameworkCall<Engine> MakeCall(const RandInt& randint, DType dtype) {
+  if (dtype == DType::kInt32) return RandIntCall<int32_t>{randint.low, RangeOf(randint)};
+  return RandIntCall<float>{randint.low, RangeOf(randint)};
 }
 
-class CinnStream final : public Stream {
+absl::Status CheckUniform(const Uniform& uniform, DType /*dtype*/) {
+  if (uniform.low == 0 && uniform.high == 1) return absl::OkStatus();
+  return InvalidField(uniform.low != 0 ? "low" : "high", "cinn's uniform is only from 0 to 1");
+}
+
+absl::Status CheckRandInt(const RandInt& randint, DType /*dtype*/) {
+  return CheckIntBounds(randint, "CINN");
+}
+
+// A rejected word at most doubles the work, and so does a second digit.
+Cost CostOfRandInt(const Recipe& recipe) {
+  const uint64_t range = RangeOf(std::get<RandInt>(recipe.tensor.distribution));
+  return SequentialCost(recipe, range > Engine::kOutcomes ? 4 : 2);
+}
+
+Table CinnTable() {
+  return {
+      CallRow<EngineAt, Uniform>(DType::kFloat32, MakeCall, AtMost<1>, CheckUniform),
+      CallRow<EngineAt, RandInt>({DType::kInt32, DType::kFloat32}, MakeCall, CostOfRandInt,
+                                 CheckRandInt),
+  };
+}
+
+class CinnStream final : public TableStream {
  public:
-  CinnStream() : Stream({.name = kName, .release = kPaddleRelease, .takes_op_seed = true}) {}
+  CinnStream()
+      : TableStream({.name = kName, .release = kPaddleRelease, .takes_op_seed = true},
+                    CinnTable()) {}
 
   DType DefaultDType(const Distribution& distribution) const override {
     return std::holds_alternative<RandInt>(distribution) ? DType::kInt32 : DType::kFloat32;
@@ -126,27 +151,9 @@ class CinnStream final : public Stream {
   }
 
   absl::Status Validate(const Recipe& recipe) const override {
-    TENSORAND_RETURN_IF_ERROR(CheckPortable(recipe));
     if (!recipe.op_seeded) return InvalidField("op_seeded", "every cinn draw has its own seed");
     TENSORAND_RETURN_IF_ERROR(CheckOpSeeded(recipe));
-    if (const auto* randint = std::get_if<RandInt>(&recipe.tensor.distribution)) {
-      return CheckIntBounds(*randint, "CINN");
-    }
-    const auto [low, high] = std::get<Uniform>(recipe.tensor.distribution);
-    if (low == 0 && high == 1) return absl::OkStatus();
-    return InvalidField(low != 0 ? "low" : "high", "cinn's uniform is only from 0 to 1");
-  }
-
-  // A rejected word at most doubles the work, and so does a second digit.
-  Cost CostOf(const Recipe& recipe) const override {
-    const auto* randint = std::get_if<RandInt>(&recipe.tensor.distribution);
-    if (randint == nullptr) return SequentialCost(recipe, 1);
-    return SequentialCost(recipe, RangeOf(*randint) > Engine::kOutcomes ? 4 : 2);
-  }
-
-  absl::StatusOr<Position> Advance(const State& state, const Recipe& /*recipe*/,
-                                   const StopToken& /*stop*/) const override {
-    return state.position;
+    return TableStream::Validate(recipe);
   }
 
   absl::StatusOr<State> Fork(const State& /*parent*/, std::string_view /*label*/) const override {
@@ -159,11 +166,7 @@ class CinnStream final : public Stream {
 }  // namespace
 
 void RegisterCinn(Registry& registry) {
-  registry.AddStream(std::make_unique<CinnStream>());
-  const auto make = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open); };
-  registry.AddKernels(kName, Uniform::kName, std::array{DType::kFloat32}, kCpuBackend, make);
-  registry.AddKernels(kName, RandInt::kName, std::array{DType::kInt32, DType::kFloat32},
-                      kCpuBackend, make);
+  TableStream::Register(registry, std::make_unique<CinnStream>());
 }
 
 }  // namespace tensorand::frameworks

@@ -74,11 +74,63 @@ library(
 )
 
 library(
+    name = "best_target",
+    deps = ["//kernels/backends/cpu:vector_loop"],
+)
+
+library(
+    name = "stream_table",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = ["//kernels/dispatch:registry"],
+)
+
+library(
+    name = "scalar_sampler",
+    deps = ["//kernels/selection"],
+)
+
+library(
+    name = "sequential_rows",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [
+        ":best_target",
+        ":scalar_sampler",
+        ":sequence",
+        ":stream_table",
+    ],
+)
+
+library(
+    name = "threads",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [":scalar_sampler"],
+)
+
+library(
+    name = "threads_cpu",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":best_target",
+        ":threads",
+        "//kernels/dispatch:interfaces",
+    ],
+)
+
+library(
+    name = "launch_rows",
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":stream_table",
+        ":threads",
+    ],
+)
+
+library(
     name = "sampler_call",
     visibility = ["//kernels/streams:__subpackages__"],
     deps = [
+        ":best_target",
         ":sequence",
-        "//kernels/backends/cpu:vector_loop",
     ],
 )
 
@@ -86,8 +138,8 @@ library(
     name = "grid_stream",
     visibility = ["//kernels/streams:__subpackages__"],
     deps = [
-        ":rules",
         ":samplers",
+        ":stream_table",
         "//kernels/base:entropy",
     ],
 )

@@ -1,10 +1,7 @@
 #include "kernels/streams/engines/grid_stream.h"
 
-#include <variant>
-
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
-#include "kernels/streams/engines/rules.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -16,10 +13,6 @@ absl::StatusOr<Position> MovedTo(uint64_t offset) {
   if (offset < kOffsets) return Position{offset};
   return FieldError(absl::StatusCode::kOutOfRange, "offset", "the state has used up its ", kOffsets,
                     " words; seed or fork it");
-}
-
-bool IsNormal(const Recipe& recipe) {
-  return std::holds_alternative<Normal>(recipe.tensor.distribution);
 }
 
 }  // namespace
@@ -41,19 +34,10 @@ absl::Status GridStream::ValidatePosition(const Position& position) const {
   return absl::OkStatus();
 }
 
-absl::Status GridStream::Resolve(const PlanOptions& options, Recipe& recipe) const {
-  if (IsNormal(recipe)) recipe.arithmetic = options.arithmetic;
-  return absl::OkStatus();
-}
-
-absl::Status GridStream::Validate(const Recipe& recipe) const {
-  return IsNormal(recipe) ? absl::OkStatus() : CheckPortable(recipe);
-}
-
 absl::StatusOr<Position> GridStream::Advance(const State& state, const Recipe& recipe,
-                                             const StopToken& /*stop*/) const {
-  if (recipe.op_seeded) return state.position;
-  return MovedTo(OffsetAfter(recipe));
+                                             const StopToken& stop) const {
+  TENSORAND_ASSIGN_OR_RETURN(const Position after, TableStream::Advance(state, recipe, stop));
+  return MovedTo(after.offset);
 }
 
 absl::StatusOr<Position> GridStream::SkipAhead(const Position& position) const {

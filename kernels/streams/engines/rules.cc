@@ -17,12 +17,6 @@ absl::Status CheckFitsInt(std::string_view field, absl::int128 value, std::strin
 
 }  // namespace
 
-absl::Status CheckPortable(const Recipe& recipe) {
-  if (recipe.arithmetic == Arithmetic::kPortable) return absl::OkStatus();
-  return InvalidField("arithmetic", recipe.start.stream.name, " ", Name(recipe.tensor.distribution),
-                      " is always portable");
-}
-
 absl::Status UseOpSeed(int64_t op_seed, Recipe& recipe) {
   recipe.start.seed = static_cast<uint64_t>(op_seed);
   recipe.start.position = {};

@@ -9,23 +9,10 @@
 
 namespace tensorand::frameworks {
 
-// As std::visit, for a stream that has only the distributions listed.
-template <typename First, typename... Rest, typename Visitor>
-auto VisitOneOf(const Distribution& distribution, const Visitor& visit) {
-  if constexpr (sizeof...(Rest) > 0) {
-    if (!std::holds_alternative<First>(distribution))
-      return VisitOneOf<Rest...>(distribution, visit);
-  }
-  return visit(std::get<First>(distribution));
-}
-
 // How many integers there are to choose from; 0 stands for 2^64.
 inline uint64_t RangeOf(const RandInt& randint) {
   return absl::Int128Low64(randint.high - randint.low);
 }
-
-// For the draws that have only one way to be computed.
-absl::Status CheckPortable(const Recipe& recipe);
 
 // Makes `recipe` begin at a framework's per-call seed, which is a C int.
 absl::Status UseOpSeed(int64_t op_seed, Recipe& recipe);

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 
-#include "kernels/backends/cpu/vector_loop.h"
+#include "kernels/streams/engines/best_target.h"
 #include "kernels/streams/engines/sequence.h"
 
 namespace tensorand::frameworks {

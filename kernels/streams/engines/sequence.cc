@@ -34,7 +34,7 @@ uint64_t TileOf(uint64_t place, uint64_t elements) {
 // One thread's place in a tensor.
 class Reader {
  public:
-  Reader(const Recipe& recipe, SequenceOpener open, bool seeks)
+  Reader(const Recipe& recipe, const SequenceOpener& open, bool seeks)
       : recipe_(recipe),
         open_(open),
         seeks_(seeks),
@@ -105,7 +105,7 @@ class Reader {
   absl::Status Read(uint64_t first, uint64_t count, std::byte* out, Work& work) {
     if (count > 0 && (sequence_ == nullptr || first < kept_from_)) {
       sequence_.reset();
-      TENSORAND_ASSIGN_OR_RETURN(sequence_, open_(recipe_, work.stop));
+      TENSORAND_ASSIGN_OR_RETURN(sequence_, open_(recipe_));
       kept_from_ = made_ = 0;
     }
     if (const uint64_t tile = TileOf(first, elements_); seeks_ && count > 0 && tile > made_) {
@@ -147,7 +147,7 @@ class Reader {
   }
 
   const Recipe& recipe_;
-  SequenceOpener open_;
+  const SequenceOpener& open_;
   bool seeks_;
   uint64_t elements_;
   size_t element_size_;
@@ -161,7 +161,7 @@ class Reader {
 class SequentialKernel final : public Kernel {
  public:
   SequentialKernel(Recipe recipe, SequenceOpener open, bool seeks)
-      : recipe_(std::move(recipe)), open_(open), seeks_(seeks) {}
+      : recipe_(std::move(recipe)), open_(std::move(open)), seeks_(seeks) {}
 
   int64_t grain() const override { return seeks_ ? int64_t{1} << 18 : kSequential; }
   bool starts_slowly() const override { return true; }
@@ -196,15 +196,14 @@ class SequentialKernel final : public Kernel {
 
 std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open,
                                              const Cost& cost) {
-  return std::make_unique<SequentialKernel>(recipe, open, cost.seek_words != 0);
+  return std::make_unique<SequentialKernel>(recipe, std::move(open), cost.seek_words != 0);
 }
 
-absl::StatusOr<Position> AdvanceInOrder(const State& state, const Recipe& recipe,
-                                        SequenceOpener open, const Cost& cost,
-                                        const StopToken& stop) {
+absl::StatusOr<Position> AdvanceInOrder(const Recipe& recipe, const SequenceOpener& open,
+                                        const Cost& cost, const StopToken& stop) {
   const uint64_t elements = ElementCount(recipe.tensor.shape);
-  if (recipe.op_seeded || elements == 0) return state.position;
-  TENSORAND_ASSIGN_OR_RETURN(const std::unique_ptr<Sequence> sequence, open(recipe, stop));
+  if (elements == 0) return recipe.start.position;
+  TENSORAND_ASSIGN_OR_RETURN(const std::unique_ptr<Sequence> sequence, open(recipe));
   const uint64_t jumped = cost.seek_words != 0 ? TileOf(elements - 1, elements) : 0;
   if (jumped > 0) sequence->Jump(jumped);
   return sequence->RunToEnd(elements - jumped, stop);

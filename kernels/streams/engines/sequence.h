@@ -40,24 +40,34 @@ class Sequence {
   virtual absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) = 0;
 };
 
-using SequenceOpener = absl::StatusOr<std::unique_ptr<Sequence>> (*)(const Recipe&,
-                                                                     const StopToken&);
+using SequenceOpener = std::function<absl::StatusOr<std::unique_ptr<Sequence>>(const Recipe&)>;
 
 // Keeps its place between reads, so that reading a tensor in chunks is one pass. With a
 // SeekingCost, many threads can read.
 std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open,
                                              const Cost& cost = {});
 
-// Stream::Advance for a sequential stream.
-absl::StatusOr<Position> AdvanceInOrder(const State& state, const Recipe& recipe,
-                                        SequenceOpener open, const Cost& cost,
-                                        const StopToken& stop);
+// Where a sequential stream is after a draw.
+absl::StatusOr<Position> AdvanceInOrder(const Recipe& recipe, const SequenceOpener& open,
+                                        const Cost& cost, const StopToken& stop);
 
 // The cost of reaching the recipe's offset, and of stepping through so many words for each element.
 Cost SequentialCost(const Recipe& recipe, double words_per_element, double scratch_bytes = 0);
 
 // The same for a draw whose elements each take exactly that many, so that its engine can jump.
 Cost SeekingCost(const Recipe& recipe, double words_per_element);
+
+// Those two as a row's cost. A word stands for the time to step over one, about a nanosecond.
+template <int kWords>
+Cost Exactly(const Recipe& recipe) {
+  return SeekingCost(recipe, kWords);
+}
+
+// An element takes no longer than this on average, whatever its parameters.
+template <int kWords>
+Cost AtMost(const Recipe& recipe) {
+  return SequentialCost(recipe, kWords);
+}
 
 // Calls `visit` with the size of each tile of `elements`, and checks `stop` now and then.
 absl::Status ForEachTile(uint64_t elements, const StopToken& stop,
@@ -103,5 +113,10 @@ class CallSequence final : public Sequence {
   Engine engine_;
   FrameworkCall<Engine> call_;
 };
+
+template <typename Engine>
+std::unique_ptr<Sequence> SequenceOf(const Engine& engine, FrameworkCall<Engine> call) {
+  return std::make_unique<CallSequence<Engine>>(engine, std::move(call));
+}
 
 }  // namespace tensorand::frameworks

@@ -2,15 +2,16 @@ load("//bazel:cc.bzl", "VECTORISE", "library")
 
 library(
     name = "samplers",
-    visibility = ["//kernels/backends/cuda:__pkg__"],
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
     deps = ["//kernels/streams/engines:samplers"],
 )
 
 library(
     name = "draws",
-    visibility = ["//kernels/backends/cuda:__pkg__"],
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
     deps = [
         ":samplers",
+        "//kernels/streams/engines:launch_rows",
         "//kernels/streams/engines:rules",
     ],
 )
@@ -33,6 +34,5 @@ library(
     deps = [
         ":cpu_kernel",
         "//kernels/base:entropy",
-        "//kernels/dispatch:registry",
     ],
 )

@@ -9,7 +9,6 @@
 #include "kernels/backends/cpu/vector_loop.h"
 #include "kernels/base/pacer.h"
 #include "kernels/streams/engines/table_sequence.h"
-#include "kernels/streams/jax/draws.h"
 
 namespace tensorand::frameworks::jax {
 namespace {
@@ -46,13 +45,8 @@ class Sorted final : public TableSequence<uint32_t> {
   using Keys = BitsSampler<uint32_t>;
 
  public:
-  explicit Sorted(const Recipe& recipe)
-      : TableSequence(recipe.tensor), shuffle_(ShuffleFor(recipe)) {}
-
-  static absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe,
-                                                        const StopToken& /*stop*/) {
-    return std::make_unique<Sorted>(recipe);
-  }
+  Sorted(const TensorSpec& tensor, const jax::Shuffle& shuffle)
+      : TableSequence(tensor), shuffle_(shuffle) {}
 
   // The stream moves on without its values.
   absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
@@ -126,14 +120,18 @@ class Sorted final : public TableSequence<uint32_t> {
 
 }  // namespace
 
-std::unique_ptr<Kernel> MakeCpuKernel(const Recipe& recipe) {
-  if (std::holds_alternative<Permutation>(recipe.tensor.distribution))
-    return MakeSequentialKernel(recipe, Sorted::Open);
-  return std::visit(
-      []<typename S>(const S& sampler) -> std::unique_ptr<Kernel> {
-        return std::make_unique<SamplerKernel<S>>(sampler);
-      },
-      SamplerFor(recipe));
+std::unique_ptr<Kernel> MakeCpuKernel(const Sampler& sampler) {
+  const auto make = []<typename S>(const S& chosen) -> std::unique_ptr<Kernel> {
+    return std::make_unique<SamplerKernel<S>>(chosen);
+  };
+  return std::visit(make, sampler);
+}
+
+std::unique_ptr<Kernel> MakeCpuKernel(const ShuffleDraw& draw) {
+  const auto open = [shuffle = draw.shuffle](const Recipe& recipe) -> std::unique_ptr<Sequence> {
+    return std::make_unique<Sorted>(recipe.tensor, shuffle);
+  };
+  return MakeSequentialKernel(draw.recipe, open);
 }
 
 }  // namespace tensorand::frameworks::jax

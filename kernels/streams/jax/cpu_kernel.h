@@ -3,13 +3,11 @@
 #include <memory>
 
 #include "kernels/dispatch/kernel.h"
-#include "kernels/tensor/recipe.h"
+#include "kernels/streams/jax/draws.h"
 
 namespace tensorand::frameworks::jax {
 
-// For each element of a permutation.
-inline constexpr uint64_t kShuffleScratchBytes = 12;
-
-std::unique_ptr<Kernel> MakeCpuKernel(const Recipe& recipe);
+std::unique_ptr<Kernel> MakeCpuKernel(const Sampler& sampler);
+std::unique_ptr<Kernel> MakeCpuKernel(const ShuffleDraw& draw);
 
 }  // namespace tensorand::frameworks::jax

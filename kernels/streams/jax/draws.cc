@@ -13,42 +13,48 @@ UniformSampler<T> UniformFor(Key key, double low, double high) {
   return {key, Rounded<T>(low), Rounded<T>(Rounded<T>(high) - Rounded<T>(low))};
 }
 
-Sampler Make(const Uniform& uniform, DType dtype, Key key) {
-  return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler {
+}  // namespace
+
+Sampler SamplerFor(const Uniform& uniform, const Recipe& recipe) {
+  const Key key = NextKey(recipe.start);
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) -> Sampler {
     return UniformFor<T>(key, uniform.low, uniform.high);
   });
 }
 
-Sampler Make(const Normal& normal, DType dtype, Key key) {
-  const double above_minus_one = std::ldexp(1, -TraitsOf(dtype).format.precision) - 1;
-  return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler {
+Sampler SamplerFor(const Normal& normal, const Recipe& recipe) {
+  const Key key = NextKey(recipe.start);
+  const double above_minus_one = std::ldexp(1, -TraitsOf(recipe.tensor.dtype).format.precision) - 1;
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) -> Sampler {
     return NormalSampler<T>{UniformFor<T>(key, above_minus_one, 1), Rounded<T>(std::numbers::sqrt2),
                             Rounded<T>(normal.mean), Rounded<T>(normal.std)};
   });
 }
 
-Sampler Make(const Exponential& exponential, DType dtype, Key key) {
-  return VisitFloatDType(dtype, [&]<typename T>(T) -> Sampler {
+Sampler SamplerFor(const Exponential& exponential, const Recipe& recipe) {
+  const Key key = NextKey(recipe.start);
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) -> Sampler {
     return ExponentialSampler<T>{key, Rounded<T>(exponential.rate)};
   });
 }
 
-Sampler Make(const Bernoulli& bernoulli, DType /*dtype*/, Key key) {
-  return BernoulliSampler{key, static_cast<float>(bernoulli.p)};
+Sampler SamplerFor(const Bernoulli& bernoulli, const Recipe& recipe) {
+  return BernoulliSampler{NextKey(recipe.start), static_cast<float>(bernoulli.p)};
 }
 
-Sampler Make(const RandInt& randint, DType dtype, Key key) {
-  return VisitWidth(dtype, [&]<typename T>(T) -> Sampler {
+Sampler SamplerFor(const RandInt& randint, const Recipe& recipe) {
+  const Key key = NextKey(recipe.start);
+  return VisitWidth(recipe.tensor.dtype, [&]<typename T>(T) -> Sampler {
     return RandIntSampler<T>(key, randint.low,
                              static_cast<typename RandIntSampler<T>::Word>(RangeOf(randint)));
   });
 }
 
-Sampler Make(const RawBits& /*bits*/, DType dtype, Key key) {
-  return VisitWidth(dtype, [&]<typename T>(T) -> Sampler { return BitsSampler<T>{key}; });
+Sampler SamplerFor(const RawBits& /*bits*/, const Recipe& recipe) {
+  const Key key = NextKey(recipe.start);
+  return VisitWidth(recipe.tensor.dtype,
+                    [&]<typename T>(T) -> Sampler { return BitsSampler<T>{key}; });
 }
-
-}  // namespace
 
 // Later draws fold in from the top down, clear of the keys that `split` gives.
 Key NextKey(const State& state) {
@@ -57,13 +63,7 @@ Key NextKey(const State& state) {
   return state.position.offset == 0 ? key : FoldIn(FoldIn(key, ~draw.high), draw.low);
 }
 
-Sampler SamplerFor(const Recipe& recipe) {
-  return VisitOneOf<Uniform, Normal, Exponential, Bernoulli, RandInt, RawBits>(
-      recipe.tensor.distribution,
-      [&](const auto& chosen) { return Make(chosen, recipe.tensor.dtype, NextKey(recipe.start)); });
-}
-
-Shuffle ShuffleFor(const Recipe& recipe) {
+ShuffleDraw ShuffleFor(const Permutation& /*permutation*/, const Recipe& recipe) {
   // A further round is needed from each size whose cube is beyond the keys of those before.
   const int64_t size = ElementCount(recipe.tensor.shape);
   Shuffle shuffle{.rounds = size > 2'642'245 ? 3 : size > 1625 ? 2 : 1};
@@ -72,7 +72,25 @@ Shuffle ShuffleFor(const Recipe& recipe) {
     keys.key = FoldIn(key, 1);
     key = FoldIn(key, 0);
   }
-  return shuffle;
+  return {shuffle, recipe};
+}
+
+absl::Status CheckUniform(const Uniform& uniform, DType dtype) {
+  const double width = NearestValue(dtype, uniform.high) - NearestValue(dtype, uniform.low);
+  return width > LargestFinite(dtype) ? TooWide(uniform, dtype) : absl::OkStatus();
+}
+
+absl::Status CheckExponential(const Exponential& exponential, DType dtype) {
+  TENSORAND_RETURN_IF_ERROR(CheckFinite("rate", exponential.rate, dtype));
+  return CheckReach("rate", native::ExponentialReach(dtype) / exponential.rate, dtype);
+}
+
+absl::Status CheckShuffle(const Recipe& recipe) { return CheckPermutationSize(recipe, INT32_MAX); }
+
+Cost CostOfShuffle(const Recipe& recipe) {
+  const uint64_t size = ElementCount(recipe.tensor.shape);
+  return {.sequential_words = 3 * size,
+          .scratch_bytes = (sizeof(uint64_t) + sizeof(uint32_t)) * size};
 }
 
 }  // namespace tensorand::frameworks::jax

@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
-#include "kernels/streams/engines/rules.h"
 #include "kernels/streams/jax/cpu_kernel.h"
 #include "kernels/streams/jax/draws.h"
 
@@ -15,7 +14,6 @@ namespace tensorand::frameworks {
 namespace {
 
 constexpr uint64_t kOffsets = uint64_t{1} << 48;
-constexpr int64_t kLongestPermutation = INT32_MAX;
 
 absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
   if (position.offset + draws < kOffsets) return Position{position.offset + draws};
@@ -23,9 +21,11 @@ absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
                     " draws; seed or fork it");
 }
 
-class JaxStream final : public Stream {
+class JaxStream final : public TableStream {
  public:
-  JaxStream() : Stream({.name = jax::kName, .release = "0.10", .counter_based = true}) {}
+  JaxStream()
+      : TableStream({.name = jax::kName, .release = "0.10", .counter_based = true},
+                    jax::JaxTable<OnCpu>()) {}
 
   absl::StatusOr<State> Seed(const StreamId& stream, uint64_t seed) const override {
     const jax::Key key = jax::Key::Of(seed);
@@ -51,27 +51,6 @@ class JaxStream final : public Stream {
     if (position.offset >= kOffsets) return InvalidField("offset", "must be below ", kOffsets);
     return position.engine.empty() ? absl::OkStatus()
                                    : InvalidField("engine", "a jax state has none");
-  }
-
-  absl::Status Validate(const Recipe& recipe) const override {
-    TENSORAND_RETURN_IF_ERROR(CheckPortable(recipe));
-    const auto& [distribution, dtype] = std::tie(recipe.tensor.distribution, recipe.tensor.dtype);
-    if (const auto* uniform = std::get_if<Uniform>(&distribution)) {
-      const double width = NearestValue(dtype, uniform->high) - NearestValue(dtype, uniform->low);
-      if (width > LargestFinite(dtype)) return TooWide(*uniform, dtype);
-    }
-    if (const auto* exponential = std::get_if<Exponential>(&distribution)) {
-      TENSORAND_RETURN_IF_ERROR(CheckFinite("rate", exponential->rate, dtype));
-      return CheckReach("rate", native::ExponentialReach(dtype) / exponential->rate, dtype);
-    }
-    if (!std::holds_alternative<Permutation>(distribution)) return absl::OkStatus();
-    return CheckPermutationSize(recipe, kLongestPermutation);
-  }
-
-  Cost CostOf(const Recipe& recipe) const override {
-    if (!std::holds_alternative<Permutation>(recipe.tensor.distribution)) return {};
-    const uint64_t size = ElementCount(recipe.tensor.shape);
-    return {.sequential_words = 3 * size, .scratch_bytes = jax::kShuffleScratchBytes * size};
   }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
@@ -113,17 +92,7 @@ class JaxStream final : public Stream {
 }  // namespace
 
 void RegisterJax(Registry& registry) {
-  registry.AddStream(std::make_unique<JaxStream>());
-  const auto add = [&](std::string_view distribution, const auto&... dtypes) {
-    registry.AddKernels(jax::kName, distribution, JoinDTypes(dtypes...), kCpuBackend,
-                        jax::MakeCpuKernel);
-  };
-  for (const std::string_view real : {Uniform::kName, Normal::kName, Exponential::kName})
-    add(real, kFloatDTypes);
-  add(RandInt::kName, kEveryIntegerDType);
-  add(Permutation::kName, kEveryIntegerDType);
-  add(Bernoulli::kName, std::array{DType::kBool});
-  add(RawBits::kName, std::array{DType::kUInt8}, kUnsignedDTypes);
+  TableStream::Register(registry, std::make_unique<JaxStream>());
 }
 
 }  // namespace tensorand::frameworks

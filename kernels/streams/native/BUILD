@@ -2,7 +2,7 @@ load("//bazel:cc.bzl", "VECTORISE", "library", "test")
 
 library(
     name = "choose_sampler",
-    visibility = ["//kernels/backends/cuda:__pkg__"],
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
     deps = ["//kernels/dispatch:interfaces"],
 )
 
@@ -46,7 +46,7 @@ library(
 library(
     name = "weights",
     copts = VECTORISE,
-    visibility = ["//kernels/backends/cuda:__pkg__"],
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
     deps = ["//kernels/tensor"],
 )
 

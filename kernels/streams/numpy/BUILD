@@ -27,9 +27,15 @@ library(
 )
 
 library(
+    name = "fraction",
+    deps = ["//kernels/math"],
+)
+
+library(
     name = "calls",
     copts = VECTORISE,
     deps = [
+        ":fraction",
         ":integers",
         ":legacy_engine",
         ":ziggurat",
@@ -44,10 +50,11 @@ library(
 
 library(
     name = "streams",
+    copts = VECTORISE,
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":calls",
         ":seed_sequence",
-        "//kernels/dispatch:registry",
+        "//kernels/streams/engines:sequential_rows",
     ],
 )

@@ -5,20 +5,12 @@
 
 #include "kernels/math/elementary.h"
 #include "kernels/streams/engines/sampler_call.h"
+#include "kernels/streams/numpy/fraction.h"
 #include "kernels/streams/numpy/integers.h"
 #include "kernels/streams/numpy/ziggurat.h"
 
 namespace tensorand::frameworks {
 namespace {
-
-TENSORAND_INLINE double Fraction(const uint64_t* words) {
-  return DoubleFrom53Bits(words[0] >> 11) * 0x1p-53;
-}
-
-TENSORAND_INLINE double Fraction(const uint32_t* words) {
-  return (static_cast<int32_t>(words[0] >> 5) * 0x1p26 + static_cast<int32_t>(words[1] >> 6)) *
-         0x1p-53;
-}
 
 template <typename T, typename Word>
 struct UniformSampler {
@@ -110,53 +102,66 @@ FrameworkCall<Engine> ScaledCall(void (*fill)(Engine&, Real*, size_t), double sh
   };
 }
 
-template <typename T>
-FrameworkCall<Pcg64> GeneratorCall(const Distribution& distribution) {
-  if (const auto* normal = std::get_if<Normal>(&distribution)) {
-    return ScaledCall<T>(FillStandardNormals<T>, normal->mean, normal->std);
-  }
-  if (const auto* exponential = std::get_if<Exponential>(&distribution)) {
-    return ScaledCall<T>(FillStandardExponentials<T>, 0, 1 / exponential->rate);
-  }
-  const auto [low, high] = std::get<Uniform>(distribution);
-  if (sizeof(T) == 4)
-    return FloatUniformCall{static_cast<float>(low), static_cast<float>(high - low)};
-  return CallOf<Pcg64>(UniformSampler<double, uint64_t>{low, high - low});
-}
-
-template <typename T>
-FrameworkCall<LegacyEngine> LegacyCall(const Distribution& distribution) {
-  if (const auto* normal = std::get_if<Normal>(&distribution)) {
-    return ScaledCall<T>(FillPolarNormals, normal->mean, normal->std);
-  }
-  if (const auto* exponential = std::get_if<Exponential>(&distribution)) {
-    return CallOf<LegacyEngine>(LegacyExponentialSampler<T>{1 / exponential->rate});
-  }
-  const auto [low, high] = std::get<Uniform>(distribution);
-  return CallOf<LegacyEngine>(UniformSampler<T, uint32_t>{low, high - low});
+template <typename Visitor>
+auto VisitReal(DType dtype, const Visitor& visitor) {
+  return dtype == DType::kFloat32 ? visitor(float{}) : visitor(double{});
 }
 
 }  // namespace
 
-FrameworkCall<Pcg64> MakeNumpyCall(const TensorSpec& tensor, const Pcg64& /*engine*/) {
-  const Distribution& distribution = tensor.distribution;
-  if (std::holds_alternative<RawBits>(distribution)) return CopyWords<Pcg64>;
-  if (const auto* randint = std::get_if<RandInt>(&distribution)) {
-    return MakeBoundedCall<Pcg64, /*kMasks=*/false>(*randint, tensor.dtype);
+FrameworkCall<Pcg64> MakeNumpyCall(const Uniform& uniform, DType dtype) {
+  const auto [low, high] = uniform;
+  if (dtype == DType::kFloat32) {
+    return FloatUniformCall{static_cast<float>(low), static_cast<float>(high - low)};
   }
-  return tensor.dtype == DType::kFloat32 ? GeneratorCall<float>(distribution)
-                                         : GeneratorCall<double>(distribution);
+  return CallOf<Pcg64>(UniformSampler<double, uint64_t>{low, high - low});
 }
 
-FrameworkCall<LegacyEngine> MakeNumpyCall(const TensorSpec& tensor,
-                                          const LegacyEngine& /*engine*/) {
-  const Distribution& distribution = tensor.distribution;
-  if (std::holds_alternative<RawBits>(distribution)) return CopyWords<LegacyEngine>;
-  if (const auto* randint = std::get_if<RandInt>(&distribution)) {
-    return MakeBoundedCall<LegacyEngine, /*kMasks=*/true>(*randint, tensor.dtype);
-  }
-  return tensor.dtype == DType::kFloat32 ? LegacyCall<float>(distribution)
-                                         : LegacyCall<double>(distribution);
+FrameworkCall<Pcg64> MakeNumpyCall(const RandInt& randint, DType dtype) {
+  return MakeBoundedCall<Pcg64, /*kMasks=*/false>(randint, dtype);
+}
+
+FrameworkCall<Pcg64> MakeNumpyCall(const Normal& normal, DType dtype) {
+  return VisitReal(dtype, [&]<typename T>(T) {
+    return ScaledCall<T>(FillStandardNormals<T>, normal.mean, normal.std);
+  });
+}
+
+FrameworkCall<Pcg64> MakeNumpyCall(const Exponential& exponential, DType dtype) {
+  return VisitReal(dtype, [&]<typename T>(T) {
+    return ScaledCall<T>(FillStandardExponentials<T>, 0, 1 / exponential.rate);
+  });
+}
+
+FrameworkCall<Pcg64> MakeNumpyCall(const RawBits& /*bits*/, DType /*dtype*/) {
+  return CopyWords<Pcg64>;
+}
+
+FrameworkCall<LegacyEngine> MakeLegacyCall(const Uniform& uniform, DType dtype) {
+  return VisitReal(dtype, [&]<typename T>(T) {
+    return CallOf<LegacyEngine>(
+        UniformSampler<T, uint32_t>{uniform.low, uniform.high - uniform.low});
+  });
+}
+
+FrameworkCall<LegacyEngine> MakeLegacyCall(const RandInt& randint, DType dtype) {
+  return MakeBoundedCall<LegacyEngine, /*kMasks=*/true>(randint, dtype);
+}
+
+FrameworkCall<LegacyEngine> MakeLegacyCall(const Normal& normal, DType dtype) {
+  return VisitReal(dtype, [&]<typename T>(T) {
+    return ScaledCall<T>(FillPolarNormals, normal.mean, normal.std);
+  });
+}
+
+FrameworkCall<LegacyEngine> MakeLegacyCall(const Exponential& exponential, DType dtype) {
+  return VisitReal(dtype, [&]<typename T>(T) {
+    return CallOf<LegacyEngine>(LegacyExponentialSampler<T>{1 / exponential.rate});
+  });
+}
+
+FrameworkCall<LegacyEngine> MakeLegacyCall(const RawBits& /*bits*/, DType /*dtype*/) {
+  return CopyWords<LegacyEngine>;
 }
 
 }  // namespace tensorand::frameworks

@@ -7,9 +7,18 @@
 
 namespace tensorand::frameworks {
 
-// For any distribution of the stream but the permutation. The engine chooses between Generator's
-// methods and RandomState's.
-FrameworkCall<Pcg64> MakeNumpyCall(const TensorSpec& tensor, const Pcg64& engine);
-FrameworkCall<LegacyEngine> MakeNumpyCall(const TensorSpec& tensor, const LegacyEngine& engine);
+// Generator's methods.
+FrameworkCall<Pcg64> MakeNumpyCall(const Uniform& uniform, DType dtype);
+FrameworkCall<Pcg64> MakeNumpyCall(const RandInt& randint, DType dtype);
+FrameworkCall<Pcg64> MakeNumpyCall(const Normal& normal, DType dtype);
+FrameworkCall<Pcg64> MakeNumpyCall(const Exponential& exponential, DType dtype);
+FrameworkCall<Pcg64> MakeNumpyCall(const RawBits& bits, DType dtype);
+
+// RandomState's.
+FrameworkCall<LegacyEngine> MakeLegacyCall(const Uniform& uniform, DType dtype);
+FrameworkCall<LegacyEngine> MakeLegacyCall(const RandInt& randint, DType dtype);
+FrameworkCall<LegacyEngine> MakeLegacyCall(const Normal& normal, DType dtype);
+FrameworkCall<LegacyEngine> MakeLegacyCall(const Exponential& exponential, DType dtype);
+FrameworkCall<LegacyEngine> MakeLegacyCall(const RawBits& bits, DType dtype);
 
 }  // namespace tensorand::frameworks

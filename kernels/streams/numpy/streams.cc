@@ -1,9 +1,12 @@
 #include "kernels/streams/numpy/streams.h"
 
+#include <array>
 #include <memory>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/base/errors.h"
+#include "kernels/streams/engines/sequential_rows.h"
 #include "kernels/streams/numpy/calls.h"
 #include "kernels/streams/numpy/integers.h"
 #include "kernels/streams/numpy/seed_sequence.h"
@@ -11,34 +14,93 @@
 namespace tensorand::frameworks {
 namespace {
 
-constexpr int64_t kLongestPermutation = int64_t{1} << 32;
+template <typename Engine>
+constexpr bool kIsLegacy = std::is_same_v<Engine, LegacyEngine>;
+
+// The SeedSequence that may follow a saved PCG64.
+template <typename Engine>
+std::string_view SequenceIn(std::string_view saved) {
+  return kIsLegacy<Engine> ? "" : saved.substr(std::min(saved.size(), Pcg64::kSavedBytes));
+}
 
 template <typename Engine>
-class NumpyStream final : public Stream {
-  static constexpr bool kLegacy = std::is_same_v<Engine, LegacyEngine>;
+absl::StatusOr<Engine> Load(std::string_view saved) {
+  const std::string_view sequence = SequenceIn<Engine>(saved);
+  if (!sequence.empty()) TENSORAND_RETURN_IF_ERROR(CheckSeedSequence(sequence));
+  return Engine::Load(saved.substr(0, saved.size() - sequence.size()));
+}
+
+template <typename Engine>
+absl::StatusOr<Engine> EngineAt(const Recipe& recipe) {
+  const auto& [offset, saved] = recipe.start.position;
+  TENSORAND_ASSIGN_OR_RETURN(Engine engine,
+                             saved.empty() ? Engine(recipe.start.seed) : Load<Engine>(saved));
+  engine.Skip(offset);
+  return engine;
+}
+
+absl::Status CheckWidth(const Uniform& uniform, DType dtype) {
+  return uniform.high - uniform.low > LargestFinite(dtype) ? TooWide(uniform, dtype)
+                                                           : absl::OkStatus();
+}
+
+// A word that is drawn on its own counts for several that are stepped over.
+constexpr int kWordsToReject = 4;
+
+template <typename Engine>
+std::unique_ptr<Sequence> OpenShuffle(const TensorSpec& tensor, const Engine& engine) {
+  return std::make_unique<NumpyShuffle<Engine>>(tensor, engine);
+}
+
+Cost CostOfShuffle(const Recipe& recipe) {
+  const auto elements = static_cast<double>(ElementCount(recipe.tensor.shape));
+  return SequentialCost(recipe, kWordsToReject, sizeof(uint32_t) * elements);
+}
+
+absl::Status CheckShuffle(const Recipe& recipe) {
+  return CheckPermutationSize(recipe, int64_t{1} << 32);
+}
+
+constexpr std::array kReals = {DType::kFloat32, DType::kFloat64};
+
+Table GeneratorTable() {
+  constexpr auto kAt = EngineAt<Pcg64>;
+  return {
+      CallRow<kAt, Uniform>(kReals, MakeNumpyCall, Exactly<1>, CheckWidth),
+      CallRow<kAt, RandInt>({DType::kBool, kEveryIntegerDType}, MakeNumpyCall,
+                            AtMost<kWordsToReject>),
+      CallRow<kAt, Normal>(kReals, MakeNumpyCall, AtMost<kWordsToReject>),
+      CallRow<kAt, Exponential>(kReals, MakeNumpyCall, AtMost<kWordsToReject>),
+      CallRow<kAt, RawBits>(DType::kUInt64, MakeNumpyCall, Exactly<1>),
+      SequenceRow<kAt, Permutation>(kEveryIntegerDType, OpenShuffle<Pcg64>, CostOfShuffle,
+                                    CheckShuffle),
+  };
+}
+
+Table LegacyTable() {
+  constexpr auto kAt = EngineAt<LegacyEngine>;
+  return {
+      CallRow<kAt, Uniform>(kReals, MakeLegacyCall, Exactly<2>, CheckWidth),
+      CallRow<kAt, RandInt>({DType::kBool, kEveryIntegerDType}, MakeLegacyCall,
+                            AtMost<kWordsToReject>),
+      CallRow<kAt, Normal>(kReals, MakeLegacyCall, AtMost<kWordsToReject>),
+      CallRow<kAt, Exponential>(kReals, MakeLegacyCall, Exactly<2>),
+      CallRow<kAt, RawBits>(DType::kUInt32, MakeLegacyCall, Exactly<1>),
+      SequenceRow<kAt, Permutation>(kEveryIntegerDType, OpenShuffle<LegacyEngine>, CostOfShuffle,
+                                    CheckShuffle),
+  };
+}
+
+template <typename Engine>
+class NumpyStream final : public TableStream {
+  static constexpr bool kLegacy = kIsLegacy<Engine>;
   static constexpr std::string_view kName = kLegacy ? "numpy-legacy" : "numpy";
 
  public:
-  NumpyStream()
-      : Stream(
-            {.name = kName, .release = "2.4", .greatest_seed = kLegacy ? UINT32_MAX : UINT64_MAX}) {
-  }
-
-  static void Register(Registry& registry) {
-    registry.AddStream(std::make_unique<NumpyStream>());
-    const auto make = [](const Recipe& recipe) {
-      return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe));
-    };
-    const auto add = [&](std::string_view distribution, const auto&... dtypes) {
-      registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
-    };
-    for (const std::string_view real : {Uniform::kName, Normal::kName, Exponential::kName}) {
-      add(real, std::array{DType::kFloat32, DType::kFloat64});
-    }
-    add(RandInt::kName, std::array{DType::kBool}, kEveryIntegerDType);
-    add(Permutation::kName, kEveryIntegerDType);
-    add(RawBits::kName, std::array{DTypeOf<typename Engine::Word>()});
-  }
+  explicit NumpyStream(Table table)
+      : TableStream(
+            {.name = kName, .release = "2.4", .greatest_seed = kLegacy ? UINT32_MAX : UINT64_MAX},
+            std::move(table)) {}
 
   absl::StatusOr<State> SeedWords(const StreamId& stream,
                                   std::span<const uint32_t> words) const override {
@@ -57,28 +119,14 @@ class NumpyStream final : public Stream {
   }
 
   absl::Status ValidatePosition(const Position& position) const override {
-    return position.engine.empty() ? absl::OkStatus() : Load(position.engine).status();
+    return position.engine.empty() ? absl::OkStatus() : Load<Engine>(position.engine).status();
   }
-
-  absl::Status Validate(const Recipe& recipe) const override {
-    const TensorSpec& tensor = recipe.tensor;
-    const auto* uniform = std::get_if<Uniform>(&tensor.distribution);
-    if (uniform != nullptr && uniform->high - uniform->low > LargestFinite(tensor.dtype)) {
-      return TooWide(*uniform, tensor.dtype);
-    }
-    if (std::holds_alternative<Permutation>(tensor.distribution)) {
-      TENSORAND_RETURN_IF_ERROR(CheckPermutationSize(recipe, kLongestPermutation));
-    }
-    return CheckPortable(recipe);
-  }
-
-  Cost CostOf(const Recipe& recipe) const override { return CostOfDraw(recipe); }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& stop) const override {
-    TENSORAND_ASSIGN_OR_RETURN(Position after,
-                               AdvanceInOrder(state, recipe, Open, CostOfDraw(recipe), stop));
-    if (SequenceIn(after.engine).empty()) after.engine += SequenceIn(state.position.engine);
+    TENSORAND_ASSIGN_OR_RETURN(Position after, TableStream::Advance(state, recipe, stop));
+    if (SequenceIn<Engine>(after.engine).empty())
+      after.engine += SequenceIn<Engine>(state.position.engine);
     return after;
   }
 
@@ -93,15 +141,15 @@ class NumpyStream final : public Stream {
   }
 
   absl::StatusOr<std::string> EncodeFrameworkState(const State& state) const override {
-    TENSORAND_ASSIGN_OR_RETURN(const Engine engine, EngineAt(state));
+    TENSORAND_ASSIGN_OR_RETURN(const Engine engine, EngineAt<Engine>({.start = state}));
     return engine.Save();
   }
 
   absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream,
                                              std::string_view bytes) const override {
-    const absl::StatusOr<Engine> engine = Load(bytes);
+    const absl::StatusOr<Engine> engine = Load<Engine>(bytes);
     if (!engine.ok()) return Prefixed("data: ", engine.status());
-    return Unseeded(stream, engine->Save(), SequenceIn(bytes));
+    return Unseeded(stream, engine->Save(), SequenceIn<Engine>(bytes));
   }
 
  private:
@@ -111,52 +159,13 @@ class NumpyStream final : public Stream {
     const uint64_t seed = ChildSeed(0, engine) & traits().greatest_seed;
     return {stream, seed, {.engine = absl::StrCat(engine, sequence)}};
   }
-
-  // The SeedSequence that may follow a saved PCG64.
-  static std::string_view SequenceIn(std::string_view saved) {
-    return kLegacy ? "" : saved.substr(std::min(saved.size(), Pcg64::kSavedBytes));
-  }
-
-  static absl::StatusOr<Engine> Load(std::string_view saved) {
-    const std::string_view sequence = SequenceIn(saved);
-    if (!sequence.empty()) TENSORAND_RETURN_IF_ERROR(CheckSeedSequence(sequence));
-    return Engine::Load(saved.substr(0, saved.size() - sequence.size()));
-  }
-
-  static absl::StatusOr<Engine> EngineAt(const State& state) {
-    const auto& [offset, saved] = state.position;
-    TENSORAND_ASSIGN_OR_RETURN(Engine engine, saved.empty() ? Engine(state.seed) : Load(saved));
-    engine.Skip(offset);
-    return engine;
-  }
-
-  static absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe,
-                                                        const StopToken& /*stop*/) {
-    TENSORAND_ASSIGN_OR_RETURN(const Engine engine, EngineAt(recipe.start));
-    if (std::holds_alternative<Permutation>(recipe.tensor.distribution)) {
-      return std::make_unique<NumpyShuffle<Engine>>(recipe.tensor, engine);
-    }
-    return std::make_unique<CallSequence<Engine>>(engine, MakeNumpyCall(recipe.tensor, engine));
-  }
-
-  static Cost CostOfDraw(const Recipe& recipe) {
-    const std::string_view name = Name(recipe.tensor.distribution);
-    // A word that is drawn on its own counts for several that are stepped over.
-    constexpr double kWordsToReject = 4;
-    if (name == RawBits::kName) return SeekingCost(recipe, 1);
-    if (name == Uniform::kName || (kLegacy && name == Exponential::kName)) {
-      return SeekingCost(recipe, kLegacy ? 2 : 1);
-    }
-    const auto elements = static_cast<double>(ElementCount(recipe.tensor.shape));
-    return SequentialCost(recipe, kWordsToReject, name == Permutation::kName ? 4 * elements : 0);
-  }
 };
 
 }  // namespace
 
 void RegisterNumpy(Registry& registry) {
-  NumpyStream<Pcg64>::Register(registry);
-  NumpyStream<LegacyEngine>::Register(registry);
+  TableStream::Register(registry, std::make_unique<NumpyStream<Pcg64>>(GeneratorTable()));
+  TableStream::Register(registry, std::make_unique<NumpyStream<LegacyEngine>>(LegacyTable()));
 }
 
 }  // namespace tensorand::frameworks

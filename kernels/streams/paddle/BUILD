@@ -23,13 +23,14 @@ library(
     name = "twister_stream",
     deps = [
         ":rules",
+        "//kernels/streams/engines:stream_table",
         "//kernels/streams/engines:twister",
     ],
 )
 
 library(
     name = "thrust_samplers",
-    visibility = ["//kernels/backends/cuda:__pkg__"],
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
     deps = ["//kernels/streams/engines:samplers"],
 )
 
@@ -61,9 +62,10 @@ library(
         ":calls",
         ":thrust_cpu",
         ":twister_stream",
-        "//kernels/dispatch:registry",
         "//kernels/streams/engines:grid_cpu",
         "//kernels/streams/engines:grid_stream",
+        "//kernels/streams/engines:launch_rows",
+        "//kernels/streams/engines:sequential_rows",
         "//kernels/streams/native:stream",
     ],
 )

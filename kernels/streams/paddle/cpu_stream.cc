@@ -3,10 +3,9 @@
 #include <array>
 #include <memory>
 #include <numbers>
-#include <utility>
 #include <variant>
 
-#include "kernels/streams/engines/sequence.h"
+#include "kernels/streams/engines/sequential_rows.h"
 #include "kernels/streams/paddle/calls.h"
 #include "kernels/streams/paddle/rules.h"
 #include "kernels/streams/paddle/twister_stream.h"
@@ -48,19 +47,8 @@ class PlanarSequence final : public Sequence {
   CallSequence<Twister64> imaginary_;
 };
 
-PaddleCall CallFor(const TensorSpec& tensor) {
-  return VisitOneOf<Uniform, RandInt, Normal>(tensor.distribution, [&](const auto& chosen) {
-    return MakePaddleCall(chosen, tensor.dtype);
-  });
-}
-
-absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
-  const TensorSpec& tensor = recipe.tensor;
-  TENSORAND_ASSIGN_OR_RETURN(const Twister64 engine, PaddleTwisterStream::EngineOf(recipe));
-  PaddleCall call = CallFor(tensor);
-  if (!IsComplex(tensor.dtype) || !std::holds_alternative<Uniform>(tensor.distribution)) {
-    return std::make_unique<CallSequence<Twister64>>(engine, std::move(call));
-  }
+std::unique_ptr<Sequence> OpenPlanar(const TensorSpec& tensor, const Twister64& engine) {
+  const PaddleCall call = MakePaddleCall(std::get<Uniform>(tensor.distribution), tensor.dtype);
   Twister64 imaginary = engine;
   imaginary.Skip(ElementCount(tensor.shape));
   if (tensor.dtype == DType::kComplex64) {
@@ -69,39 +57,25 @@ absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopT
   return std::make_unique<PlanarSequence<double>>(engine, imaginary, call);
 }
 
-Cost CostOfDraw(const Recipe& recipe) {
-  const Distribution& distribution = recipe.tensor.distribution;
-  const auto scalars = static_cast<double>(PartsOf(recipe.tensor.dtype));
-  if (std::holds_alternative<Uniform>(distribution)) return SeekingCost(recipe, scalars);
-  const bool polar = std::holds_alternative<Normal>(distribution);
-  return SequentialCost(recipe, polar ? scalars * 4 / std::numbers::pi : scalars);
+Cost CostOfPolar(const Recipe& recipe) {
+  return SequentialCost(recipe, PartsOf(recipe.tensor.dtype) * 4 / std::numbers::pi);
 }
 
-class PaddleCpuStream final : public PaddleTwisterStream {
- public:
-  PaddleCpuStream() : PaddleTwisterStream(kName) {}
-
-  Cost CostOf(const Recipe& recipe) const override { return CostOfDraw(recipe); }
-
-  absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
-                                   const StopToken& stop) const override {
-    return AdvanceInOrder(state, recipe, Open, CostOfDraw(recipe), stop);
-  }
-};
+Table PaddleCpuTable() {
+  constexpr auto kAt = PaddleTwisterStream::EngineOf;
+  return {
+      CallRow<kAt, Uniform>(kFloatDTypes, MakePaddleCall, Exactly<1>, CheckPaddleUniform),
+      SequenceRow<kAt, Uniform>(kComplexDTypes, OpenPlanar, Exactly<2>, CheckPaddleUniform),
+      CallRow<kAt, RandInt>(kPaddleIntegerDTypes, MakePaddleCall, AtMost<1>, CheckPaddleRandInt),
+      CallRow<kAt, Normal>({kFloatDTypes, kComplexDTypes}, MakePaddleCall, CostOfPolar,
+                           CheckPaddleNormal),
+  };
+}
 
 }  // namespace
 
 void RegisterPaddleCpu(Registry& registry) {
-  registry.AddStream(std::make_unique<PaddleCpuStream>());
-  const auto make = [](const Recipe& recipe) {
-    return MakeSequentialKernel(recipe, Open, CostOfDraw(recipe));
-  };
-  const auto add = [&](std::string_view distribution, const auto&... dtypes) {
-    registry.AddKernels(kName, distribution, JoinDTypes(dtypes...), kCpuBackend, make);
-  };
-  add(Uniform::kName, kFloatDTypes, kComplexDTypes);
-  add(RandInt::kName, kPaddleIntegerDTypes);
-  add(Normal::kName, kFloatDTypes, kComplexDTypes);
+  TableStream::Register(registry, std::make_unique<PaddleTwisterStream>(kName, PaddleCpuTable()));
 }
 
 }  // namespace tensorand::frameworks

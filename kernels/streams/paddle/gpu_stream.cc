@@ -1,54 +1,35 @@
 #include "kernels/streams/paddle/gpu_stream.h"
 
+#include <cstdlib>
 #include <memory>
 #include <variant>
 
 #include "kernels/base/errors.h"
 #include "kernels/streams/engines/grid_cpu.h"
 #include "kernels/streams/engines/grid_stream.h"
-#include "kernels/streams/paddle/rules.h"
 #include "kernels/streams/paddle/thrust_cpu.h"
 
 namespace tensorand::frameworks {
 namespace {
 
-GridSampler GridSamplerOf(const Recipe& recipe) {
-  const TensorSpec& tensor = recipe.tensor;
-  if (const auto* randint = std::get_if<RandInt>(&tensor.distribution)) {
-    const auto range = static_cast<uint32_t>(RangeOf(*randint));
-    if (tensor.dtype == DType::kInt32)
-      return ModuloSampler<uint32_t, uint32_t>(randint->low, range);
-    return ModuloSampler<uint64_t, uint32_t>(randint->low, range);
-  }
-  return VisitFloatDType(tensor.dtype, [&]<typename T>(T) -> GridSampler {
-    if (const auto* normal = std::get_if<Normal>(&tensor.distribution)) {
-      return MakeNormal<GridSampler, GridNormal, T>(Rounded<float>(normal->mean),
-                                                    PaddleScalarStd(*normal, tensor.dtype),
-                                                    recipe.arithmetic == Arithmetic::kHardware);
-    }
-    const auto& uniform = std::get<Uniform>(tensor.distribution);
-    const Wide<T> low = Rounded<float>(uniform.low);
-    const Wide<T> width = Rounded<float>(uniform.high) - low;
-    return GridUniform<T>{{.low = low, .width = width, .wrapped_fraction = 1}};
-  });
+// Paddle counts four lanes even where a block yields two doubles, so its draws then overlap.
+PaddleGpuDraw OnGrid(const GridSampler& sampler, const Recipe& recipe) {
+  GridRules rules = GridStream::RulesOf(recipe);
+  rules.planes = PartsOf(recipe.tensor.dtype);
+  const Grid grid(rules);
+  return {GridDraw{grid, sampler}, grid.OffsetAt(grid.planes())};
 }
 
-// On this path Paddle rounds the parameters to the dtype.
-ThrustSampler ThrustSamplerOf(const Recipe& recipe) {
-  const TensorSpec& tensor = recipe.tensor;
-  return VisitFloatDType(tensor.dtype, [&]<typename T>(T) -> ThrustSampler {
-    const auto narrowed = [](double x) { return Rounded<T>(Rounded<float>(x)); };
-    if constexpr (!std::is_same_v<T, Float16>) {
-      if (const auto* uniform = std::get_if<Uniform>(&tensor.distribution)) {
-        const Wide<T> low = narrowed(uniform->low);
-        return ThrustUniform<T>{low, Rounded<T>(narrowed(uniform->high) - low)};
-      }
-    }
-    const auto& normal = std::get<Normal>(tensor.distribution);
-    return MakeNormal<ThrustSampler, ThrustNormal, T>(
-        narrowed(normal.mean), narrowed(PaddleScalarStd(normal, tensor.dtype)),
-        recipe.arithmetic == Arithmetic::kHardware);
-  });
+// `doubled` gives both parts of an element the same word.
+PaddleGpuDraw ByThrust(const ThrustSampler& sampler, bool doubled, const Recipe& recipe) {
+  const ThrustWords words(static_cast<uint32_t>(recipe.start.seed), doubled);
+  return {ThrustDraw{words, sampler, static_cast<uint64_t>(PartsOf(recipe.tensor.dtype))}, 0};
+}
+
+// For Thrust, Paddle rounds the parameters to the dtype.
+template <typename T>
+Wide<T> Narrowed(double parameter) {
+  return Rounded<T>(Rounded<float>(parameter));
 }
 
 class PaddleGpuStream final : public GridStream {
@@ -57,7 +38,8 @@ class PaddleGpuStream final : public GridStream {
       : GridStream({.name = kPaddleGpu,
                     .release = kPaddleRelease,
                     .needs_geometry = true,
-                    .takes_op_seed = true}) {}
+                    .takes_op_seed = true},
+                   PaddleGpuTable<OnCpu>()) {}
 
   absl::Status Resolve(const PlanOptions& options, Recipe& recipe) const override {
     TENSORAND_RETURN_IF_ERROR(GridStream::Resolve(options, recipe));
@@ -72,60 +54,72 @@ class PaddleGpuStream final : public GridStream {
   }
 
   absl::Status Validate(const Recipe& recipe) const override {
+    TENSORAND_RETURN_IF_ERROR(CheckPaddleOpSeed(recipe));
     TENSORAND_RETURN_IF_ERROR(GridStream::Validate(recipe));
-    TENSORAND_RETURN_IF_ERROR(CheckPaddle(recipe));
     const TensorSpec& tensor = recipe.tensor;
     if (!recipe.op_seeded && tensor.diagonal && tensor.diagonal->num > 0) {
       return InvalidField("diag_num", "Paddle ignores the diagonal on a GPU unless there is an op ",
                           "seed; give one, or leave the diagonal out");
     }
-    if (recipe.op_seeded && tensor.dtype == DType::kFloat16 &&
-        std::holds_alternative<Uniform>(tensor.distribution)) {
-      return InvalidField("dtype", kPaddleGpu,
-                          " has no uniform in float16 with an op seed, whose words ",
-                          "overflow it; it has bfloat16, float32, float64, complex64, complex128");
-    }
     return absl::OkStatus();
-  }
-
- private:
-  uint64_t OffsetAfter(const Recipe& recipe) const override {
-    const Grid grid = PaddleGridDraw(recipe).grid;
-    return grid.OffsetAt(grid.planes());
   }
 };
 
-std::unique_ptr<Kernel> OnCpu(const Recipe& recipe) {
-  return recipe.op_seeded ? MakeCpuKernel(PaddleThrustDraw(recipe))
-                          : MakeCpuKernel(PaddleGridDraw(recipe));
-}
-
 }  // namespace
 
-// Paddle counts four lanes even where a block yields two doubles, so its draws then overlap.
-GridDraw PaddleGridDraw(const Recipe& recipe) {
-  GridRules rules = GridStream::RulesOf(recipe);
-  rules.planes = PartsOf(recipe.tensor.dtype);
-  return {Grid(rules), GridSamplerOf(recipe)};
+PaddleGpuDraw PaddleGpuDrawOf(const Uniform& uniform, const Recipe& recipe) {
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) -> PaddleGpuDraw {
+    if (!recipe.op_seeded) {
+      const Wide<T> low = Rounded<float>(uniform.low);
+      const Wide<T> width = Rounded<float>(uniform.high) - low;
+      return OnGrid(GridUniform<T>{{.low = low, .width = width, .wrapped_fraction = 1}}, recipe);
+    }
+    if constexpr (std::is_same_v<T, Float16>) {
+      std::abort();  // The row's check refuses it.
+    } else {
+      const Wide<T> low = Narrowed<T>(uniform.low);
+      const ThrustUniform<T> sampler{low, Rounded<T>(Narrowed<T>(uniform.high) - low)};
+      return ByThrust(sampler, /*doubled=*/false, recipe);
+    }
+  });
 }
 
-// Paddle gives both parts of a complex normal the same word.
-ThrustDraw PaddleThrustDraw(const Recipe& recipe) {
+PaddleGpuDraw PaddleGpuDrawOf(const RandInt& randint, const Recipe& recipe) {
+  const auto range = static_cast<uint32_t>(RangeOf(randint));
+  if (recipe.tensor.dtype == DType::kInt32) {
+    return OnGrid(ModuloSampler<uint32_t, uint32_t>(randint.low, range), recipe);
+  }
+  return OnGrid(ModuloSampler<uint64_t, uint32_t>(randint.low, range), recipe);
+}
+
+PaddleGpuDraw PaddleGpuDrawOf(const Normal& normal, const Recipe& recipe) {
+  const DType dtype = recipe.tensor.dtype;
+  const float std = PaddleScalarStd(normal, dtype);
+  const bool hardware = recipe.arithmetic == Arithmetic::kHardware;
+  return VisitFloatDType(dtype, [&]<typename T>(T) {
+    if (!recipe.op_seeded) {
+      return OnGrid(
+          MakeNormal<GridSampler, GridNormal, T>(Rounded<float>(normal.mean), std, hardware),
+          recipe);
+    }
+    const auto sampler = MakeNormal<ThrustSampler, ThrustNormal, T>(Narrowed<T>(normal.mean),
+                                                                    Narrowed<T>(std), hardware);
+    return ByThrust(sampler, /*doubled=*/IsComplex(dtype), recipe);
+  });
+}
+
+absl::Status CheckPaddleGpuUniform(const Recipe& recipe) {
   const TensorSpec& tensor = recipe.tensor;
-  const bool doubled =
-      IsComplex(tensor.dtype) && std::holds_alternative<Normal>(tensor.distribution);
-  return {ThrustWords(static_cast<uint32_t>(recipe.start.seed), doubled), ThrustSamplerOf(recipe),
-          static_cast<uint64_t>(PartsOf(tensor.dtype))};
+  TENSORAND_RETURN_IF_ERROR(
+      CheckPaddleUniform(std::get<Uniform>(tensor.distribution), tensor.dtype));
+  if (!recipe.op_seeded || tensor.dtype != DType::kFloat16) return absl::OkStatus();
+  return InvalidField("dtype", kPaddleGpu,
+                      " has no uniform in float16 with an op seed, whose words ",
+                      "overflow it; it has bfloat16, float32, float64, complex64, complex128");
 }
 
 void RegisterPaddleGpu(Registry& registry) {
-  registry.AddStream(std::make_unique<PaddleGpuStream>());
-  const auto add = [&](std::string_view distribution, const auto&... dtypes) {
-    registry.AddKernels(kPaddleGpu, distribution, JoinDTypes(dtypes...), kCpuBackend, OnCpu);
-  };
-  add(Uniform::kName, kFloatDTypes, kComplexDTypes);
-  add(RandInt::kName, kPaddleIntegerDTypes);
-  add(Normal::kName, kFloatDTypes, kComplexDTypes);
+  TableStream::Register(registry, std::make_unique<PaddleGpuStream>());
 }
 
 }  // namespace tensorand::frameworks

@@ -21,24 +21,27 @@ absl::Status ResolvePaddleOpSeed(const PlanOptions& options, Recipe& recipe) {
   return op_seed == 0 ? absl::OkStatus() : UseOpSeed(op_seed, recipe);
 }
 
-absl::Status CheckPaddle(const Recipe& recipe) {
-  const Distribution& distribution = recipe.tensor.distribution;
-  if (recipe.op_seeded) {
-    TENSORAND_RETURN_IF_ERROR(CheckOpSeeded(recipe));
-    if (recipe.start.seed == 0) return InvalidField("op_seed", "0 means the generator in Paddle");
-  }
-  if (const auto* randint = std::get_if<RandInt>(&distribution)) {
-    if (recipe.op_seeded) return InvalidField("op_seed", "Paddle's randint takes none");
-    return CheckIntBounds(*randint, "Paddle");
-  }
-  if (const auto* normal = std::get_if<Normal>(&distribution)) {
-    TENSORAND_RETURN_IF_ERROR(CheckFitsFloat("mean", normal->mean));
-    return CheckFitsFloat("std", normal->std);
-  }
-  const auto& uniform = std::get<Uniform>(distribution);
+absl::Status CheckPaddleOpSeed(const Recipe& recipe) {
+  if (!recipe.op_seeded) return absl::OkStatus();
+  TENSORAND_RETURN_IF_ERROR(CheckOpSeeded(recipe));
+  if (recipe.start.seed != 0) return absl::OkStatus();
+  return InvalidField("op_seed", "0 means the generator in Paddle");
+}
+
+absl::Status CheckPaddleUniform(const Uniform& uniform, DType dtype) {
   TENSORAND_RETURN_IF_ERROR(CheckFitsFloat("low", uniform.low));
   TENSORAND_RETURN_IF_ERROR(CheckFitsFloat("high", uniform.high));
-  return CheckFloatWidth(uniform, recipe.tensor.dtype);
+  return CheckFloatWidth(uniform, dtype);
+}
+
+absl::Status CheckPaddleNormal(const Normal& normal, DType /*dtype*/) {
+  TENSORAND_RETURN_IF_ERROR(CheckFitsFloat("mean", normal.mean));
+  return CheckFitsFloat("std", normal.std);
+}
+
+absl::Status CheckPaddleRandInt(const Recipe& recipe) {
+  if (recipe.op_seeded) return InvalidField("op_seed", "Paddle's randint takes none");
+  return CheckIntBounds(std::get<RandInt>(recipe.tensor.distribution), "Paddle");
 }
 
 float PaddleScalarStd(const Normal& normal, DType dtype) {

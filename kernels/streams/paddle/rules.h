@@ -15,9 +15,12 @@ inline constexpr std::array kPaddleIntegerDTypes = {DType::kInt32, DType::kInt64
 
 // Paddle's op seed 0 means the generator.
 absl::Status ResolvePaddleOpSeed(const PlanOptions& options, Recipe& recipe);
+absl::Status CheckPaddleOpSeed(const Recipe& recipe);
 
 // Paddle passes real parameters as float and integer ones as int, whatever the dtype.
-absl::Status CheckPaddle(const Recipe& recipe);
+absl::Status CheckPaddleUniform(const Uniform& uniform, DType dtype);
+absl::Status CheckPaddleNormal(const Normal& normal, DType dtype);
+absl::Status CheckPaddleRandInt(const Recipe& recipe);
 
 // The standard deviation of each scalar, as Paddle rounds it.
 float PaddleScalarStd(const Normal& normal, DType dtype);

@@ -1,12 +1,15 @@
 #include "kernels/streams/paddle/twister_stream.h"
 
+#include <utility>
+
 #include "kernels/base/errors.h"
 #include "kernels/streams/paddle/rules.h"
 
 namespace tensorand::frameworks {
 
-PaddleTwisterStream::PaddleTwisterStream(std::string_view name)
-    : Stream({.name = name, .release = kPaddleRelease, .takes_op_seed = true}) {}
+PaddleTwisterStream::PaddleTwisterStream(std::string_view name, Table table)
+    : TableStream({.name = name, .release = kPaddleRelease, .takes_op_seed = true},
+                  std::move(table)) {}
 
 absl::StatusOr<Twister64> PaddleTwisterStream::EngineOf(const Recipe& recipe) {
   const auto& [stream, seed, position] = recipe.start;
@@ -28,8 +31,8 @@ absl::Status PaddleTwisterStream::Resolve(const PlanOptions& options, Recipe& re
 }
 
 absl::Status PaddleTwisterStream::Validate(const Recipe& recipe) const {
-  TENSORAND_RETURN_IF_ERROR(CheckPortable(recipe));
-  return CheckPaddle(recipe);
+  TENSORAND_RETURN_IF_ERROR(CheckPaddleOpSeed(recipe));
+  return TableStream::Validate(recipe);
 }
 
 absl::StatusOr<State> PaddleTwisterStream::Fork(const State& /*parent*/,

@@ -1,15 +1,15 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "kernels/dispatch/stream.h"
+#include "kernels/streams/engines/stream_table.h"
 #include "kernels/streams/engines/twister.h"
 
 namespace tensorand::frameworks {
 
 // What the streams share whose state is the MT19937-64 of Paddle's generator.
-class PaddleTwisterStream : public Stream {
+class PaddleTwisterStream : public TableStream {
  public:
-  explicit PaddleTwisterStream(std::string_view name);
+  PaddleTwisterStream(std::string_view name, Table table);
 
   // The engine at the start of a valid recipe.
   static absl::StatusOr<Twister64> EngineOf(const Recipe& recipe);

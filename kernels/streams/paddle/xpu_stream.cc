@@ -7,9 +7,9 @@
 #include "kernels/backends/cpu/philox_blocks.h"
 #include "kernels/backends/cpu/vector_loop.h"
 #include "kernels/base/errors.h"
-#include "kernels/streams/engines/sequence.h"
 #include "kernels/streams/native/cpu_kernel.h"
 #include "kernels/streams/native/stream.h"
+#include "kernels/streams/paddle/rules.h"
 #include "kernels/streams/paddle/twister_stream.h"
 
 namespace tensorand::frameworks {
@@ -17,7 +17,7 @@ namespace {
 
 class PaddleXpuStream final : public PaddleTwisterStream {
  public:
-  PaddleXpuStream() : PaddleTwisterStream(kPaddleXpu) {}
+  PaddleXpuStream() : PaddleTwisterStream(kPaddleXpu, PaddleXpuTable<OnCpu>()) {}
 
   // Finding the key steps through the offset, and making a kernel must be quick.
   absl::Status ValidatePosition(const Position& position) const override {
@@ -27,13 +27,6 @@ class PaddleXpuStream final : public PaddleTwisterStream {
     }
     return PaddleTwisterStream::ValidatePosition(position);
   }
-
-  absl::Status Validate(const Recipe& recipe) const override {
-    TENSORAND_RETURN_IF_ERROR(PaddleTwisterStream::Validate(recipe));
-    return native::CheckSampler(recipe.tensor);
-  }
-
-  Cost CostOf(const Recipe& recipe) const override { return SequentialCost(recipe, 0); }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& /*stop*/) const override {
@@ -68,31 +61,41 @@ class ComplexKernel final : public GroupKernel {
   XpuComplexDraw draw_;
 };
 
-}  // namespace
-
-uint64_t PaddleXpuKey(const Recipe& recipe) {
+// A valid recipe's op seed, or else the next word of its generator.
+uint64_t KeyOf(const Recipe& recipe) {
   uint64_t key = recipe.start.seed;
   if (!recipe.op_seeded) PaddleTwisterStream::EngineOf(recipe).value().Fill(&key, 1);
   return key;
 }
 
-XpuComplexDraw PaddleXpuComplexDraw(const Recipe& recipe) {
-  const uint64_t key = PaddleXpuKey(recipe);
-  return {{PhiloxKey(key), PhiloxKey(key + 1)},
-          native::MakeUniformSampler<float>(std::get<Uniform>(recipe.tensor.distribution))};
+}  // namespace
+
+XpuRealDraw XpuRealDrawOf(const Uniform& /*uniform*/, const Recipe& recipe) {
+  return {{.start = {.seed = KeyOf(recipe)}, .tensor = recipe.tensor}};
 }
 
-Recipe PaddleXpuAsNative(const Recipe& recipe) {
-  return {.start = {.seed = PaddleXpuKey(recipe)}, .tensor = recipe.tensor};
+XpuComplexDraw XpuComplexDrawOf(const Uniform& uniform, const Recipe& recipe) {
+  const uint64_t key = KeyOf(recipe);
+  return {{PhiloxKey(key), PhiloxKey(key + 1)}, native::MakeUniformSampler<float>(uniform)};
+}
+
+std::unique_ptr<Kernel> MakeCpuKernel(const XpuRealDraw& draw) {
+  return native::MakeCpuKernel(draw.native);
+}
+
+std::unique_ptr<Kernel> MakeCpuKernel(const XpuComplexDraw& draw) {
+  return std::make_unique<ComplexKernel>(draw);
+}
+
+absl::Status CheckXpuUniform(const Recipe& recipe) {
+  const TensorSpec& tensor = recipe.tensor;
+  TENSORAND_RETURN_IF_ERROR(
+      CheckPaddleUniform(std::get<Uniform>(tensor.distribution), tensor.dtype));
+  return native::CheckSampler(tensor);
 }
 
 void RegisterPaddleXpu(Registry& registry) {
-  registry.AddStream(std::make_unique<PaddleXpuStream>());
-  const auto make = [](const Recipe& recipe) -> std::unique_ptr<Kernel> {
-    if (!IsComplex(recipe.tensor.dtype)) return native::MakeCpuKernel(PaddleXpuAsNative(recipe));
-    return std::make_unique<ComplexKernel>(PaddleXpuComplexDraw(recipe));
-  };
-  registry.AddKernels(kPaddleXpu, Uniform::kName, kPaddleXpuDTypes, kCpuBackend, make);
+  TableStream::Register(registry, std::make_unique<PaddleXpuStream>());
 }
 
 }  // namespace tensorand::frameworks

@@ -4,22 +4,20 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
+#include <memory>
 #include <string_view>
 
-#include "kernels/dispatch/registry.h"
+#include "kernels/streams/engines/launch_rows.h"
+#include "kernels/streams/engines/sequence.h"
 
 namespace tensorand::frameworks {
 
 inline constexpr std::string_view kPaddleXpu = "paddle-xpu";
-inline constexpr std::array kPaddleXpuDTypes = {DType::kFloat16, DType::kBFloat16, DType::kFloat32,
-                                                DType::kComplex64};
 
-// A valid recipe's op seed, or else the next word of its generator.
-uint64_t PaddleXpuKey(const Recipe& recipe);
-
-// The native draw that has the values of a valid, real recipe.
-Recipe PaddleXpuAsNative(const Recipe& recipe);
+// The native draw that has the values of a real uniform.
+struct XpuRealDraw {
+  Recipe native;
+};
 
 // A complex64 uniform whose two parts are native float32 uniforms, each with a key of its own.
 struct XpuComplexDraw {
@@ -27,7 +25,23 @@ struct XpuComplexDraw {
   native::UniformSampler<float> sampler;
 };
 
-XpuComplexDraw PaddleXpuComplexDraw(const Recipe& recipe);
+XpuRealDraw XpuRealDrawOf(const Uniform& uniform, const Recipe& recipe);
+XpuComplexDraw XpuComplexDrawOf(const Uniform& uniform, const Recipe& recipe);
+
+std::unique_ptr<Kernel> MakeCpuKernel(const XpuRealDraw& draw);
+std::unique_ptr<Kernel> MakeCpuKernel(const XpuComplexDraw& draw);
+
+absl::Status CheckXpuUniform(const Recipe& recipe);
+
+// A draw steps only to its key.
+template <typename Backend>
+Table PaddleXpuTable() {
+  return {
+      KernelRow<Backend, Uniform>({DType::kFloat16, DType::kBFloat16, DType::kFloat32},
+                                  XpuRealDrawOf, CheckXpuUniform, AtMost<0>),
+      KernelRow<Backend, Uniform>(DType::kComplex64, XpuComplexDrawOf, CheckXpuUniform, AtMost<0>),
+  };
+}
 
 void RegisterPaddleXpu(Registry& registry);
 

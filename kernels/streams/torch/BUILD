@@ -63,6 +63,7 @@ library(
         ":packed",
         ":rules",
         "//kernels/streams/engines:grid_stream",
+        "//kernels/streams/engines:launch_rows",
     ],
 )
 
@@ -76,6 +77,12 @@ library(
 )
 
 library(
+    name = "cuda_table",
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
+    deps = [":cuda_permutation"],
+)
+
+library(
     name = "streams",
     srcs = [
         "cpu_stream.cc",
@@ -85,14 +92,16 @@ library(
         "cpu_stream.h",
         "cuda_stream.h",
     ],
+    copts = VECTORISE,
     visibility = ["//kernels:__subpackages__"],
     deps = [
-        ":cuda_permutation",
+        ":cuda_table",
         ":packed_cpu",
         ":permutation",
         ":truncated_normal",
-        "//kernels/dispatch:registry",
         "//kernels/streams/engines:grid_cpu",
         "//kernels/streams/engines:grid_stream",
+        "//kernels/streams/engines:sequential_rows",
+        "//kernels/streams/engines:threads_cpu",
     ],
 )

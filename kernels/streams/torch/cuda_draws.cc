@@ -22,48 +22,8 @@ Sampler MaskSampler(float p, DType dtype) {
   });
 }
 
-GridSampler SamplerOf(const Uniform& uniform, const Recipe& recipe) {
-  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) -> GridSampler {
-    const Wide<T> low = Rounded<T>(uniform.low);
-    const Wide<T> high = Rounded<T>(uniform.high);
-    return GridUniform<T>{{.low = low, .width = Rounded<T>(high - low), .wrapped_value = high}};
-  });
-}
-
-GridSampler SamplerOf(const RandInt& randint, const Recipe& recipe) {
-  return VisitTorchRandInt(randint, recipe.tensor.dtype,
-                           [](const auto& sampler) -> GridSampler { return sampler; });
-}
-
-GridSampler SamplerOf(const RawBits& /*bits*/, const Recipe& /*recipe*/) {
-  return ModuloSampler<uint32_t, uint32_t>(0, 0);
-}
-
-GridSampler SamplerOf(const Normal& normal, const Recipe& recipe) {
-  const DType dtype = recipe.tensor.dtype;
-  return VisitFloatDType(dtype, [&]<typename T>(T) {
-    return MakeNormal<GridSampler, GridNormal, T>(
-        static_cast<Wide<T>>(normal.mean), static_cast<Wide<T>>(TorchScalarStd(normal, dtype)),
-        recipe.arithmetic == Arithmetic::kHardware);
-  });
-}
-
-GridSampler SamplerOf(const Exponential& exponential, const Recipe& recipe) {
-  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) -> GridSampler {
-    return GridExponential<T>{-1 / static_cast<Wide<T>>(exponential.rate)};
-  });
-}
-
-GridSampler SamplerOf(const Bernoulli& bernoulli, const Recipe& recipe) {
-  if (recipe.tensor.dtype == DType::kFloat64) {
-    return GridBernoulli<uint64_t, double>{bernoulli.p, BitCast<uint64_t>(1.0)};
-  }
-  return MaskSampler<GridSampler>(static_cast<float>(bernoulli.p), recipe.tensor.dtype);
-}
-
-template <typename D>
-TorchCudaDraw DrawOf(const D& distribution, const Recipe& recipe) {
-  const GridSampler sampler = SamplerOf(distribution, recipe);
+// The launch of PyTorch's usual kernel.
+TorchCudaDraw OnGrid(const GridSampler& sampler, const Recipe& recipe) {
   const uint64_t parts = PartsOf(recipe.tensor.dtype);
   GridRules rules = GridStream::RulesOf(recipe);
   rules.size *= parts;
@@ -75,7 +35,51 @@ TorchCudaDraw DrawOf(const D& distribution, const Recipe& recipe) {
   return {GridDraw{grid, sampler, parts}, grid.OffsetAt(1)};
 }
 
-TorchCudaDraw DrawOf(const Dropout& dropout, const Recipe& recipe) {
+}  // namespace
+
+TorchCudaDraw TorchCudaDrawOf(const Uniform& uniform, const Recipe& recipe) {
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
+    const Wide<T> low = Rounded<T>(uniform.low);
+    const Wide<T> high = Rounded<T>(uniform.high);
+    const Interval<T> interval{.low = low, .width = Rounded<T>(high - low), .wrapped_value = high};
+    return OnGrid(GridUniform<T>{interval}, recipe);
+  });
+}
+
+TorchCudaDraw TorchCudaDrawOf(const RandInt& randint, const Recipe& recipe) {
+  return VisitTorchRandInt(randint, recipe.tensor.dtype,
+                           [&](const auto& sampler) { return OnGrid(sampler, recipe); });
+}
+
+TorchCudaDraw TorchCudaDrawOf(const RawBits& /*bits*/, const Recipe& recipe) {
+  return OnGrid(ModuloSampler<uint32_t, uint32_t>(0, 0), recipe);
+}
+
+TorchCudaDraw TorchCudaDrawOf(const Normal& normal, const Recipe& recipe) {
+  const DType dtype = recipe.tensor.dtype;
+  const GridSampler sampler = VisitFloatDType(dtype, [&]<typename T>(T) {
+    return MakeNormal<GridSampler, GridNormal, T>(
+        static_cast<Wide<T>>(normal.mean), static_cast<Wide<T>>(TorchScalarStd(normal, dtype)),
+        recipe.arithmetic == Arithmetic::kHardware);
+  });
+  return OnGrid(sampler, recipe);
+}
+
+TorchCudaDraw TorchCudaDrawOf(const Exponential& exponential, const Recipe& recipe) {
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
+    return OnGrid(GridExponential<T>{-1 / static_cast<Wide<T>>(exponential.rate)}, recipe);
+  });
+}
+
+TorchCudaDraw TorchCudaDrawOf(const Bernoulli& bernoulli, const Recipe& recipe) {
+  const DType dtype = recipe.tensor.dtype;
+  if (dtype == DType::kFloat64) {
+    return OnGrid(GridBernoulli<uint64_t, double>{bernoulli.p, BitCast<uint64_t>(1.0)}, recipe);
+  }
+  return OnGrid(MaskSampler<GridSampler>(static_cast<float>(bernoulli.p), dtype), recipe);
+}
+
+TorchCudaDraw TorchCudaDrawOf(const Dropout& dropout, const Recipe& recipe) {
   const DType dtype = recipe.tensor.dtype;
   // A float fraction is below a double just when it is below the next float up from it.
   const double kept = dropout.Kept().p;
@@ -93,7 +97,7 @@ TorchCudaDraw DrawOf(const Dropout& dropout, const Recipe& recipe) {
   return {PackedDraw{packed, MaskSampler<PackedSampler>(p, dtype)}, grid.OffsetAt(1)};
 }
 
-TorchCudaDraw DrawOf(const Threshold& threshold, const Recipe& recipe) {
+TorchCudaDraw TorchCudaDrawOf(const Threshold& threshold, const Recipe& recipe) {
   const GridRules usual = GridStream::RulesOf(recipe);
   PackedRules rules{usual.seed, usual.offset, 4, uint64_t{1} << 62};
   uint64_t words = usual.size > 0 ? 12 : 0;  // bernoulli reserves 10
@@ -109,13 +113,6 @@ TorchCudaDraw DrawOf(const Threshold& threshold, const Recipe& recipe) {
   PackedSampler sampler = PackedFraction<float>{};
   if (recipe.tensor.dtype == DType::kFloat64) sampler = PackedFraction<double>{};
   return {PackedDraw{PackedGrid(rules), sampler}, usual.offset + words};
-}
-
-}  // namespace
-
-TorchCudaDraw TorchCudaDrawOf(const Recipe& recipe) {
-  return VisitOneOf<Uniform, RandInt, Normal, Bernoulli, Exponential, Dropout, Threshold, RawBits>(
-      recipe.tensor.distribution, [&](const auto& chosen) { return DrawOf(chosen, recipe); });
 }
 
 }  // namespace tensorand::frameworks

@@ -30,9 +30,15 @@ int KeyBits(uint64_t size) {
 
 TorchCudaDraw KeysOf(const Recipe& recipe) {
   const int64_t size = ElementCount(recipe.tensor.shape);
-  const TensorSpec narrow{RandInt{INT32_MIN, INT32_MAX}, {size}, DType::kInt32};
-  const TensorSpec wide{RandInt{INT64_MIN, INT64_MAX}, {size}, DType::kInt64};
-  return TorchCudaDrawOf({.start = recipe.start, .tensor = KeyBits(size) <= 32 ? narrow : wide});
+  const bool narrow = KeyBits(size) <= 32;
+  const RandInt keys = narrow ? RandInt{INT32_MIN, INT32_MAX} : RandInt{INT64_MIN, INT64_MAX};
+  return TorchCudaDrawOf(keys,
+                         {recipe.start, {keys, {size}, narrow ? DType::kInt32 : DType::kInt64}});
+}
+
+absl::StatusOr<Position> PositionAfter(const Recipe& recipe, const StopToken& /*stop*/) {
+  const uint64_t size = ElementCount(recipe.tensor.shape);
+  return Position{KeysOf(recipe).offset_after + (size + 3) / 4 * 4};
 }
 
 struct Item {
@@ -48,8 +54,8 @@ class SortedShuffle final : public TableSequence<uint32_t> {
         size_(ElementCount(recipe.tensor.shape)),
         keys_(KeysOf(recipe)) {}
 
-  absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
-    return Position{OffsetAfterTorchCudaPermutation(recipe_)};
+  absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& stop) override {
+    return PositionAfter(recipe_, stop);
   }
 
  private:
@@ -124,29 +130,27 @@ class SortedShuffle final : public TableSequence<uint32_t> {
   std::span<Item> items_;  // during Shuffle
 };
 
-absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe, const StopToken& /*stop*/) {
+absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe) {
   return std::make_unique<SortedShuffle>(recipe);
 }
 
-}  // namespace
+absl::Status CheckSize(const Recipe& recipe) { return CheckPermutationSize(recipe, kLongest); }
 
-absl::Status CheckTorchCudaPermutation(const Recipe& recipe) {
-  return CheckPermutationSize(recipe, kLongest);
-}
-
-Cost CostOfTorchCudaPermutation(const Recipe& recipe) {
+Cost CostOfSort(const Recipe& recipe) {
   const uint64_t size = ElementCount(recipe.tensor.shape);
   return {.sequential_words = 2 * size,
           .scratch_bytes = size * (2 * sizeof(Item) + sizeof(uint32_t))};
 }
 
-uint64_t OffsetAfterTorchCudaPermutation(const Recipe& recipe) {
-  const uint64_t size = ElementCount(recipe.tensor.shape);
-  return KeysOf(recipe).offset_after + (size + 3) / 4 * 4;
-}
+}  // namespace
 
-std::unique_ptr<Kernel> MakeTorchCudaPermutationKernel(const Recipe& recipe) {
-  return MakeSequentialKernel(recipe, Open);
+TableRow TorchCudaPermutation(DTypes dtypes) {
+  return {.distribution = Permutation{},
+          .dtypes = std::move(dtypes),
+          .check = CheckSize,
+          .cost = CostOfSort,
+          .kernel = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open); },
+          .advance = PositionAfter};
 }
 
 }  // namespace tensorand::frameworks

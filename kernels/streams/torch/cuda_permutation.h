@@ -2,16 +2,10 @@
 // whole tensor in memory, and runs here on the CPU.
 #pragma once
 
-#include <cstdint>
-#include <memory>
-
-#include "kernels/streams/engines/sequence.h"
+#include "kernels/streams/engines/stream_table.h"
 
 namespace tensorand::frameworks {
 
-absl::Status CheckTorchCudaPermutation(const Recipe& recipe);
-Cost CostOfTorchCudaPermutation(const Recipe& recipe);
-uint64_t OffsetAfterTorchCudaPermutation(const Recipe& recipe);
-std::unique_ptr<Kernel> MakeTorchCudaPermutationKernel(const Recipe& recipe);
+TableRow TorchCudaPermutation(DTypes dtypes);
 
 }  // namespace tensorand::frameworks

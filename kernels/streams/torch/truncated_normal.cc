@@ -196,7 +196,8 @@ class TruncatedSequence final : public Sequence {
 
 }  // namespace
 
-absl::Status CheckTorchTruncatedNormal(const TensorSpec& tensor) {
+absl::Status CheckTorchTruncatedNormal(const Recipe& recipe) {
+  const TensorSpec& tensor = recipe.tensor;
   const auto& normal = std::get<TruncatedNormal>(tensor.distribution);
   if (tensor.noncontiguous) {
     return InvalidField("noncontiguous", "torch-cpu has a truncated normal only for contiguous ",

@@ -10,7 +10,7 @@
 
 namespace tensorand::frameworks {
 
-absl::Status CheckTorchTruncatedNormal(const TensorSpec& tensor);
+absl::Status CheckTorchTruncatedNormal(const Recipe& recipe);
 
 // These two take a tensor that has passed that check.
 Cost CostOfTorchTruncatedNormal(const Recipe& recipe);

@@ -54,9 +54,11 @@ Box Permuted(Box box, const std::vector<size_t>& order) {
 
 }  // namespace
 
+Generator::Generator(State state)
+    : state_(std::move(state)), stream_(BuiltinRegistry().FindStream(state_.stream).value()) {}
+
 absl::Status Generator::MovePast(const Recipe& recipe, const StopToken& stop) {
-  TENSORAND_ASSIGN_OR_RETURN(const Stream* stream, BuiltinRegistry().FindStream(state_.stream));
-  TENSORAND_ASSIGN_OR_RETURN(state_.position, stream->Advance(state_, recipe, stop));
+  TENSORAND_ASSIGN_OR_RETURN(state_.position, stream_->Advance(state_, recipe, stop));
   return absl::OkStatus();
 }
 
@@ -81,7 +83,9 @@ absl::StatusOr<BegunDraw> Generator::Begin(const TensorSpec& tensor, const PlanO
                       "a CUDA graph is being captured, and every replay would give the same ",
                       "values; draw before each replay, or expand a recipe to repeat them");
   }
-  TENSORAND_ASSIGN_OR_RETURN(Recipe recipe, BuiltinRegistry().Plan(state_, tensor, options));
+  absl::StatusOr<Recipe> planned = BuiltinRegistry().Plan(state_, tensor, options);
+  TENSORAND_RETURN_IF_ERROR(planned.status());
+  Recipe& recipe = *planned;
   std::optional<Selection> reordered;
   if (out.strides && (whole_strides != nullptr || std::holds_alternative<All>(selection))) {
     const Shape& whole = whole_strides != nullptr ? *whole_strides : *out.strides;

@@ -29,9 +29,10 @@ struct BegunDraw {
 class Generator {
  public:
   // `state` must have passed Registry::Validate.
-  explicit Generator(State state) : state_(std::move(state)) {}
+  explicit Generator(State state);
 
   const State& state() const { return state_; }
+  const Stream& stream() const { return *stream_; }
 
   // Without `whole_strides`, the tensor is row-major.
   absl::StatusOr<Recipe> Reserve(const TensorSpec& tensor, const PlanOptions& options,
@@ -47,6 +48,7 @@ class Generator {
   absl::Status MovePast(const Recipe& recipe, const StopToken& stop);
 
   State state_;
+  const Stream* stream_;
 };
 
 }  // namespace tensorand

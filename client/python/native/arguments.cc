@@ -1,6 +1,8 @@
 #include "client/python/native/arguments.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <array>
 #include <span>
@@ -57,17 +59,16 @@ bool ReadShape(nb::handle object, Shape& shape) {
 // Another subclass may mean something else by its numbers, as a masked array does.
 bool IsPlainArray(nb::handle object, nb::handle array_type) {
   auto* type = reinterpret_cast<PyTypeObject*>(array_type.ptr());
-  return type == nullptr || Py_TYPE(object.ptr()) == type ||
-         Py_TYPE(object.ptr()) == PyType_GetSlot(type, Py_tp_base);
+  return Py_TYPE(object.ptr()) == type || Py_TYPE(object.ptr()) == PyType_GetSlot(type, Py_tp_base);
 }
 
-// An array of one number stands for that number, unless it is a row. The SDK sees to that.
+// An array of one number may stand for that number, which the SDK sees to.
 template <typename D, typename T>
-bool ReadOperand(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor) {
+bool ReadOperand(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor,
+                 bool is_one_a_number) {
   if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
     nb::ndarray<const T, nb::c_contig> array;
-    if (!nb::try_cast(object, array, /*convert=*/false) || array.ndim() == 0 ||
-        (array.size() == 1 && kRowFormOf<D> != RowForm::kOwn)) {
+    if (!nb::try_cast(object, array, /*convert=*/false) || (is_one_a_number && array.size() == 1)) {
       return false;
     }
     absl::StatusOr<Operand> operand = Operand::Of(
@@ -77,6 +78,25 @@ bool ReadOperand(nb::handle object, const Parameter<D, T>& parameter, TensorSpec
     return operand.ok();
   }
   return false;
+}
+
+// From the PyTorch layer: the address and the shape of 64-bit numbers in a GPU's memory, and for a
+// recipe that will be written down, an array of the same numbers.
+template <typename D, typename T>
+bool ReadGpuOperand(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor) {
+  std::tuple<uintptr_t, Shape, nb::object> given;
+  if (!nb::isinstance<nb::tuple>(object) || !nb::try_cast(object, given)) return false;
+  auto& [address, shape, copy] = given;
+  if (copy.is_none()) {
+    tensor.operands.push_back({std::string(parameter.name), shape, std::is_integral_v<T>});
+  } else if (!ReadOperand(copy, parameter, tensor, /*is_one_a_number=*/false)) {
+    return false;
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const std::span numbers(reinterpret_cast<const uint64_t*>(address), ElementCount(shape));
+  tensor.operands.back().values =
+      std::make_shared<const OperandValues>(OperandValues{.numbers = numbers, .on_gpu = true});
+  return true;
 }
 
 // The call's arguments, by their meaning.
@@ -122,8 +142,13 @@ bool ReadParameters(const Call& call, const Given& given, D& distribution, Tenso
   [[maybe_unused]] const auto read = [&](const auto& parameter) {
     const nb::handle object = given.parameters.at(i++);
     if (!object.is_valid()) return !parameter.required;
-    return ReadNumber(object, distribution.*parameter.member) ||
-           (IsPlainArray(object, call.array_type) && ReadOperand(object, parameter, tensor));
+    if (ReadNumber(object, distribution.*parameter.member)) return true;
+    if (call.array_type.is_valid()) {
+      return IsPlainArray(object, call.array_type) &&
+             ReadOperand(object, parameter, tensor, /*is_one_a_number=*/true);
+    }
+    return ReadGpuOperand(object, parameter, tensor) ||
+           ReadOperand(object, parameter, tensor, /*is_one_a_number=*/false);
   };
   return std::apply([&](const auto&... each) { return (read(each) && ...); }, D::Parameters());
 }

@@ -23,7 +23,8 @@ struct Call {
   nb::handle keywords;    // a dict
   bool has_out = false;   // the tensor has its shape and dtype, which the call may only repeat
   nb::handle dtypes;      // a dict of their numbers, by each way to write one
-  nb::handle array_type;  // if given, an array must be of this very class or of its base
+  nb::handle
+      array_type;  // a user's array must be of this very class or of its base; null for our own
 };
 
 // Completes `tensor`, which has the defaults. False, with no exception, unless the call has just a

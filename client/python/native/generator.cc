@@ -63,13 +63,18 @@ absl::StatusOr<Spec> SpecOfRequest(v1::DrawRequest request, std::string_view str
   return Spec{std::move(draw)};
 }
 
-absl::StatusOr<std::optional<BegunDraw>> Begin(SharedGenerator& from, const Spec& spec,
-                                               Destination out) {
+absl::StatusOr<BegunDraw> Begin(SharedGenerator& from, const Spec& spec, Destination&& out) {
   return from.Move([&](Generator& generator, const StopToken& stop) {
     const local::Draw& draw = spec.draw;
     return generator.Begin(draw.tensor, draw.options, draw.selection, std::move(out), stop,
                            spec.strides());
   });
+}
+
+template <typename T>
+absl::StatusOr<std::optional<T>> NoneIfPastLimit(absl::StatusOr<T> result) {
+  if (SharedGenerator::IsPastLimit(result.status())) return std::nullopt;
+  return result;
 }
 
 absl::Status RunFill(Fill& fill) {
@@ -126,39 +131,40 @@ nb::object NewArray(const Arrays& arrays, const TensorSpec& tensor, Destination&
   return array;
 }
 
-using Out = std::optional<std::tuple<Memory, Shape, uint8_t>>;
+nb::object NoneUnlessStopped(const absl::Status& status) {
+  return absl::IsCancelled(status) ? Raise(status) : nb::none();
+}
 
-// Makes the Spec of a method's plain arguments, and begins and runs it. None means that nothing has
-// changed: the SDK must read the arguments itself, or word their refusal, or lift the limit.
-nb::object Draw(SharedGenerator& from, const Arrays& arrays, size_t distribution,
-                const nb::tuple& positional, const nb::dict& keywords, Out out) {
-  Spec spec{{{Numbered(distribution)}}};
-  TensorSpec& tensor = spec.draw.tensor;
-  Destination destination;
-  if (out) {
-    if (!Read(std::move(std::get<Memory>(*out)), destination).ok()) return nb::none();
-    tensor.shape = std::move(std::get<Shape>(*out));
-    tensor.dtype = static_cast<DType>(std::get<uint8_t>(*out));
-  } else {
-    const Stream* stream = BuiltinRegistry().FindStream(from.state().stream).value();
-    tensor.dtype = stream->DefaultDType(tensor.distribution);
-  }
-  const Call call{positional, keywords, out.has_value(), arrays.numbers, arrays.type};
-  if (!Read(call, tensor)) return nb::none();
-  nb::object result = out ? nb::object(nb::bool_(true)) : NewArray(arrays, tensor, destination);
-  if (!result.is_valid()) return nb::none();
+// These make the Spec of a method's plain arguments, and begin and run it. None means that nothing
+// has changed: the SDK must read the arguments itself, or word their refusal, or lift the limit.
 
-  absl::StatusOr<std::optional<BegunDraw>> begun = Begin(from, spec, std::move(destination));
-  if (absl::IsCancelled(begun.status())) return Raise(begun.status());
-  if (!begun.ok() || !begun->has_value()) return nb::none();
-  BegunDraw& draw = begun->value();
-  if (!Run(draw).is_valid()) return {};
-  if (!out) {
-    static const nb::handle kName = PyUnicode_InternFromString("_recipe");
-    for (Operand& operand : draw.recipe.tensor.operands) operand.values.reset();
-    nb::setattr(result, kName, nb::cast(std::move(draw.recipe)));
-  }
-  return result;
+nb::object DrawArray(SharedGenerator& from, const Arrays& arrays, size_t distribution,
+                     const nb::tuple& positional, const nb::dict& keywords) {
+  static const nb::handle kName = PyUnicode_InternFromString("_recipe");
+  const Distribution& chosen = Numbered(distribution);
+  Spec spec{{{chosen, {}, from.stream().DefaultDType(chosen)}}};
+  const Call call{positional, keywords, /*has_out=*/false, arrays.numbers, arrays.type};
+  if (!Read(call, spec.draw.tensor)) return nb::none();
+  nb::object array = NewArray(arrays, spec.draw.tensor, spec.draw.out);
+  if (!array.is_valid()) return nb::none();
+  absl::StatusOr<BegunDraw> draw = Begin(from, spec, std::move(spec.draw.out));
+  if (!draw.ok()) return NoneUnlessStopped(draw.status());
+  if (!Run(*draw).is_valid()) return {};
+  for (Operand& operand : draw->recipe.tensor.operands) operand.values.reset();
+  nb::setattr(array, kName, nb::cast(std::move(draw->recipe)));
+  return array;
+}
+
+nb::object DrawInto(SharedGenerator& from, const Arrays& arrays, size_t distribution,
+                    const nb::tuple& positional, const nb::dict& keywords, Memory memory,
+                    Shape shape, uint8_t dtype) {
+  Spec spec{{{Numbered(distribution), std::move(shape), static_cast<DType>(dtype)}}};
+  const Call call{positional, keywords, /*has_out=*/true, arrays.numbers, arrays.type};
+  if (!Read(call, spec.draw.tensor) || !Read(std::move(memory), spec.draw.out).ok())
+    return nb::none();
+  absl::StatusOr<BegunDraw> draw = Begin(from, spec, std::move(spec.draw.out));
+  if (!draw.ok()) return NoneUnlessStopped(draw.status());
+  return Run(*draw).is_valid() ? nb::object(nb::bool_(true)) : nb::object();
 }
 
 absl::StatusOr<BegunDraw> BeginRecipe(const Recipe& recipe, Memory memory, const Block& block) {
@@ -250,18 +256,19 @@ void AddGenerator(nb::module_& module) {
            })
       .def("reserve",
            [](Self& self, const Spec& spec) {
-             return self.Move([&](Generator& generator, const StopToken& stop) {
+             return NoneIfPastLimit(self.Move([&](Generator& generator, const StopToken& stop) {
                return generator.Reserve(spec.draw.tensor, spec.draw.options, stop, spec.strides());
-             });
+             }));
            })
       .def("begin",
            [](Self& self, const Spec& spec,
               Memory memory) -> absl::StatusOr<std::optional<BegunDraw>> {
              Destination out = spec.draw.out;
              TENSORAND_RETURN_IF_ERROR(Read(std::move(memory), out));
-             return Begin(self, spec, std::move(out));
+             return NoneIfPastLimit(Begin(self, spec, std::move(out)));
            })
-      .def("draw", Draw, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+      .def("draw_array", DrawArray)
+      .def("draw_into", DrawInto);
 }
 
 }  // namespace tensorand::python

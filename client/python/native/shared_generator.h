@@ -21,6 +21,7 @@ class SharedGenerator {
   explicit SharedGenerator(State state) : generator_(std::move(state)) {}
 
   const State& state() const { return generator_.state(); }
+  const Stream& stream() const { return generator_.stream(); }
 
   // No draw may pass this offset, at which a block ends. Without one, none may be made at all.
   std::optional<uint64_t> limit = UINT64_MAX;
@@ -34,30 +35,39 @@ class SharedGenerator {
     return absl::OkStatus();
   }
 
-  // Calls step(generator, stop). None, with nothing changed, if the limit is in the way.
+  // Calls step(generator, stop). If the limit is in the way, that is undone, and the answer
+  // IsPastLimit.
   template <typename Step>
-  auto Move(const Step& step) -> absl::StatusOr<std::optional<
-      typename std::invoke_result_t<Step, Generator&, const StopToken&>::value_type>> {
+  std::invoke_result_t<Step, Generator&, const StopToken&> Move(const Step& step) {
     TENSORAND_RETURN_IF_ERROR(AwaitTurn());
     wanted_ = 0;
-    if (!limit) return std::nullopt;
-    const uint64_t end = *limit;
-    Generator moved = generator_;
-    is_taken_ = true;
-    const absl::Cleanup give_back = [this] { is_taken_ = false; };
-    TENSORAND_ASSIGN_OR_RETURN(auto result, step(moved, LongCall().Token()));
-    if (moved.state().position.offset > end) {
-      wanted_ = moved.state().position.offset - state().position.offset;
-      return std::nullopt;
-    }
-    generator_ = std::move(moved);
-    return result;
+    if (!limit) return absl::UnavailableError("");
+    return MoveUpTo(*limit, step);
+  }
+
+  static bool IsPastLimit(const absl::Status& status) {
+    return absl::IsUnavailable(status) && status.message().empty();
   }
 
   // In a forked child, where the thread that had the turn is gone.
   void AfterFork() { is_taken_ = false; }
 
  private:
+  template <typename Step>
+  auto MoveUpTo(uint64_t end, const Step& step) {
+    Generator moved = generator_;
+    is_taken_ = true;
+    const absl::Cleanup give_back = [this] { is_taken_ = false; };
+    auto result = step(moved, LongCall().Token());
+    if (moved.state().position.offset <= end) {
+      generator_ = std::move(moved);
+    } else if (result.ok()) {
+      wanted_ = moved.state().position.offset - state().position.offset;
+      result = absl::UnavailableError("");
+    }
+    return result;
+  }
+
   absl::Status AwaitTurn() const {
     while (is_taken_) {
       if (PyErr_CheckSignals() != 0) return absl::CancelledError();

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tensorand._core import _arguments, _dlpack, _layouts
 from tensorand._core._errors import ResourceExhaustedError
+from tensorand._core._native import kernels
 from tensorand._core._values import Recipe
 from tensorand.v1 import tensor_pb2
 
@@ -47,12 +48,15 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     Arithmetic on it gives plain arrays. Pickling keeps `info`; views and copies have none.
     """
 
+    __slots__ = ("__dict__", "_recipe")  # A small draw cannot afford a dict.
+    _recipe: kernels.Recipe
+
     @functools.cached_property
     def info(self) -> TensorInfo:
         """A Generator's plainest draws leave their recipe unwritten until it is asked for."""
-        if "_recipe" not in vars(self):
+        if not hasattr(self, "_recipe"):
             raise AttributeError("info: only the array that a draw returned has it")
-        return TensorInfo(Recipe.from_proto(vars(self)["_recipe"].to_proto()), "cpu", "", ())
+        return TensorInfo(Recipe.from_proto(self._recipe.to_proto()), "cpu", "", ())
 
     def __dlpack__(self, /, **options: Any) -> Any:
         return _dlpack.export(self, **options)

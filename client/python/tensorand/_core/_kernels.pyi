@@ -56,15 +56,20 @@ class Generator:
     def framework_state(self) -> bytearray: ...
     def reserve(self, spec: Spec, /) -> Any: ...
     def begin(self, spec: Spec, out: Memory, /) -> Any: ...
-    def draw(
+    def draw_array(
+        self, arrays: Arrays, distribution: int, args: tuple[Any, ...], kwargs: dict[str, Any], /
+    ) -> Any: ...
+    def draw_into(
         self,
         arrays: Arrays,
         distribution: int,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
-        out: tuple[Memory, Sequence[int], int] | None,
+        out: Memory,
+        shape: Sequence[int],
+        dtype: int,
         /,
-    ) -> Any: ...
+    ) -> bool | None: ...
 
 class GpuMapping:
     """A server's GPU memory, mapped into this process for as long as this object lives."""

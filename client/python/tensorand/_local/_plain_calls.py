@@ -61,8 +61,8 @@ def _fill(self: Any, number: int, args: tuple[Any, ...], kwargs: dict[str, Any])
     memory = _plain_memory(out)
     if memory is None or not memory[0] or out.dtype not in _DTYPES:
         return False
-    target = memory, out.shape, _DTYPES[out.dtype]
-    if not self._generator.draw(self._arrays, number, args, kwargs, target):
+    dtype = _DTYPES[out.dtype]
+    if not self._generator.draw_into(self._arrays, number, args, kwargs, memory, out.shape, dtype):
         return False
     if type(out) in _TORCH_CLASSES:
         sys.modules["torch"].autograd.graph.increment_version(out)
@@ -81,7 +81,7 @@ def read_by_kernels(method: Callable[..., Any]) -> Callable[..., Any]:
             number = kernels.DISTRIBUTIONS[name]
         if len(args) < 2 or type(args[0]) is not int or not reads_as_numpys(name, *args[:3]):
             if "out" not in kwargs:
-                drawn = self._generator.draw(self._arrays, number, args, kwargs, None)
+                drawn = self._generator.draw_array(self._arrays, number, args, kwargs)
                 if drawn is not None:
                     return drawn
             elif _fill(self, number, args, kwargs):

@@ -45,7 +45,7 @@ def read(state: State) -> int:
     if not _is_long(spare):
         return int(-np.uint32(spare).view(np.float32))
     rest: int = _WORD.unpack_from(state, _WORD_AT)[0] % _TOP
-    count = rest >> _CHECK_BITS << _LOW_BITS | spare - _TOP
+    count: int = rest >> _CHECK_BITS << _LOW_BITS | spare - _TOP
     if rest != _rest_of(count):
         raise FailedPreconditionError(
             "generator: PyTorch's own draws have overwritten its position; seed it again"

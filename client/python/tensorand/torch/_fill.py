@@ -19,7 +19,7 @@ from tensorand.torch import _compat
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._graphs import fill_at_replay
-from tensorand.torch._sources import first_of
+from tensorand.torch._sources import Counter, first_of
 from tensorand.v1 import tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
@@ -78,38 +78,37 @@ def order_of(call: Call, whole: Whole) -> Sequence[int]:
     return _layouts.memory_order(whole.shape, whole.strides)
 
 
-def _on_host(name: str, tensor: torch.Tensor) -> Any:
-    """A tensor of one element stands for a number, which every stream takes."""
+def _operand(call: Call, name: str, tensor: torch.Tensor) -> tuple[Any, torch.Tensor]:
+    """A parameter as the kernels take it, and the tensor that has its numbers."""
     check_storage(name, tensor)
     if is_shard():
         raise CannotServeError("it takes no DTensors")
     if tensor.is_cuda and _compat.is_capturing():
         raise CannotServeError("a CUDA graph cannot capture a draw with tensors as parameters")
     unexpanded = tensor.detach()[tuple(slice(None if step else 1) for step in tensor.stride())]
-    if unexpanded.numel() == 1 and name != "weights":
-        return unexpanded.item()
-    wide = torch.float64 if tensor.is_floating_point() else torch.int64
-    return unexpanded.to("cpu", wide).contiguous().numpy()
+    wide = unexpanded.to(torch.float64 if tensor.is_floating_point() else torch.int64).contiguous()
+    is_there = wide.is_cuda and wide.device == call.device and wide.numel()
+    if is_there and isinstance(call.source, Counter):
+        if call.session.trace is None:
+            return (wide.data_ptr(), wide.shape, None), wide
+        if wide.numel() > 1:  # A trace has their digest, or the one number, as on a CPU.
+            return (wide.data_ptr(), wide.shape, wide.cpu().numpy()), wide
+    return wide.item() if wide.numel() == 1 else wide.cpu().numpy(), wide
 
 
 def _spec(
-    tensor: torch.Tensor, distribution: Distribution, strides: Sequence[int] | None
+    tensor: torch.Tensor, name: str, parameters: dict[str, Any], strides: Sequence[int] | None
 ) -> kernels.Spec:
     """`strides` are the whole tensor's, unless it is row-major."""
-    if tensor.dtype not in DTYPES:
+    if (dtype := DTYPES.get(tensor.dtype)) is None:
         raise CannotServeError(f"there are no kernels for {tensor.dtype}")
-    ((name, given),) = distribution.items()
-    parameters = {
-        key: _on_host(key, value) if isinstance(value, torch.Tensor) else value
-        for key, value in given.items()
-    }
-    if "high_inclusive" in parameters:
-        parameters["high"] = parameters.pop("high_inclusive") + 1
-    shape, block = (
-        (whole_of(tensor).shape, _shard.whole.block) if _shard.whole else (tensor.shape, None)
-    )
+    if name == "randint":
+        parameters = {"low": parameters["low"], "high": parameters["high_inclusive"] + 1}
     number = kernels.DISTRIBUTIONS[name]
-    return kernels.Spec.of(number, parameters, shape, DTYPES[tensor.dtype], strides, _box(block))
+    if _shard.whole is None:
+        return kernels.Spec.of(number, parameters, tensor.shape, dtype, strides, None)
+    whole = whole_of(tensor)
+    return kernels.Spec.of(number, parameters, whole.shape, dtype, strides, _box(whole.block))
 
 
 def _box(block: Sequence[range] | None) -> list[tuple[int, int]] | None:
@@ -125,7 +124,7 @@ def reserve(call: Call, tensor: torch.Tensor, distribution: Distribution) -> ker
     """For a tensor that need have no memory. The recipe's dimensions are in `order_of`."""
     if call.device.type == "cuda" and _compat.is_capturing():
         raise CannotServeError("a CUDA graph cannot capture it")
-    spec = _spec(tensor, distribution, whole_of(tensor).strides)
+    spec = _spec(tensor, *next(iter(distribution.items())), whole_of(tensor).strides)
     recipe: kernels.Recipe = call.move(lambda generator: generator.reserve(spec))
     return recipe
 
@@ -134,7 +133,7 @@ def recipe_at(
     stream: str, seed: int, offset: int, tensor: torch.Tensor, distribution: Distribution
 ) -> kernels.Recipe:
     """The same from a position of a counter-based stream. No generator moves."""
-    spec = _spec(tensor, distribution, tensor.stride())
+    spec = _spec(tensor, *next(iter(distribution.items())), tensor.stride())
     recipe: kernels.Recipe = first_of(stream).at(seed, offset, b"").reserve(spec)
     return recipe
 
@@ -155,7 +154,13 @@ def fill(
         whole = whole_of(tensor)
         strides = whole.strides if order is None else _strides_in(order, whole.shape)
         memory = _with_strides(tensor)
-    spec = _spec(tensor, distribution, strides)
+    ((name, parameters),) = distribution.items()
+    alive = {}  # until the kernel has been queued
+    for key, value in parameters.items():
+        if isinstance(value, torch.Tensor):
+            operand, alive[key] = _operand(call, key, value)
+            parameters = {**parameters, key: operand}
+    spec = _spec(tensor, name, parameters, strides)
     if memory[2] >= 0 and _compat.is_capturing():
         return fill_at_replay(tensor, lambda buffer: _draw(call, spec, _with_strides(buffer)))
     _draw(call, spec, memory)

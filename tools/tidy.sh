@@ -6,6 +6,9 @@ bazel build --show_result=0 $(bazel query 'kind(genrule, //...)' 2>/dev/null)
 flags=(-std=c++20 -DNDEBUG -Wthread-safety -DTENSORAND_CUDA_ARCHITECTURES=80 -DTENSORAND_CUDA_PTX=80
   -I. -isystem bazel-bin -isystem bazel-bin/proto
   -isystem "$TENSORAND_ENV/include" -idirafter "$TENSORAND_CORE_ENV/include"
+  -DNB_BACKEND_MODULE=nanobind_backend -DPy_LIMITED_API=0x030A0000
+  -isystem "$TENSORAND_BINDING_ENV/include/python3.10"
+  -isystem "$TENSORAND_BINDING_ENV/lib/python3.10/site-packages/nanobind/include"
   -isystem "${TENSORAND_CUDA_ENV:-}/targets/x86_64-linux/include")
 
 # Most of the time would go on parsing the same libraries again.

@@ -12,6 +12,7 @@ library(
         "//kernels/streams/numpy:streams",
         "//kernels/streams/paddle:streams",
         "//kernels/streams/torch:streams",
+        "//kernels/streams/triton:stream",
     ] + select({
         "@env//:self_contained": [],
         "//conditions:default": if_cuda(["//kernels/backends/cuda:backend"]),

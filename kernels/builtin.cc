@@ -10,6 +10,7 @@
 #include "kernels/streams/paddle/xpu_stream.h"
 #include "kernels/streams/torch/cpu_stream.h"
 #include "kernels/streams/torch/cuda_stream.h"
+#include "kernels/streams/triton/stream.h"
 
 namespace tensorand {
 
@@ -24,6 +25,7 @@ Registry MakeBuiltinRegistry() {
   frameworks::RegisterPaddleXpu(registry);
   frameworks::RegisterTorchCpu(registry);
   frameworks::RegisterTorchCuda(registry);
+  frameworks::triton::Register(registry);
   for (const auto& backend : Backends()) backend->AddKernels(registry);
   return registry;
 }

@@ -11,8 +11,9 @@ namespace tensorand::test {
 namespace {
 
 std::vector<Distribution> DistributionsFor(const KernelKey& key) {
+  const bool is_triton = key.stream.starts_with("triton");
   if (key.distribution == Uniform::kName) {
-    return {key.stream == "cinn" ? Uniform{} : Uniform{-0.3, 7.4}};
+    return {key.stream == "cinn" || is_triton ? Uniform{} : Uniform{-0.3, 7.4}};
   }
   if (key.distribution == RandInt::kName) {
     if (key.dtype == DType::kBool) return {RandInt{0, 2}};
@@ -20,7 +21,7 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
     if (ExactIntegers(key.dtype).least == 0) return {RandInt{3, 100}, RandInt{5, 4'000'000'000}};
     return {RandInt{3, 100}, RandInt{-2'000'000'000, 2'000'000'000}};
   }
-  if (key.distribution == Normal::kName) return {Normal{0.5, 3}};
+  if (key.distribution == Normal::kName) return {is_triton ? Normal{} : Normal{0.5, 3}};
   if (key.distribution == TruncatedNormal::kName) {
     return {TruncatedNormal{0, 1, -1, 2}, TruncatedNormal{0, 1, 1, 2}};
   }
@@ -28,6 +29,9 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
   if (key.distribution == Permutation::kName) return {Permutation{}};
   if (key.distribution == Exponential::kName) return {Exponential{0.7}};
   if (key.distribution == Dropout::kName) return {Dropout{0.3}};
+  if (key.distribution.ends_with("attention-dropout")) {
+    return {DistributionNamed(key.distribution).value()};
+  }
   if (key.distribution == Threshold::kName) return {Threshold{}, Threshold{139}};
   if (key.distribution == RawBits::kName) return {RawBits{}};
   ADD_FAILURE() << "there are no parameters to try " << key.distribution << " with";

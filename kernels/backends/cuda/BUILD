@@ -26,6 +26,8 @@ library(
         "//kernels/backends/cuda/streams:row_kernel",
         "//kernels/backends/cuda/streams:thrust_launch",
         "//kernels/backends/cuda/streams:torch_kernels",
+        "//kernels/backends/cuda/streams:triton_launch",
+        "//kernels/streams/triton:stream",
     ],
     alwayslink = True,
 )

@@ -13,10 +13,12 @@
 #include "kernels/backends/cuda/streams/row_kernel.h"
 #include "kernels/backends/cuda/streams/thrust_launch.h"
 #include "kernels/backends/cuda/streams/torch_kernels.h"
+#include "kernels/backends/cuda/streams/triton_launch.h"
 #include "kernels/streams/jax/draws.h"
 #include "kernels/streams/native/stream.h"
 #include "kernels/streams/paddle/gpu_stream.h"
 #include "kernels/streams/paddle/xpu_stream.h"
+#include "kernels/streams/triton/stream.h"
 
 namespace tensorand::cuda {
 namespace {
@@ -42,6 +44,9 @@ class CudaBackend final : public Backend {
     add(frameworks::jax::kName, frameworks::jax::JaxTable<OnGpu>());
     add(frameworks::kPaddleGpu, frameworks::PaddleGpuTable<OnGpu>());
     add(frameworks::kPaddleXpu, frameworks::PaddleXpuTable<OnGpu>());
+    for (const std::string_view name : frameworks::triton::kNames) {
+      add(name, frameworks::triton::TritonTable<OnGpu>());
+    }
     AddTorchKernels(registry);
   }
 

@@ -79,7 +79,10 @@ library(
 library(
     name = "cuda_table",
     visibility = ["//kernels/backends/cuda:__subpackages__"],
-    deps = [":cuda_permutation"],
+    deps = [
+        ":cuda_permutation",
+        "//kernels/streams/attention:draws",
+    ],
 )
 
 library(
@@ -99,6 +102,7 @@ library(
         ":packed_cpu",
         ":permutation",
         ":truncated_normal",
+        "//kernels/streams/attention:cpu_kernel",
         "//kernels/streams/engines:grid_cpu",
         "//kernels/streams/engines:grid_stream",
         "//kernels/streams/engines:sequential_rows",

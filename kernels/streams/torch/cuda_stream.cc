@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "kernels/base/errors.h"
+#include "kernels/streams/attention/cpu_kernel.h"
 #include "kernels/streams/engines/grid_cpu.h"
 #include "kernels/streams/engines/grid_stream.h"
 #include "kernels/streams/engines/threads_cpu.h"

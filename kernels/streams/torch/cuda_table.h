@@ -1,6 +1,7 @@
 // What torch-cuda draws, on the CPU and on a GPU.
 #pragma once
 
+#include "kernels/streams/attention/draws.h"
 #include "kernels/streams/engines/launch_rows.h"
 #include "kernels/streams/torch/cuda_draws.h"
 #include "kernels/streams/torch/cuda_permutation.h"
@@ -19,6 +20,9 @@ Table TorchCudaTable() {
       TorchCudaPermutation({kIntegerDTypes, DType::kFloat16, DType::kFloat32, DType::kFloat64}),
       LaunchRow<Backend, Exponential>(kFloatDTypes, TorchCudaDrawOf),
       LaunchRow<Backend, Dropout>({DType::kBool, kFloatDTypes}, TorchCudaDrawOf),
+      attention::MaskRow<Backend, FlashAttentionDropout>(),
+      attention::MaskRow<Backend, EfficientAttentionDropout>(),
+      attention::MaskRow<Backend, CudnnAttentionDropout>(),
       LaunchRow<Backend, Threshold>({DType::kFloat32, DType::kFloat64}, TorchCudaDrawOf),
       LaunchRow<Backend, RawBits>(DType::kInt32, TorchCudaDrawOf),
   };

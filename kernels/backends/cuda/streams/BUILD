@@ -22,6 +22,22 @@ cuda_library(
 )
 
 cuda_library(
+    name = "attention_launch",
+    deps = [
+        "//kernels/backends/cuda/launch:fill",
+        "//kernels/streams/attention:masks",
+    ],
+)
+
+cuda_library(
+    name = "triton_launch",
+    deps = [
+        "//kernels/backends/cuda/launch:fill",
+        "//kernels/streams/triton:samplers",
+    ],
+)
+
+cuda_library(
     name = "thrust_launch",
     deps = [
         "//kernels/backends/cuda/launch:fill",
@@ -91,6 +107,7 @@ library(
 cuda_library(
     name = "torch_kernels",
     deps = [
+        ":attention_launch",
         ":grid_launch",
         ":packed_launch",
         ":thread_kernel",

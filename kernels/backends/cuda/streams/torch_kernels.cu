@@ -1,5 +1,6 @@
 // Compiles the table of torch-cuda for the GPU, and with it the table's scalar samplers.
 #include "kernels/backends/cuda/launch/on_gpu.h"
+#include "kernels/backends/cuda/streams/attention_launch.h"
 #include "kernels/backends/cuda/streams/grid_launch.h"
 #include "kernels/backends/cuda/streams/packed_launch.h"
 #include "kernels/backends/cuda/streams/thread_kernel.cuh"

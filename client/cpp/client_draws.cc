@@ -6,6 +6,7 @@
 #include "client/cpp/messages.h"
 #include "client/cpp/transfer.h"
 #include "client/local/local.h"
+#include "kernels/dispatch/stream.h"
 #include "proto/translate_operands.h"
 
 namespace tensorand::client {
@@ -40,6 +41,9 @@ absl::StatusOr<v1::Recipe> SendReserve(Call call, const std::string& name_space,
   }
   *reserve.mutable_source() = draw.source();
   call.Address(name_space, reserve);
+  absl::StatusOr<v1::Recipe> recipe = call.Unary(&Stub::Reserve, reserve);
+  if (recipe.ok() || DetailOf(recipe.status()).reason != kOperandValuesNeeded) return recipe;
+  *reserve.mutable_tensor() = draw.tensor();
   return call.Unary(&Stub::Reserve, reserve);
 }
 

@@ -68,7 +68,7 @@ class LocalDraw:
         """The long step, for any thread."""
         try:
             request = service_pb2.ExpandRequest(recipe=recipe, delivery=self.request.delivery)
-            _operands.restore(self.request.tensor, request.recipe)
+            _operands.restore(self.request.tensor, request.recipe.tensor)
             # A draw with no dtype gets its stream's, which a server tells only as it reserves.
             if recipe.tensor.dtype not in (self._measured.dtype, tensor_pb2.DTYPE_UNSPECIFIED):
                 self._allocate(self.request, recipe.stream)

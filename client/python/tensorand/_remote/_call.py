@@ -17,6 +17,7 @@ from tensorand._core._values import Recipe
 from tensorand._remote import _error_details, _settings
 from tensorand._remote._connection import LARGEST_REPLY, Connection, calling
 from tensorand._remote._transports import Accept
+from tensorand._requests import _operands
 from tensorand.v1 import tensor_pb2
 
 _T = TypeVar("_T")
@@ -54,6 +55,8 @@ class Call:
         self._since = 0.0
         self._failures = 0
         self._revision: int | None = None
+        self._spared: list[tuple[tensor_pb2.TensorSpec, tensor_pb2.TensorSpec]] = []
+        self._sends_every_value = False
 
     def identify(self, request: Any) -> None:
         """Gives a request that changes something an id, unless it has the user's."""
@@ -64,6 +67,16 @@ class Call:
             request.request_id = f"{time.time_ns():016x}{os.urandom(10).hex()}"
             request.request_id_ttl.seconds = _REQUEST_ID_TTL_SECONDS
         self.request_id = request.request_id
+
+    def spare(self, tensor: tensor_pb2.TensorSpec, whole: tensor_pb2.TensorSpec) -> None:
+        """Notes that a request's `tensor` may lack some of the parameter values of `whole`.
+
+        Only the server knows whether its stream needs them all. If it does, they are put back.
+        """
+        if self._sends_every_value:
+            _operands.restore(whole, tensor)
+        elif tensor.operands:
+            self._spared.append((tensor, whole))
 
     def note_progress(self) -> None:
         """Starts the retry period again. Only for what no longer depends on the request id."""
@@ -102,6 +115,11 @@ class Call:
             try:
                 result = await attempt()
             except Error as error:
+                if error.reason == "OPERAND_VALUES_NEEDED" and self._spared:
+                    self._sends_every_value = True
+                    while self._spared:
+                        self.spare(*self._spared.pop())
+                    continue
                 pause = self._pause_after(error)
                 if pause is None or not await self._sleep(pause):
                     error.request_id = self.request_id

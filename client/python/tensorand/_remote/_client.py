@@ -79,6 +79,7 @@ class _Calls(StateCalls):
         request = service_pb2.DrawBatchRequest(
             namespace=self.namespace, request_id=_arguments.text("request_id", request_id)
         )
+        call = Call(self._connection)
         for spec in listed:
             spec.require_plain("batch")
             spec.check_not_captured()
@@ -89,8 +90,8 @@ class _Calls(StateCalls):
                 tensor=draw.tensor, source=draw.source, delivery=draw.delivery, like=draw.like
             )
             _operands.cut(item.tensor, spec.selection)
+            call.spare(item.tensor, draw.tensor)
             self._default_index(item.source)
-        call = Call(self._connection)
         call.identify(request)
         reply = await call.ask("DrawBatch", request)
         pairs = zip(listed, reply.tensors, strict=True)
@@ -104,6 +105,7 @@ class _Calls(StateCalls):
         request = reservation(spec.request)
         _operands.pin(request.tensor)
         call = Call(self._connection)
+        call.spare(request.tensor, spec.request.tensor)
         self._address(request, call)
         return Recipe.from_proto(await call.ask("Reserve", request))
 
@@ -122,9 +124,11 @@ class _Calls(StateCalls):
         request = service_pb2.ExpandRequest(
             recipe=recipe.to_proto(), delivery=spec.request.delivery
         )
-        _operands.restore(spec.request.tensor, request.recipe)
+        _operands.restore(spec.request.tensor, request.recipe.tensor)
         _operands.cut(request.recipe.tensor, spec.selection)
-        result: Array = await Transfer(Call(self._connection), spec).fetch("Expand", request)
+        call = Call(self._connection)
+        call.spare(request.recipe.tensor, spec.request.tensor)
+        result: Array = await Transfer(call, spec).fetch("Expand", request)
         return result
 
     @operation
@@ -175,6 +179,7 @@ class _Calls(StateCalls):
             return await self._make_locally(spec, call)
         request = spec.copy_request()
         _operands.cut(request.tensor, spec.selection)
+        call.spare(request.tensor, spec.request.tensor)
         self._address(request, call)
         if spec.out is not None and not request.source.HasField("own_seed"):
             # An unfit `out` must be refused before the state moves.
@@ -185,6 +190,7 @@ class _Calls(StateCalls):
     async def _make_locally(self, spec: Spec, call: Call) -> Any:
         draw = LocalDraw(spec)
         request = draw.reservation()
+        call.spare(request.tensor, spec.request.tensor)
         self._address(request, call)
         recipe: tensor_pb2.Recipe
         if request.source.HasField("own_seed"):
@@ -208,6 +214,7 @@ class _Calls(StateCalls):
         request = service_pb2.HoldRequest(draw=spec.request, lease=duration)
         _operands.cut(request.draw.tensor, spec.selection)
         call = Call(self._connection)
+        call.spare(request.draw.tensor, spec.request.tensor)
         self._address(request.draw, call)
         call.identify(request.draw)  # Even with its own seed, a retry must not hold a second copy.
         reply = await call.ask("Hold", request)

@@ -102,8 +102,9 @@ class Transfer:
         rest = service_pb2.ExpandRequest(
             recipe=info.recipe, delivery=delivery, start_byte=self._received
         )
-        _operands.restore(self._spec.request.tensor, rest.recipe)
+        _operands.restore(self._spec.request.tensor, rest.recipe.tensor)
         _operands.cut(rest.recipe.tensor, self._spec.selection)
+        self._call.spare(rest.recipe.tensor, self._spec.request.tensor)
         await self._call.stream("StreamExpand", rest, self._accept_chunk)
 
     def _begin(self, info: tensor_pb2.TensorInfo) -> Destination:

@@ -27,7 +27,7 @@ def cut(tensor: tensor_pb2.TensorSpec, selection: tensor_pb2.Selection) -> None:
 
 
 def pin(tensor: tensor_pb2.TensorSpec) -> None:
-    """Leaves only digests, which are enough for a reservation."""
+    """Leaves only digests, which are enough for most reservations."""
     if _is_large(tensor) and tensor.shape:
         with contextlib.suppress(FailedPreconditionError):
             tensor.CopyFrom(
@@ -35,12 +35,13 @@ def pin(tensor: tensor_pb2.TensorSpec) -> None:
             )
 
 
-def restore(source: tensor_pb2.TensorSpec, recipe: tensor_pb2.Recipe) -> None:
-    """Puts the values back. The kernels check them against the recipe's digests."""
+def restore(source: tensor_pb2.TensorSpec, tensor: tensor_pb2.TensorSpec) -> None:
+    """Puts the values back in `tensor`. The kernels check them against its digests."""
     given = {operand.parameter: operand for operand in source.operands}
-    for pinned in recipe.tensor.operands:
+    for pinned in tensor.operands:
         if (operand := given.get(pinned.parameter)) is not None and operand.HasField("data"):
             pinned.data = operand.data
+            pinned.ClearField("part")
             if operand.HasField("part"):
                 pinned.part.CopyFrom(operand.part)
 
@@ -61,5 +62,5 @@ def supplied(recipe: tensor_pb2.Recipe, operands: Mapping[str, Any] | None) -> t
     ]
     if others:
         raise InvalidArgumentError(f"{others[0]}: is not what the recipe was drawn with")
-    restore(given, recipe)
+    restore(given, recipe.tensor)
     return recipe

@@ -330,6 +330,15 @@ def test_a_fork_can_be_restarted(cli):
     assert cli.raw(*draw) == first != cli.raw(*draw)
 
 
+@pytest.mark.parametrize("flags", [[], ["--local"]])
+def test_numpys_poisson_moves_a_state_by_its_rates(cli, flags):
+    cli("seed", 5, "--stream=numpy-legacy")
+    theirs = np.random.RandomState(5)
+    for rate in ([0.5, 40], 7):
+        drawn = cli.raw("draw", "poisson", "--shape=9,2", f"--rate={rate}", "--out=-", *flags)
+        assert drawn == theirs.poisson(rate, (9, 2)).tobytes()
+
+
 def test_a_parameter_may_be_a_list_or_a_file(cli, tmp_path):
     rates = np.array([[0, 3, 40], [5, 1e4, 0.5]])
     words = ["poisson", "--shape=4,2,3"]

@@ -33,6 +33,7 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
     return {DistributionNamed(key.distribution).value()};
   }
   if (key.distribution == Threshold::kName) return {Threshold{}, Threshold{139}};
+  if (key.distribution == Poisson::kName) return {Poisson{30}};
   if (key.distribution == RawBits::kName) return {RawBits{}};
   ADD_FAILURE() << "there are no parameters to try " << key.distribution << " with";
   return {};

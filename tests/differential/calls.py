@@ -71,6 +71,16 @@ def _truncated_normal(rng):
     return {"mean": mean, "std": std, "low": mean + a * std, "high": mean + b * std}
 
 
+def _poisson(rng, shape):
+    """A list of rates runs along the last dimension."""
+
+    def rate():
+        return rng.choice([0.0, 10.0, round(rng.uniform(0, 30), 3), 10 ** rng.uniform(-3, 18.9)])
+
+    is_list = shape and 0 < shape[-1] < 300 and rng.random() < 0.5
+    return {"rate": [rate() for _ in range(shape[-1])] if is_list else rate()}
+
+
 _PARAMETERS = {
     "uniform": _uniform,
     "normal": _normal,
@@ -91,6 +101,8 @@ def make_call(rng, peer, op, dtype, shape=None):
     call = {"op": op, "dtype": dtype, "shape": shape}
     if op == "randint":
         call |= _randint(rng, dtype, peer.widest_bounds)
+    elif op == "poisson":
+        call |= _poisson(rng, shape)
     else:
         call |= _PARAMETERS[op](rng)
     if peer.takes_op_seed(op, dtype) and (op_seed := make_op_seed(rng)):

@@ -20,6 +20,7 @@ class Numpy(Peer):
             **{op: ["float32", "float64"] for op in ("uniform", "normal", "exponential")},
             "randint": ["bool", *INTEGERS, *UNSIGNED],
             "permutation": INTEGERS + UNSIGNED,
+            "poisson": ["int64"],
             "bits": [self.word],
         }
 
@@ -64,6 +65,8 @@ class Numpy(Peer):
                 return integers(call["low"], call["high"], shape, call["dtype"])
             case "permutation", _:
                 return rng.permutation(shape[0])
+            case "poisson", _:
+                return rng.poisson(call["rate"], shape)
             case "bits", _:
                 return rng._bit_generator.random_raw(shape)
 

@@ -34,6 +34,36 @@ def test_numpys_global_generator_is_the_legacy_stream():
         assert_same(generator.randint(8, high=10), expected)
 
 
+@pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
+def test_poisson_is_numpys_at_any_rate(make):
+    theirs = make(5)
+    ours = tensorand.Generator(tensorand.State.from_numpy(theirs))
+    # Above about 10**11, a logarithm's last bit decides some rejections.
+    spread = 10 ** np.random.default_rng(0).uniform(-3, 18.9, 1_000_000)
+    for rate in (0.0, 3.5, 10.0, 1e15, spread):
+        assert_same(ours.poisson(spread.shape, rate), theirs.poisson(rate, spread.shape))
+    for rate in (-1.0, 1e19, [1.0, np.nan]):
+        with refused("rate"):
+            ours.poisson(2, rate)
+    assert ours.state.to_framework() == tensorand.State.from_numpy(theirs).to_framework()
+
+
+def test_a_server_is_sent_every_rate_that_decides_where_its_state_goes(either):
+    either.seed(5, stream="numpy")
+    theirs, part = np.random.default_rng(5), np.s_[90:]
+    rate = np.random.default_rng(0).uniform(0, 50, (100, 100))
+    spec = tensorand.spec.poisson(rate=rate, select=part)
+    assert_same(either.draw(spec), theirs.poisson(rate)[part])
+    assert_same(either.batch([spec])[0], theirs.poisson(rate)[part])
+    assert_same(either.poisson(rate=rate, local=True), theirs.poisson(rate))
+    recipe = either.reserve(tensorand.spec.poisson(rate=rate))
+    expanded = either.expand(recipe, operands={"rate": rate}, select=part)
+    assert_same(expanded, theirs.poisson(rate)[part])
+    assert_same(either.uniform(3), theirs.random(3))
+    own = either.poisson(rate=rate, seed=5, stream="numpy", local=True)
+    assert_same(own, np.random.default_rng(5).poisson(rate))
+
+
 def test_other_engines_and_keys_are_refused():
     for other in (np.random.Philox(1), np.random.Generator(np.random.MT19937(1)), 7):
         with refused("source"):

@@ -7,6 +7,7 @@ library(
         "cuda_circuits.h",
         "cuda_math.h",
         "cuda_tables.h",
+        "glibc_log.h",
         "grid.h",
         "grid_samplers.h",
         "library_math.h",

@@ -50,11 +50,17 @@ library(
 
 library(
     name = "streams",
+    srcs = [
+        "poisson.h",
+        "streams.cc",
+    ],
     copts = VECTORISE,
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":calls",
+        ":fraction",
         ":seed_sequence",
+        "//kernels/streams/engines:samplers",
         "//kernels/streams/engines:sequential_rows",
     ],
 )

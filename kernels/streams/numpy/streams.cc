@@ -9,6 +9,7 @@
 #include "kernels/streams/engines/sequential_rows.h"
 #include "kernels/streams/numpy/calls.h"
 #include "kernels/streams/numpy/integers.h"
+#include "kernels/streams/numpy/poisson.h"
 #include "kernels/streams/numpy/seed_sequence.h"
 
 namespace tensorand::frameworks {
@@ -71,6 +72,7 @@ Table GeneratorTable() {
                             AtMost<kWordsToReject>),
       CallRow<kAt, Normal>(kReals, MakeNumpyCall, AtMost<kWordsToReject>),
       CallRow<kAt, Exponential>(kReals, MakeNumpyCall, AtMost<kWordsToReject>),
+      ScalarRow<kAt, NumpyPoisson, int64_t>(AtMost<64>),
       CallRow<kAt, RawBits>(DType::kUInt64, MakeNumpyCall, Exactly<1>),
       SequenceRow<kAt, Permutation>(kEveryIntegerDType, OpenShuffle<Pcg64>, CostOfShuffle,
                                     CheckShuffle),
@@ -85,6 +87,7 @@ Table LegacyTable() {
                             AtMost<kWordsToReject>),
       CallRow<kAt, Normal>(kReals, MakeLegacyCall, AtMost<kWordsToReject>),
       CallRow<kAt, Exponential>(kReals, MakeLegacyCall, Exactly<2>),
+      ScalarRow<kAt, NumpyPoisson, int64_t>(AtMost<128>),
       CallRow<kAt, RawBits>(DType::kUInt32, MakeLegacyCall, Exactly<1>),
       SequenceRow<kAt, Permutation>(kEveryIntegerDType, OpenShuffle<LegacyEngine>, CostOfShuffle,
                                     CheckShuffle),

@@ -18,6 +18,8 @@ using Checker = absl::FunctionRef<absl::Status(const Arguments&)>;
 template <native::HasSampler D>
 absl::Status CheckAsNumbers(const D& distribution, DType dtype) {
   TENSORAND_RETURN_IF_ERROR(distribution.Check(dtype, 1));
+  // PyTorch lets a dtype round its counts, so whether they must fit is left to the stream.
+  if (std::is_same_v<D, Binomial>) return absl::OkStatus();
   static constexpr native::DrawBits kUnused{PhiloxKey()};
   return native::ChooseSampler(
       distribution,

@@ -33,8 +33,14 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
     return {DistributionNamed(key.distribution).value()};
   }
   if (key.distribution == Threshold::kName) return {Threshold{}, Threshold{139}};
-  if (key.distribution == Poisson::kName) return {Poisson{30}};
+  if (key.distribution == Poisson::kName) return {Poisson{30}, Poisson{5000}};
   if (key.distribution == RawBits::kName) return {RawBits{}};
+  if (key.distribution == LogNormal::kName) return {LogNormal{0.5, 1.5}};
+  if (key.distribution == Cauchy::kName) return {Cauchy{0.5, 3}};
+  if (key.distribution == Geometric::kName) return {Geometric{0.1}};
+  if (key.distribution == Slope::kName) return {Slope{}};
+  if (key.distribution == Gamma::kName) return {Gamma{2.5}};
+  if (key.distribution == Binomial::kName) return {Binomial{60, 0.9}};
   ADD_FAILURE() << "there are no parameters to try " << key.distribution << " with";
   return {};
 }

@@ -59,7 +59,7 @@ TEST(GeometryTest, NamesAreReadAsPeopleTypeThemAndPinned) {
   EXPECT_EQ(ToString(Seeded(0, "torch-cpu").stream), "torch-cpu@2.14");
   EXPECT_THAT(registry.ParseStream("torch-cuda:h100").status().message(),
               testing::HasSubstr("h100-pcie, h100-sxm"));
-  for (const char* text : {"torch-cuda", "torch-cpu:a100", "torch-cpu@2.10", "paddle-gpu:0x2048"}) {
+  for (const char* text : {"torch-cuda", "torch-cpu:a100", "torch-cpu@2.8", "paddle-gpu:0x2048"}) {
     EXPECT_THAT(registry.ParseStream(text), Refuses("stream")) << text;
   }
 }

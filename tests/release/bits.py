@@ -63,6 +63,9 @@ def digest(service, draw):
 
 def _candidates(stream, op):
     parameters = _PARAMETERS[op]
+    if "@" in stream:  # Another release, which shares nearly all of its code with the first.
+        yield from ({"shape": shape, **parameters[0]} for shape in (_SHAPES[-1], _SHAPES[0]))
+        return
     yield from ({"shape": shape, **parameters[0]} for shape in _SHAPES)
     yield from ({"shape": _SHAPES[-1], **more} for more in parameters[1:])
     if stream.startswith("paddle"):
@@ -89,7 +92,10 @@ def cases(stub, service, source, pinned):
     kernels = stub.ListKernels(service_pb2.ListKernelsRequest()).kernels
     on_the_cpu = (kernel for kernel in kernels if kernel.backend == "cpu")
     for seed, kernel in zip(itertools.count(2**40 + 1, 2**33 + 7), on_the_cpu):
-        op, stream = kernel.distribution, kernel.stream + _GEOMETRY.get(kernel.stream, "")
+        op, stream = (
+            kernel.distribution,
+            kernel.stream + _GEOMETRY.get(kernel.stream.split("@")[0], ""),
+        )
         dtype = tensor_pb2.DType.Name(kernel.dtype).removeprefix("DTYPE_").lower()
         if (kernel.stream, op, dtype) in pinned:
             continue

@@ -18,7 +18,7 @@ OTHER_LIBRARIES = {"_asdict", "_at_fork_reinit", "_fields", "_getframe", "_name"
 }
 
 TO_CONVERT = {
-    *("torch/_attention.py", "torch/_fused_attention.py", "torch/_operators.py"),
+    *("torch/_attention.py", "torch/_fused_attention.py"),
 }
 
 

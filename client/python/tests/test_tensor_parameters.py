@@ -164,6 +164,7 @@ BAD = [
     ("poisson", {"rate": 1e19}, "rate"),
     ("poisson", {"rate": [1, 2, 200], "dtype": "int8"}, "rate"),
     ("binomial", {"n": -1}, "n"),
+    ("binomial", {"n": [1, 2, 200], "dtype": "int8"}, "n"),
     ("binomial", {"n": [1.5, 2, 3]}, "n"),
     ("binomial", {"n": 3, "p": [0, 1, 1.1]}, "p"),
     ("log_normal", {"std": 30}, "std"),

@@ -5,6 +5,7 @@ library(
     name = "samplers",
     hdrs = [
         "cuda_circuits.h",
+        "cuda_functions.h",
         "cuda_math.h",
         "cuda_tables.h",
         "glibc_log.h",

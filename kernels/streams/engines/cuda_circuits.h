@@ -1,6 +1,7 @@
 // An NVIDIA GPU's approximate instructions, bit for bit, for a CPU's vector loops. The circuit is
 // Oberman and Siu's ("A High-Performance Area-Efficient Multifunction Interpolator", 2005). Its
-// integers stay below 2^53, so doubles hold them. Every argument must be positive and normal.
+// integers stay below 2^53, so doubles hold them. Arguments must be normal, and positive unless
+// a function says otherwise.
 #pragma once
 
 #include <array>
@@ -107,6 +108,15 @@ inline float Log2(float x) {
   // The circuit negates by complementing the bits.
   const float result = CutToFloat(sum < 0 ? sum + 1 : sum) * 0x1p-36F;
   return x == 1 ? 0 : result;
+}
+
+// ex2.approx, for x of either sign from -126 up. Its input is in fixed point, cut toward 0.
+inline float Exp2(float x) {
+  const auto size = static_cast<int32_t>(Min(Abs(x), 128.0F) * 0x1p23F);
+  const int32_t complemented = (size & 0x7FFFFF) == 0 ? -size : ~size;
+  const int32_t fixed = x < 0 ? complemented : size;
+  const float fraction = CutToFloat(Interpolate<17>(kExp2Table, fixed & 0x7FFFFF)) * 0x1p-38F;
+  return fraction * PowerOfTwo(fixed >> 23);
 }
 
 // rcp.approx

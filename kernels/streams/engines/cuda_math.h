@@ -24,6 +24,21 @@ TENSORAND_INLINE float CudaFastLog2(float x) { return __log2f(x); }
 TENSORAND_INLINE float CudaFastInverseRoot(float x) { return rsqrtf(x); }
 TENSORAND_INLINE double CudaErfcInverse(double x) { return erfcinv(x); }
 
+TENSORAND_INLINE float CudaFastExp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+TENSORAND_INLINE float CudaFastReciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+TENSORAND_INLINE double CudaFastReciprocal(double x) {
+  asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+  return x;
+}
+
 TENSORAND_INLINE SineCosine<float> CudaFastSinCos(float radians) {
   SineCosine<float> result;
   __sincosf(radians, &result.sine, &result.cosine);
@@ -38,14 +53,22 @@ TENSORAND_INLINE SineCosine<double> CudaSinCosPi(double t) {
 
 #else
 
-namespace circuit {
+inline float CudaFastExp2(float x) { return x < -126 ? 0 : circuit::Exp2(x); }
+inline float CudaFastReciprocal(float x) { return circuit::Reciprocal(x); }
+inline double CudaFastReciprocal(double x) { return circuit::Reciprocal(x); }
+
+#endif
 
 // One step of third order brings the approximation to full precision.
-inline double RefinedReciprocal(double x) {
-  const double rough = Reciprocal(x);
+TENSORAND_INLINE double CudaRefinedReciprocal(double x) {
+  const double rough = CudaFastReciprocal(x);
   const double error = Fma(-x, rough, 1.0);
   return Fma(Fma(error, error, error), rough, rough);
 }
+
+#ifndef __CUDA_ARCH__
+
+namespace circuit {
 
 inline double RefinedInverseRoot(double x) {
   const double rough = InverseRoot(x);
@@ -58,7 +81,7 @@ inline double RoughLog(double x) {
   constexpr uint64_t kEvenExponent = uint64_t{0x7FE} << 52;
   const double exponent = DoubleFrom52Bits((BitCast<uint64_t>(x) & kEvenExponent) >> 52) - 1022;
   const auto m = BitCast<double>((BitCast<uint64_t>(x) & ~kEvenExponent) | uint64_t{0x3FE} << 52);
-  const double inverse = RefinedReciprocal(m + 1);
+  const double inverse = CudaRefinedReciprocal(m + 1);
   const double first = (m - 1) * inverse;
   const double s = Fma(Fma(-first, m - 1, Fma(-2.0, first, m - 1)), inverse, first);
   const double series = Polynomial(s * s, 0x1.5c5c218c775c9p-4, 0x1.55cf59cdc5d89p-5,
@@ -86,7 +109,7 @@ inline double CudaLog(double x) {
   const double exponent = DoubleFrom52Bits(biased) - 1023;
   const auto m = BitCast<double>(BitCast<uint64_t>(x) - (biased << 52) + kOne);
   const double f = m - 1;
-  const double inverse = circuit::RefinedReciprocal(m + 1);
+  const double inverse = CudaRefinedReciprocal(m + 1);
   const double s = Fma(f, inverse, f * inverse);
   const double series =
       Polynomial(s * s, 0x1.1380b3ae80f1ep-20, 0x1.0ee258b7a8b04p-18, 0x1.3b2669f02676fp-16,

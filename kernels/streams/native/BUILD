@@ -101,6 +101,7 @@ library(
         ":truncated_kernel",
         "//kernels/base:entropy",
         "//kernels/dispatch:registry",
+        "//kernels/selection",
     ],
 )
 

@@ -1,4 +1,5 @@
 #include "kernels/streams/native/stream.h"
+#include "kernels/selection/operand_checks.h"
 
 #include <algorithm>
 #include <memory>
@@ -52,7 +53,13 @@ class NativeStream final : public Stream {
     if (recipe.arithmetic != Arithmetic::kPortable) {
       return InvalidField("arithmetic", "native draws are always portable");
     }
-    return CheckSampler(recipe.tensor);
+    const TensorSpec& tensor = recipe.tensor;
+    if (std::holds_alternative<Binomial>(tensor.distribution) && !tensor.operands.empty()) {
+      return CheckExtremes(tensor, [&](const Distribution& extreme) {
+        return CheckSampler({extreme, {1}, tensor.dtype});
+      });
+    }
+    return CheckSampler(tensor);
   }
 
   // A part of a row costs as much as all of it.

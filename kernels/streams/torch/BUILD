@@ -17,13 +17,42 @@ library(
 )
 
 library(
+    name = "samplers",
+    hdrs = [
+        "binomial.h",
+        "fractions.h",
+        "gamma.h",
+        "poisson.h",
+        "randoms.h",
+    ],
+    deps = [
+        "//kernels/streams/engines:samplers",
+        "//kernels/streams/engines:threads",
+    ],
+)
+
+library(
+    name = "normal_call",
+    deps = [
+        ":generator",
+        ":samplers",
+        "//kernels/streams/engines:sampler_call",
+    ],
+)
+
+library(
     name = "calls",
     copts = VECTORISE,
     deps = [
-        ":generator",
+        ":normal_call",
         ":rules",
-        "//kernels/streams/engines:sampler_call",
     ],
+)
+
+library(
+    name = "old_calls",
+    copts = VECTORISE,
+    deps = [":calls"],
 )
 
 library(
@@ -69,6 +98,7 @@ library(
 
 library(
     name = "cuda_permutation",
+    visibility = ["//kernels/backends/cuda:__subpackages__"],
     deps = [
         ":cuda_draws",
         "//kernels/streams/engines:grid_cpu",
@@ -81,6 +111,7 @@ library(
     visibility = ["//kernels/backends/cuda:__subpackages__"],
     deps = [
         ":cuda_permutation",
+        ":samplers",
         "//kernels/streams/attention:draws",
     ],
 )
@@ -94,11 +125,13 @@ library(
     hdrs = [
         "cpu_stream.h",
         "cuda_stream.h",
+        "releases.h",
     ],
     copts = VECTORISE,
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":cuda_table",
+        ":old_calls",
         ":packed_cpu",
         ":permutation",
         ":truncated_normal",

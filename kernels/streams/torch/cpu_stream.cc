@@ -4,9 +4,14 @@
 #include <variant>
 
 #include "kernels/streams/engines/sequential_rows.h"
+#include "kernels/streams/torch/binomial.h"
 #include "kernels/streams/torch/calls.h"
+#include "kernels/streams/torch/gamma.h"
 #include "kernels/streams/torch/generator.h"
+#include "kernels/streams/torch/old_calls.h"
 #include "kernels/streams/torch/permutation.h"
+#include "kernels/streams/torch/poisson.h"
+#include "kernels/streams/torch/releases.h"
 #include "kernels/streams/torch/rules.h"
 #include "kernels/streams/torch/truncated_normal.h"
 
@@ -17,11 +22,6 @@ constexpr std::string_view kName = "torch-cpu";
 
 absl::StatusOr<TorchGenerator> GeneratorAt(const Recipe& recipe) {
   return TorchGenerator::At(recipe.start);
-}
-
-std::unique_ptr<Sequence> OpenNormal(const TensorSpec& tensor, const TorchGenerator& generator) {
-  const auto& normal = std::get<Normal>(tensor.distribution);
-  return SequenceOf(generator, MakeTorchCall(normal, tensor.dtype, tensor.noncontiguous));
 }
 
 Cost CostByDType(const Recipe& recipe) {
@@ -39,16 +39,32 @@ Cost CostOfRandInt(const Recipe& recipe) {
                      TorchJoinsWords(std::get<RandInt>(recipe.tensor.distribution)) ? 2 : 1);
 }
 
-Table TorchCpuTable() {
+template <typename T>
+struct TorchCpuLogNormal {
+  using Parameters = LogNormal;
+
+  TENSORAND_INLINE static T Sample(TorchGenerator& generator, const LogNormal& normal) {
+    return RoundTo<T>(CudaExp(Fma(NextTorchNormal(generator), normal.std, normal.mean)));
+  }
+};
+
+// The calls that differ between releases.
+struct ReleaseCalls {
+  TorchCall (*uniform)(const Uniform&, DType) = MakeTorchCall;
+  TorchCall (*normal)(const Normal&, DType, bool noncontiguous) = MakeTorchCall;
+};
+
+Table TableOf(ReleaseCalls calls) {
+  const auto open_normal = [calls](const TensorSpec& tensor, const TorchGenerator& generator) {
+    const auto& normal = std::get<Normal>(tensor.distribution);
+    return SequenceOf(generator, calls.normal(normal, tensor.dtype, tensor.noncontiguous));
+  };
   return {
-      CallRow<GeneratorAt, Uniform>({kFloatDTypes, kComplexDTypes}, MakeTorchCall, CostByDType,
+      CallRow<GeneratorAt, Uniform>({kFloatDTypes, kComplexDTypes}, calls.uniform, CostByDType,
                                     CheckTorchWidth),
       CallRow<GeneratorAt, RandInt>({DType::kBool, kIntegerDTypes, kFloatDTypes}, MakeTorchCall,
                                     CostOfRandInt),
-      SequenceRow<GeneratorAt, Normal>({kFloatDTypes, kComplexDTypes}, OpenNormal, CostOfNormal),
-      SequenceRow<GeneratorAt, TruncatedNormal>(kFloatDTypes, OpenTorchTruncatedNormal,
-                                                CostOfTorchTruncatedNormal,
-                                                CheckTorchTruncatedNormal),
+      SequenceRow<GeneratorAt, Normal>({kFloatDTypes, kComplexDTypes}, open_normal, CostOfNormal),
       CallRow<GeneratorAt, Bernoulli>({DType::kBool, kIntegerDTypes, kFloatDTypes}, MakeTorchCall,
                                       Exactly<2>),
       SequenceRow<GeneratorAt, Permutation>({kIntegerDTypes, kFloatDTypes}, OpenTorchPermutation,
@@ -58,12 +74,29 @@ Table TorchCpuTable() {
       CallRow<GeneratorAt, Threshold>({DType::kFloat32, DType::kFloat64}, MakeTorchCall,
                                       CostByDType),
       CallRow<GeneratorAt, RawBits>(DType::kInt32, MakeTorchCall, Exactly<1>),
+      CallRow<GeneratorAt, Cauchy>(kFloatDTypes, MakeTorchCall, Exactly<2>, CheckTorchCauchy),
+      CallRow<GeneratorAt, Geometric>({kIntegerDTypes, kFloatDTypes}, MakeTorchCall, Exactly<2>,
+                                      CheckTorchGeometric),
+      CallRow<GeneratorAt, Slope>(kFloatDTypes, MakeTorchCall, Exactly<2>),
+      ScalarRow<GeneratorAt, TorchCpuLogNormal, Float16, BFloat16, float, double>(AtMost<50>),
+      ScalarRow<GeneratorAt, TorchGamma, float, double>(AtMost<200>),
+      ScalarRow<GeneratorAt, TorchCpuPoisson, int64_t>(AtMost<150>),
+      ScalarRow<GeneratorAt, TorchBinomial, float, double>(AtMost<600>),
   };
+}
+
+// The truncated normal is nn.init.trunc_normal_, which is built on these releases' calls.
+Table NewestTable() {
+  Table table = TableOf({});
+  table.push_back(SequenceRow<GeneratorAt, TruncatedNormal>(kFloatDTypes, OpenTorchTruncatedNormal,
+                                                            CostOfTorchTruncatedNormal,
+                                                            CheckTorchTruncatedNormal));
+  return table;
 }
 
 class TorchCpuStream final : public TableStream {
  public:
-  TorchCpuStream() : TableStream({.name = kName, .release = "2.14"}, TorchCpuTable()) {}
+  using TableStream::TableStream;
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.engine.empty()) return absl::OkStatus();
@@ -91,7 +124,13 @@ class TorchCpuStream final : public TableStream {
 }  // namespace
 
 void RegisterTorchCpu(Registry& registry) {
-  TableStream::Register(registry, std::make_unique<TorchCpuStream>());
+  constexpr StreamTraits kOther = {.name = kName, .pinned = false};
+  RegisterReleases<TorchCpuStream>(registry, {.name = kName}, {"2.14", "2.13", "2.15", "2.16"},
+                                   NewestTable());
+  RegisterReleases<TorchCpuStream>(registry, kOther, {"2.12"},
+                                   TableOf({.normal = MakeNormalCallOf212}));
+  RegisterReleases<TorchCpuStream>(registry, kOther, {"2.11", "2.10", "2.9"},
+                                   TableOf({MakeUniformCallOf211, MakeNormalCallOf211}));
 }
 
 }  // namespace tensorand::frameworks

@@ -22,15 +22,23 @@ Sampler MaskSampler(float p, DType dtype) {
   });
 }
 
+// The place of a launch's last byte, plus one, must fit an int.
+uint64_t LongestLaunch(DType dtype) {
+  return (std::numeric_limits<int32_t>::max() - 1) / (SizeOf(dtype) / PartsOf(dtype)) + 1;
+}
+
+float FastLogOfFailure(const Geometric& geometric) {
+  const float failure = 1 - static_cast<float>(geometric.p);
+  return failure > 0 ? CudaFastLog(failure) : -std::numeric_limits<float>::infinity();
+}
+
 // The launch of PyTorch's usual kernel.
 TorchCudaDraw OnGrid(const GridSampler& sampler, const Recipe& recipe) {
   const uint64_t parts = PartsOf(recipe.tensor.dtype);
   GridRules rules = GridStream::RulesOf(recipe);
   rules.size *= parts;
   rules.counted_lanes = std::visit([]<typename S>(const S&) { return kLanesOf<S>; }, sampler);
-  // The place of a launch's last byte, plus one, must fit an int.
-  const uint64_t value_size = SizeOf(recipe.tensor.dtype) / parts;
-  rules.longest_launch = (std::numeric_limits<int32_t>::max() - 1) / value_size + 1;
+  rules.longest_launch = LongestLaunch(recipe.tensor.dtype);
   const Grid grid(rules);
   return {GridDraw{grid, sampler, parts}, grid.OffsetAt(1)};
 }
@@ -69,6 +77,67 @@ TorchCudaDraw TorchCudaDrawOf(const Exponential& exponential, const Recipe& reci
   return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
     return OnGrid(GridExponential<T>{-1 / static_cast<Wide<T>>(exponential.rate)}, recipe);
   });
+}
+
+TorchCudaDraw ExponentialDrawOf216(const Exponential& exponential, const Recipe& recipe) {
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
+    if constexpr (std::is_same_v<T, double>) {
+      return TorchCudaDrawOf(exponential, recipe);
+    } else {
+      return OnGrid(GridComplementExponential<T>{1 / static_cast<float>(exponential.rate)}, recipe);
+    }
+  });
+}
+
+TorchCudaDraw TorchCudaDrawOf(const LogNormal& normal, const Recipe& recipe) {
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
+    return OnGrid(
+        GridLogNormal<T>{{static_cast<Wide<T>>(normal.mean), static_cast<Wide<T>>(normal.std)}},
+        recipe);
+  });
+}
+
+TorchCudaDraw TorchCudaDrawOf(const Cauchy& cauchy, const Recipe& recipe) {
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
+    return OnGrid(
+        GridCauchy<T>{static_cast<Wide<T>>(cauchy.loc), static_cast<Wide<T>>(cauchy.scale)},
+        recipe);
+  });
+}
+
+TorchCudaDraw TorchCudaDrawOf(const Geometric& geometric, const Recipe& recipe) {
+  const auto draw = [&]<typename T>(T) {
+    if constexpr (std::is_same_v<T, double>) {
+      return OnGrid(GridGeometric<T>{CudaLogOfComplement(geometric.p)}, recipe);
+    } else {
+      return OnGrid(GridGeometric<T>{FastLogOfFailure(geometric)}, recipe);
+    }
+  };
+  const DType dtype = recipe.tensor.dtype;
+  return IsFloat(dtype) ? VisitFloatDType(dtype, draw) : VisitWidth(dtype, draw);
+}
+
+absl::Status CheckTorchCudaGeometric(const Geometric& geometric, DType dtype) {
+  // This bound also keeps the counts below 2^31.
+  if (dtype != DType::kFloat64 && FastLogOfFailure(geometric) > -2e-8F) {
+    return InvalidField("p", "a card rounds ", Shortest(geometric.p),
+                        " to no chance at all, except in float64");
+  }
+  return CheckTorchGeometric(geometric, dtype);
+}
+
+TorchCudaDraw TorchCudaDrawOf(const Slope& slope, const Recipe& recipe) {
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
+    return OnGrid(GridSlope<T>{slope.low, slope.high - slope.low}, recipe);
+  });
+}
+
+absl::Status CheckOneLaunch(const Recipe& recipe) {
+  const TensorSpec& tensor = recipe.tensor;
+  const uint64_t most = LongestLaunch(tensor.dtype);
+  if (static_cast<uint64_t>(ElementCount(tensor.shape)) <= most) return absl::OkStatus();
+  return InvalidField("shape", "a torch-cuda ", Name(tensor.distribution), " has at most ", most,
+                      " elements of ", Name(tensor.dtype));
 }
 
 TorchCudaDraw TorchCudaDrawOf(const Bernoulli& bernoulli, const Recipe& recipe) {

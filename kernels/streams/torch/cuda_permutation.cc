@@ -14,7 +14,6 @@
 #include "kernels/streams/engines/grid_cpu.h"
 #include "kernels/streams/engines/rules.h"
 #include "kernels/streams/engines/table_sequence.h"
-#include "kernels/streams/torch/cuda_draws.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -28,19 +27,6 @@ int KeyBits(uint64_t size) {
   return static_cast<int>(std::ceil(std::log2(n - (6 * n * n + 1) / (std::log(0.9) * 12))));
 }
 
-TorchCudaDraw KeysOf(const Recipe& recipe) {
-  const int64_t size = ElementCount(recipe.tensor.shape);
-  const bool narrow = KeyBits(size) <= 32;
-  const RandInt keys = narrow ? RandInt{INT32_MIN, INT32_MAX} : RandInt{INT64_MIN, INT64_MAX};
-  return TorchCudaDrawOf(keys,
-                         {recipe.start, {keys, {size}, narrow ? DType::kInt32 : DType::kInt64}});
-}
-
-absl::StatusOr<Position> PositionAfter(const Recipe& recipe, const StopToken& /*stop*/) {
-  const uint64_t size = ElementCount(recipe.tensor.shape);
-  return Position{KeysOf(recipe).offset_after + (size + 3) / 4 * 4};
-}
-
 struct Item {
   uint64_t key;
   uint64_t index;
@@ -49,13 +35,10 @@ struct Item {
 class SortedShuffle final : public TableSequence<uint32_t> {
  public:
   explicit SortedShuffle(const Recipe& recipe)
-      : TableSequence(recipe.tensor),
-        recipe_(recipe),
-        size_(ElementCount(recipe.tensor.shape)),
-        keys_(KeysOf(recipe)) {}
+      : TableSequence(recipe.tensor), draw_(TorchShuffleOf(recipe)), size_(draw_.size) {}
 
-  absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& stop) override {
-    return PositionAfter(recipe_, stop);
+  absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
+    return Position{draw_.offset_after()};
   }
 
  private:
@@ -65,7 +48,7 @@ class SortedShuffle final : public TableSequence<uint32_t> {
     items_ = {first.get(), size_};
     std::span<Item> spare(second.get(), size_);
     TENSORAND_RETURN_IF_ERROR(DrawKeys(stop));
-    for (int shift = 0; shift < KeyBits(size_); shift += kDigitBits) {
+    for (int shift = 0; shift < draw_.rules.bits; shift += kDigitBits) {
       TENSORAND_RETURN_IF_ERROR(SortByDigit(shift, spare, stop));
       std::swap(items_, spare);
     }
@@ -75,11 +58,8 @@ class SortedShuffle final : public TableSequence<uint32_t> {
   }
 
   absl::Status DrawKeys(const StopToken& stop) {
-    const int bits = KeyBits(size_);
-    const size_t width = bits <= 32 ? 4 : 8;
-    // The keys are signed, which shows only when the sort reaches the top bit.
-    const uint64_t sign = bits == 32 ? uint64_t{1} << 31 : 0;
-    const std::unique_ptr<Kernel> kernel = MakeCpuKernel(std::get<GridDraw>(keys_.kernel));
+    const size_t width = draw_.rules.has_wide_keys() ? 8 : 4;
+    const std::unique_ptr<Kernel> kernel = MakeCpuKernel(draw_.keys);
     uint64_t index = 0;
     return ForEachTile(size_, stop, [&](size_t count) {
       alignas(8) std::array<std::byte, 8 * kLongestTile> drawn;
@@ -87,7 +67,7 @@ class SortedShuffle final : public TableSequence<uint32_t> {
       for (size_t i = 0; i < count; ++i, ++index) {
         uint64_t key = 0;
         std::memcpy(&key, &drawn[i * width], width);
-        items_[index] = {(key ^ sign) & ((uint64_t{1} << bits) - 1), index};
+        items_[index] = {draw_.rules.SortKey(key), index};
       }
       return absl::OkStatus();
     });
@@ -107,26 +87,20 @@ class SortedShuffle final : public TableSequence<uint32_t> {
     });
   }
 
-  // Each run of equal keys is shuffled by the thread at its start.
   absl::Status ShuffleTies(const StopToken& stop) {
     Pacer pacer(stop);
-    const PhiloxKey key(recipe_.start.seed);
     for (uint64_t first = 0, end = 0; first < size_; first = end) {
       TENSORAND_RETURN_IF_ERROR(pacer.Step());
       while (end < size_ && items_[end].key == items_[first].key) ++end;
-      for (uint64_t i = end - first - 1, word = keys_.offset_after; i > 0; --i, ++word) {
-        const uint64_t other = Philox(key, word / 4, first)[word % 4] % (i + 1);
-        std::swap(items_[first + i], items_[first + other]);
-      }
+      draw_.rules.ShuffleTies(items_.data(), first, end);
     }
     return absl::OkStatus();
   }
 
   static constexpr int kDigitBits = 11;
 
-  Recipe recipe_;
+  TorchShuffle draw_;
   uint64_t size_;
-  TorchCudaDraw keys_;
   std::span<Item> items_;  // during Shuffle
 };
 
@@ -134,23 +108,31 @@ absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe) {
   return std::make_unique<SortedShuffle>(recipe);
 }
 
-absl::Status CheckSize(const Recipe& recipe) { return CheckPermutationSize(recipe, kLongest); }
+}  // namespace
 
-Cost CostOfSort(const Recipe& recipe) {
+TorchShuffle TorchShuffleOf(const Recipe& recipe) {
+  const int64_t size = ElementCount(recipe.tensor.shape);
+  TorchShuffle::Rules rules{KeyBits(size), PhiloxKey(recipe.start.seed)};
+  const bool wide = rules.has_wide_keys();
+  const RandInt range = wide ? RandInt{INT64_MIN, INT64_MAX} : RandInt{INT32_MIN, INT32_MAX};
+  const TorchCudaDraw keys =
+      TorchCudaDrawOf(range, {recipe.start, {range, {size}, wide ? DType::kInt64 : DType::kInt32}});
+  rules.offset = keys.offset_after;
+  return {recipe, static_cast<uint64_t>(size), std::get<GridDraw>(keys.kernel), rules};
+}
+
+std::unique_ptr<Kernel> MakeCpuKernel(const TorchShuffle& draw) {
+  return MakeSequentialKernel(draw.recipe, Open);
+}
+
+absl::Status CheckTorchShuffle(const Recipe& recipe) {
+  return CheckPermutationSize(recipe, kLongest);
+}
+
+Cost CostOfTorchShuffle(const Recipe& recipe) {
   const uint64_t size = ElementCount(recipe.tensor.shape);
   return {.sequential_words = 2 * size,
           .scratch_bytes = size * (2 * sizeof(Item) + sizeof(uint32_t))};
-}
-
-}  // namespace
-
-TableRow TorchCudaPermutation(DTypes dtypes) {
-  return {.distribution = Permutation{},
-          .dtypes = std::move(dtypes),
-          .check = CheckSize,
-          .cost = CostOfSort,
-          .kernel = [](const Recipe& recipe) { return MakeSequentialKernel(recipe, Open); },
-          .advance = PositionAfter};
 }
 
 }  // namespace tensorand::frameworks

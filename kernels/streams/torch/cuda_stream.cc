@@ -10,6 +10,7 @@
 #include "kernels/streams/engines/threads_cpu.h"
 #include "kernels/streams/torch/cuda_table.h"
 #include "kernels/streams/torch/packed_cpu.h"
+#include "kernels/streams/torch/releases.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -22,10 +23,7 @@ struct TorchBytes {
 
 class TorchCudaStream final : public GridStream {
  public:
-  TorchCudaStream()
-      : GridStream(
-            {.name = kTorchCuda, .release = "2.11", .needs_geometry = true, .counter_based = true},
-            TorchCudaTable<OnCpu>()) {}
+  using GridStream::GridStream;
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset % 4 != 0) {
@@ -58,7 +56,13 @@ class TorchCudaStream final : public GridStream {
 }  // namespace
 
 void RegisterTorchCuda(Registry& registry) {
-  TableStream::Register(registry, std::make_unique<TorchCudaStream>());
+  StreamTraits traits = {.name = kTorchCuda, .needs_geometry = true, .counter_based = true};
+  RegisterReleases<TorchCudaStream>(registry, traits,
+                                    {"2.11", "2.9", "2.10", "2.12", "2.13", "2.14", "2.15"},
+                                    TorchCudaTable<OnCpu>(TorchCudaDrawOf));
+  traits.pinned = false;
+  RegisterReleases<TorchCudaStream>(registry, traits, {"2.16"},
+                                    TorchCudaTable<OnCpu>(ExponentialDrawOf216));
 }
 
 }  // namespace tensorand::frameworks

@@ -21,6 +21,14 @@ inline absl::Status CheckTorchWidth(const Uniform& uniform, DType dtype) {
   return CheckFloatWidth(uniform, dtype);
 }
 
+inline absl::Status CheckTorchCauchy(const Cauchy& cauchy, DType dtype) {
+  return CheckFinite("scale", cauchy.scale, dtype);
+}
+
+inline absl::Status CheckTorchGeometric(const Geometric& geometric, DType /*dtype*/) {
+  return geometric.p < 1 ? absl::OkStatus() : InvalidField("p", "must be below 1 in PyTorch");
+}
+
 // PyTorch takes two words for an integer from a range as large as this.
 inline bool TorchJoinsWords(const RandInt& randint) {
   return randint.high - randint.low >= int64_t{1} << 28;

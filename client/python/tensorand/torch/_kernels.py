@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from tensorand._core._warnings import warn
 from tensorand.torch import _compat, _compiled, _fill, _layers, _unserved
@@ -19,37 +17,39 @@ from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._compat import composite as _composite
 from tensorand.torch._compat import overload
 from tensorand.torch._errors import CannotServeError, UnservedWarning
-from tensorand.torch._multinomial import differs_from_the_card, draws_exponentials
-from tensorand.torch._operators import SERVED, is_only_close
+from tensorand.torch._operators import SERVED, needs_no_kernel, only_close_draw
 from tensorand.torch._routing import call_of
-from tensorand.torch._scalar_fills import SCALAR_FILLS
 
 
 def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
     kwargs.pop("generator", None)
     args = args[:-1] if isinstance(args[-1], torch.Generator) else args
-    if not (is_only_close(call, args[0]) and call.source.is_own(call.device)):
+    draw = only_close_draw(call, *args)
+    if draw is None or not call.source.is_own(call.device):
         return SERVED[call.operator](call, *args, **kwargs)
-    _describe(call, *args)
+    # Reserving on a copy of the generator makes a trace that of any other machine.
+    generator = call.generator or call.source.default_generator(call.device)
+    spare = call._replace(generator=generator.clone_state())
+    _fill.reserve(spare, *draw)
     return call.draw_with(own)
 
 
-def _describe(call: Call, tensor: Tensor, *arguments: Any) -> None:
-    """Reserves on a copy of the generator, so that a trace is that of any other machine."""
-    generator = call.generator or call.source.default_generator(call.device)
-    spare = call._replace(generator=generator.clone_state())
-    if call.operator in SCALAR_FILLS:
-        distribution = SCALAR_FILLS[call.operator](tensor.dtype, *arguments)
-    else:
-        rows, samples = math.prod(tensor.shape[:-1]), arguments[0]
-        distribution = {"threshold": {"samples": samples}}
-        tensor = torch.empty((rows, max(samples, 0)), dtype=torch.float64, device="meta")
-    _fill.reserve(spare, tensor, distribution)
+def _rehearse(call: Call, kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """Raises what PyTorch's kernel would, and changes neither a tensor nor a generator."""
+    parameters = _compat.schema_of(overload(call.operator)).arguments
+    if all(one.name != "generator" for one in parameters):
+        return
+    given = dict(zip((one.name for one in parameters), args, strict=False)) | kwargs
+    given["generator"] = torch.Generator(call.device)
+    for one in parameters:
+        if one.alias_info is not None and one.alias_info.is_write:
+            written = given[one.name]
+            given[one.name] = written.new_empty_strided(written.shape, written.stride())
+    kernel(**given)
 
 
 def _replacement(name: str, kind: str) -> Kernel:
     original = torch.library.get_kernel(overload(name), kind.upper())
-    is_multinomial = name.startswith("multinomial")
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         own = functools.partial(original.call_boxed, keys, *args, **kwargs)
@@ -58,9 +58,7 @@ def _replacement(name: str, kind: str) -> Kernel:
             if call is not None and (cause := _compiled.why_refused(call, args)):
                 call.session.refuse(f"{name}: cannot be drawn from {call.source.name}: {cause}")
                 return own()
-            if call is not None and is_multinomial and differs_from_the_card(call, *args):
-                return call.leave_to_pytorch(own, "several samples need weights of 32 or 64 bits")
-            if call is None or (is_multinomial and draws_exponentials(*args)):
+            if call is None or needs_no_kernel(name, args):
                 return own()
             if kind == "cuda" and _compat.is_capturing() and call.source.is_own(call.device):
                 return call.leave_to_pytorch(own, "PyTorch's kernel can be captured")
@@ -68,6 +66,8 @@ def _replacement(name: str, kind: str) -> Kernel:
                 return _serve(call, own, *args, **kwargs)
             except CannotServeError as cause:
                 refused = str(cause)
+            if kind == "cpu" or not _compat.is_capturing():
+                _rehearse(call, functools.partial(original.call_boxed, keys), args, kwargs)
             return call.leave_to_pytorch(own, refused)
 
     return short_dropout(kernel) if (name, kind) == ("native_dropout", "cuda") else kernel

@@ -1,34 +1,68 @@
 """Kernels for PyTorch's random operators. All its other random functions come down to these.
 
-Each takes the Call, and then the operator's arguments but for its generator.
+Each takes the Call, and then the operator's arguments but for its generator. It raises
+CannotServeError for all that it does not draw, bad arguments included. What depends on the stream
+is in _dialects.py.
 """
 
 from __future__ import annotations
 
-import functools
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from tensorand._core._storage import check_storage
+from tensorand.torch import _compat
 from tensorand.torch._call import Call
+from tensorand.torch._dialects import Dialect, check_writable, dialect_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import Whole, fill, is_shard, order_of, whole_of
-from tensorand.torch._multinomial import multinomial
-from tensorand.torch._native_only import NATIVE_ONLY
+from tensorand.torch._fill import Distribution, fill, is_shard
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 
-_MASKED_PRODUCT = torch.ops.aten.native_dropout_backward.default._op
+_MASKED_PRODUCT = _compat.function_of(torch.ops.aten.native_dropout_backward.default)
+_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_MOST_CATEGORIES = 2**24
+
+
+def _dialect(call: Call) -> Dialect:
+    return dialect_of(call.source.stream)
+
+
+def _require(condition: Tensor, message: str) -> None:
+    """As PyTorch checks its operands: on a GPU, without waiting."""
+    if condition.is_cuda:
+        _compat.assert_async(condition.all(), message)
+    elif not condition.all():
+        raise CannotServeError(message)
+
+
+def _check_floats(first: Tensor, *others: Tensor) -> None:
+    """For the operators that take no DTensors, and only one float dtype."""
+    if is_shard():
+        raise CannotServeError("it takes no DTensors")
+    for one in (first, *others):
+        check_storage("input", one)
+        if one.dtype not in _FLOATS or (one.dtype, one.device) != (first.dtype, first.device):
+            raise CannotServeError(f"it has an operand of {one.dtype} on {one.device}")
+
+
+def _into(out: Tensor | None, result: Tensor) -> Tensor:
+    return result if out is None else out.resize_(result.shape).copy_(result)
 
 
 def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
     distribution = SCALAR_FILLS[call.operator](tensor.dtype, *arguments)
+    if tensor.dtype == torch.complex32 and call.operator in ("uniform_", "normal_"):
+        # No stream has this dtype, and PyTorch too fills it as pairs of float16.
+        if "normal" in distribution:
+            distribution["normal"]["std"] /= math.sqrt(2)
+        fill(call, torch.view_as_real(tensor), distribution)
+        return tensor
     if "randint" not in distribution:
-        return fill(call, tensor, distribution)
+        return _dialect(call).fill(call, tensor, distribution)
     if call.operator == "random_" and tensor.dtype == torch.int32:
         # With bounds, PyTorch would take two words for a range as wide as this.
         return fill(call, tensor, {"bits": {}}).bitwise_and_(2**31 - 1)
@@ -38,44 +72,36 @@ def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
     return fill(call, tensor, distribution)
 
 
-def _require(condition: Tensor, message: str) -> None:
-    """As PyTorch checks its operands: on a GPU, without waiting."""
-    torch._assert_async(condition.all(), message)
+def _broadcast_shape(*operands: Tensor) -> torch.Size:
+    try:
+        shape: torch.Size = torch.broadcast_tensors(*operands)[0].shape
+    except RuntimeError as error:
+        raise CannotServeError(str(error)) from None
+    return shape
 
 
 def _normal(call: Call, mean: Tensor | float, std: Tensor | float = 1.0, out: Any = None) -> Tensor:
     operands = [one for one in (mean, std) if isinstance(one, Tensor)]
-    shape = torch.broadcast_shapes(*(one.shape for one in operands))
+    shape = _broadcast_shape(*operands)
+    if isinstance(std, Tensor):
+        if std.is_complex():
+            raise CannotServeError("its std is complex")
+        _require(std >= 0, "normal expects all elements of std >= 0.0")
     result = operands[0].new_empty(shape) if out is None else out.resize_(shape)
     if not isinstance(std, Tensor):
         return result.normal_(0, std, generator=call.generator).add_(mean)
-    _require(std >= 0, "normal expects all elements of std >= 0.0")
     shift = mean if isinstance(mean, Tensor) else result.new_full((), mean)
     return result.normal_(generator=call.generator).mul_(std).add_(shift)
 
 
-def _agreed_order(shape: Sequence[int], *strides: Sequence[int]) -> list[int]:
-    """PyTorch's CUDA bernoulli swaps two dimensions only where that suits every operand."""
-    order = list(range(len(shape)))
-    for i, j in itertools.combinations([d for d in order if shape[d] != 1], 2):
-        steps = [one[order[j]] - one[order[i]] for one in strides]
-        if max(steps) > 0 and min(steps) >= 0:
-            order[i], order[j] = order[j], order[i]
-    return order
-
-
 def _bernoulli(call: Call, tensor: Tensor, p: Tensor) -> Tensor:
-    if not p.is_floating_point():
-        raise CannotServeError(f"its probabilities are of {p.dtype}")
+    if not p.is_floating_point() or tensor.is_complex():
+        raise CannotServeError(f"it cannot draw {tensor.dtype} with probabilities of {p.dtype}")
+    if _broadcast_shape(tensor, p) != tensor.shape:
+        raise CannotServeError("it has more probabilities than elements")
+    check_writable(tensor)
     _require((p >= 0) & (p <= 1), "Expected p_in >= 0 && p_in <= 1 to be true, but got false")
-    on_cuda, whole = call.source.name == "torch-cuda", whole_of(tensor)
-    wide = (tensor if on_cuda else p).dtype == torch.float64
-    p = p.to(tensor.device, torch.float64 if wide else torch.float32).expand(tensor.shape)
-    order = order_of(call, whole)
-    if on_cuda and not is_shard():
-        order = _agreed_order(whole.shape, whole.strides, p.stride())
-    thresholds = fill(call, torch.empty_like(tensor, dtype=p.dtype), {"threshold": {}}, order)
-    return tensor.copy_(thresholds <= p if on_cuda else thresholds < p)
+    return tensor.copy_(_dialect(call).bernoulli(call, tensor, p))
 
 
 def _bernoulli_out(call: Call, p: Tensor, out: Tensor) -> Tensor:
@@ -85,29 +111,7 @@ def _bernoulli_out(call: Call, p: Tensor, out: Tensor) -> Tensor:
 def _randperm(call: Call, n: int, out: Tensor) -> Tensor:
     if n < 0:
         raise CannotServeError(f"n must be non-negative, got {n}")
-    if call.source.name == "native" and out.is_floating_point():
-        return out.resize_(n).copy_(_randperm(call, n, out.new_empty(0, dtype=torch.int64)))
-    return fill(call, out.resize_(n), {"permutation": {}})
-
-
-def _is_dense(whole: Whole) -> bool:
-    step = 1
-    for stride, size in sorted(zip(whole.strides, whole.shape, strict=True)):
-        if size > 1 and stride != step:
-            return 0 in whole.shape
-        step *= size
-    return True
-
-
-def _pack(tensor: Tensor) -> int:
-    """How many elements a thread of PyTorch's fused dropout would take at once."""
-    widest: int = 16 // tensor.itemsize
-    if is_shard():
-        whole = whole_of(tensor)
-        return math.gcd(widest, whole.size) if _is_dense(whole) else 1
-    if tensor.is_contiguous() or _is_dense(whole_of(tensor)):
-        return math.gcd(widest, int(tensor.storage_offset()), tensor.numel())
-    return 1
+    return _dialect(call).fill(call, out.resize_(n), {"permutation": {}})
 
 
 def _scale_kept(x: Tensor, mask: Tensor, factor: float) -> Tensor:
@@ -120,34 +124,98 @@ def _scale_kept(x: Tensor, mask: Tensor, factor: float) -> Tensor:
     return product.contiguous()
 
 
-@functools.lru_cache(64)
-def _in_float32(number: float) -> float:
-    return float(np.float32(number))
-
-
 def _native_dropout(call: Call, x: Tensor, p: float, train: bool | None) -> tuple[Tensor, Tensor]:
-    mask = torch.empty_like(x, dtype=torch.bool)
     if train is False:
-        return x.clone(), mask.fill_(True)
+        return x.clone(), torch.ones_like(x, dtype=torch.bool)
     if not x.is_floating_point():
         raise CannotServeError(f"its input is of {x.dtype}")
-    kept = 1 - p
-    if call.source.name != "torch-cuda":
-        if x.numel() or whole_of(x).size:
-            fill(call, mask, {"dropout": {"p": p}})
-    elif p == 1:
-        return torch.zeros_like(x), mask.zero_()
-    else:
-        pack = _pack(x)
-        drawn = torch.empty_like(x) if x.dtype == torch.float64 else mask
-        fill(call, drawn, {"dropout": {"p": p, "pack": pack}}, None if pack > 1 else range(x.ndim))
-        mask = mask if drawn is mask else drawn.bool()
-        kept = kept if x.dtype == torch.float64 else _in_float32(kept)
+    dialect = _dialect(call)
+    mask, kept = dialect.dropout(call, x, p)
+    if kept is None:
+        return torch.zeros_like(x), mask
     out = _scale_kept(x, mask, 1 / kept if kept else 0)
-    if out.stride() != mask.stride() and call.source.name != "torch-cpu":
-        # A GPU keeps even the strides of dimensions of 1, by which a convolution picks its layout.
+    if dialect.keeps_every_stride and out.stride() != mask.stride():
         out = out.as_strided(mask.shape, mask.stride())
     return out, mask
+
+
+def _check_concentration(concentration: Tensor) -> None:
+    _check_floats(concentration)
+    _require(concentration >= 0, "a concentration is negative or NaN")
+
+
+def _gamma(call: Call, concentration: Tensor) -> Tensor:
+    """It is never 0, which has no logarithm."""
+    _check_concentration(concentration)
+    empty = concentration.new_empty(concentration.shape)
+    drawn = fill(call, empty, {"gamma": {"concentration": concentration}})
+    return drawn.clamp_(min=torch.finfo(drawn.dtype).tiny)
+
+
+def _as_rows(tensor: Tensor) -> Tensor:
+    return tensor.flatten(end_dim=-2) if tensor.ndim > 1 else tensor.reshape(1, -1)
+
+
+def _dirichlet(call: Call, concentration: Tensor) -> Tensor:
+    _check_concentration(concentration)
+    return _dialect(call).dirichlet(call, _as_rows(concentration)).view(concentration.shape)
+
+
+def _poisson(call: Call, rate: Tensor) -> Tensor:
+    _check_floats(rate)
+    _require(rate >= 0, "invalid Poisson rate, expected rate to be non-negative")
+    empty = rate.new_empty(rate.shape, dtype=torch.int64)
+    return fill(call, empty, {"poisson": {"rate": rate}}).to(rate.dtype)
+
+
+def _binomial(call: Call, count: Tensor, p: Tensor) -> Tensor:
+    _check_floats(count, p)
+    empty = count.new_empty(_broadcast_shape(count, p))
+    whole = count.clamp(min=0).long()
+    _require((whole == count) | (count < 0), "its counts are not whole numbers below 2^63")
+    _require(~p.isnan(), "a probability is NaN")
+    return _dialect(call).fill(call, empty, {"binomial": {"n": whole, "p": p.clamp(0, 1)}})
+
+
+def _rrelu(
+    call: Call, x: Tensor, noise: Tensor, low: Any, high: Any, _: bool, out: Tensor | None = None
+) -> Tensor:
+    _check_floats(x, noise, *([] if out is None else [out]))
+    if noise.shape != x.shape:
+        raise CannotServeError("its noise has not the shape of its input")
+    slopes = _dialect(call).slopes(call, x, {"slope": {"low": float(low), "high": float(high)}})
+    noise.copy_(slopes.masked_fill_(~(x <= 0), 1))
+    return _into(out, slopes.mul_(x).to(x.dtype))
+
+
+def _rrelu_in_place(call: Call, x: Tensor, *arguments: Any) -> Tensor:
+    return x.copy_(_rrelu(call, x, *arguments))
+
+
+def _multinomial(
+    call: Call, weights: Tensor, samples: int, replacement: bool = False, out: Tensor | None = None
+) -> Tensor:
+    _check_floats(weights)
+    if weights.ndim not in (1, 2) or not 0 < weights.shape[-1] <= _MOST_CATEGORIES:
+        raise CannotServeError(f"its weights have the shape {tuple(weights.shape)}")
+    if samples < 1 or (samples > weights.shape[-1] and not replacement):
+        raise CannotServeError(f"it cannot take {samples} samples")
+    if out is not None and (out.dtype, out.device) != (torch.int64, weights.device):
+        raise CannotServeError(f"its out is of {out.dtype} on {out.device}")
+    rows = _as_rows(weights)
+    greatest = rows.amax(1)
+    _require(
+        (rows.amin(1) >= 0) & (greatest > 0) & (greatest < torch.inf),
+        "invalid multinomial distribution (a probability is negative, inf or nan, or all are 0)",
+    )
+    if len(rows) == 0:
+        chosen = rows.new_empty((0, samples), dtype=torch.int64)
+    elif replacement:
+        chosen = _dialect(call).choose(call, rows, samples)
+    else:
+        waits = torch.empty_like(weights).exponential_(generator=call.generator)
+        chosen = _dialect(call).greatest(_as_rows(weights / waits), samples)
+    return _into(out, chosen.reshape(*weights.shape[:-1], samples).contiguous())
 
 
 SERVED: dict[str, Callable[..., Any]] = {
@@ -157,19 +225,41 @@ SERVED: dict[str, Callable[..., Any]] = {
         for operands in ("Tensor_float", "float_Tensor", "Tensor_Tensor")
         for form in ("", "_out")
     },
-    **NATIVE_ONLY,
     "bernoulli_.Tensor": _bernoulli,
     "bernoulli.out": _bernoulli_out,
     "randperm.generator_out": _randperm,
     "native_dropout": _native_dropout,
-    "multinomial": multinomial,
-    "multinomial.out": multinomial,
+    "_standard_gamma": _gamma,
+    "_sample_dirichlet": _dirichlet,
+    "poisson": _poisson,
+    "binomial": _binomial,
+    "rrelu_with_noise": _rrelu,
+    "rrelu_with_noise.out": _rrelu,
+    "rrelu_with_noise_": _rrelu_in_place,
+    "multinomial": _multinomial,
+    "multinomial.out": _multinomial,
 }
 
 
-def is_only_close(call: Call, first: Any) -> bool:
-    """Whether we may round otherwise than the PyTorch that the stream stands for."""
-    if call.source.name == "torch-cuda":
-        return call.operator.startswith("multinomial")
-    wide = call.operator in ("normal_", "exponential_") and first.real.dtype == torch.float64
-    return wide and not is_shard()
+def needs_no_kernel(operator: str, args: tuple[Any, ...]) -> bool:
+    """Whether PyTorch's kernel draws nothing in this call, or only through another operator."""
+    if operator.startswith("rrelu"):
+        return len(args) < 5 or not args[4]
+    return operator.startswith("multinomial") and args[1] == 1
+
+
+def only_close_draw(call: Call, first: Any, *arguments: Any) -> tuple[Tensor, Distribution] | None:
+    """The call's draw, if we may round it otherwise than the PyTorch that the stream stands for."""
+    only_close = _dialect(call).only_close
+    if not only_close or not isinstance(first, Tensor) or is_shard():
+        return None
+    if first.dtype not in (torch.float64, torch.complex128):
+        return None
+    if call.operator in ("_standard_gamma", "_sample_dirichlet"):
+        tensor = first.new_empty(first.shape, device="meta")
+        distribution: Distribution = {"gamma": {"concentration": first}}
+    elif call.operator in SCALAR_FILLS:
+        tensor, distribution = first, SCALAR_FILLS[call.operator](first.dtype, *arguments)
+    else:
+        return None
+    return (tensor, distribution) if only_close.issuperset(distribution) else None

@@ -1,6 +1,7 @@
 """The operators that overwrite a tensor given only numbers, as distributions.
 
-Each function takes the tensor's dtype, and then the operator's own arguments.
+Each function takes the tensor's dtype, and then the operator's own arguments. It refuses what
+PyTorch refuses, if the distribution does not.
 """
 
 import math
@@ -36,6 +37,24 @@ def _exponential(_: torch.dtype, rate: float = 1.0) -> Distribution:
     return {"exponential": {"rate": rate}}
 
 
+def _log_normal(_: torch.dtype, mean: float = 1.0, std: float = 2.0) -> Distribution:
+    if not std > 0:
+        raise CannotServeError(f"its std is {std}")
+    return {"log_normal": {"mean": mean, "std": std}}
+
+
+def _cauchy(_: torch.dtype, median: float = 0.0, sigma: float = 1.0) -> Distribution:
+    if not sigma > 0:
+        raise CannotServeError(f"its sigma is {sigma}")
+    return {"cauchy": {"loc": median, "scale": sigma}}
+
+
+def _geometric(_: torch.dtype, p: float) -> Distribution:
+    if not p < 1:
+        raise CannotServeError(f"its p is {p}")
+    return {"geometric": {"p": p}}
+
+
 def _bernoulli(_: torch.dtype, p: float = 0.5) -> Distribution:
     return {"bernoulli": {"p": p}}
 
@@ -55,6 +74,9 @@ SCALAR_FILLS: dict[str, Callable[..., Distribution]] = {
     "uniform_": _uniform,
     "normal_": _normal,
     "exponential_": _exponential,
+    "log_normal_": _log_normal,
+    "cauchy_": _cauchy,
+    "geometric_": _geometric,
     "bernoulli_.float": _bernoulli,
     "random_": _below,
     "random_.to": _below,

@@ -18,6 +18,7 @@ from tensorand.torch._session import sessions
 
 _ELEMENTWISE = (
     *("uniform_", "normal_", "exponential_", "bernoulli_", "random_", "log_normal_"),
+    *("cauchy_", "geometric_"),
     *("normal", "bernoulli", "native_dropout", "rand_like", "randn_like", "randint_like"),
 )
 

@@ -27,11 +27,6 @@ GUARDED = (
     "_scaled_dot_product_cudnn_attention",
     "_scaled_dot_product_efficient_attention",
     "_scaled_dot_product_flash_attention",
-    "cauchy_",
-    "geometric_",
-    "rrelu_with_noise",
-    "rrelu_with_noise.out",
-    "rrelu_with_noise_",
 )
 
 

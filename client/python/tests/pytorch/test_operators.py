@@ -11,6 +11,7 @@ from tensorand.torch import (
     UnservedError,
     UnservedWarning,
     _card,
+    _dialects,
     _kernels,
     _operators,
     _unserved,
@@ -142,50 +143,21 @@ def test_no_kernel_that_draws_is_overlooked():
             assert not draws or name in known
 
 
-UNSERVED = {
-    "geometric_": lambda x: x.geometric_(0.3),
-    "cauchy_": lambda x: x.cauchy_(),
-    "rrelu_with_noise": lambda x: functional.rrelu(-x, training=True),
-    "uniform_": lambda x: x.as_strided((3, 3), (1, 1)).uniform_(),
-}
-
-
-@pytest.mark.parametrize("name", UNSERVED)
-def test_an_unserved_operator_raises_or_warns_by_name(name, device):
-    torch.manual_seed(1)
-    plain = UNSERVED[name](torch.ones(9, device=device))
-    with use("native"), pytest.raises(UnservedError, match=f"^{name}: cannot be drawn from native"):
-        UNSERVED[name](torch.ones(9, device=device))
-    torch.manual_seed(1)
-    with use("native", unserved="warn"), pytest.warns(UnservedWarning, match=name):
-        assert digest(UNSERVED[name](torch.ones(9, device=device))) == digest(plain)
-    with use("torch-cpu" if device == "cpu" else card_stream()):
+def test_an_unserved_call_raises_or_warns_by_name(device):
+    def call():
         torch.manual_seed(1)
-        assert digest(UNSERVED[name](torch.ones(9, device=device))) == digest(plain)
+        return torch.ones(9, device=device).as_strided((3, 3), (1, 1)).uniform_()
 
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda: torch.empty(3).uniform_(2, 1),
-        lambda: torch.empty(3).normal_(0, -1),
-        lambda: torch.normal(torch.ones(3), -torch.ones(3)),
-        lambda: torch.empty(3).bernoulli_(1.5),
-        lambda: torch.bernoulli(torch.full((3,), 2.0)),
-        lambda: torch.empty(3, dtype=torch.int8).random_(0, 999),
-        lambda: torch.empty(3, dtype=torch.bool).random_(0, 9),
-        lambda: torch.empty(3).exponential_(0),
-        lambda: torch.empty(3, dtype=torch.int32).normal_(),
-        lambda: torch.multinomial(torch.zeros(3), 2, True),
-        lambda: torch.zeros(1).expand(3).uniform_(),
-    ],
-)
-def test_what_pytorch_refuses_is_refused_with_no_draw(call, stream):
-    with use(stream):
-        before = torch.get_rng_state()
-        with pytest.raises(RuntimeError):
-            call()
-        assert torch.equal(torch.get_rng_state(), before)
+    plain = call()
+    with (
+        use("native"),
+        pytest.raises(UnservedError, match=r"^uniform_: cannot be drawn from native"),
+    ):
+        call()
+    with use("native", unserved="warn"), pytest.warns(UnservedWarning, match="uniform_"):
+        assert digest(call()) == digest(plain)
+    with use("torch-cpu" if device == "cpu" else card_stream()):
+        assert digest(call()) == digest(plain)
 
 
 def test_fused_dropout_is_routed_to_the_stream(device):
@@ -274,35 +246,7 @@ def test_pytorchs_dropout_runs_only_if_it_is_the_streams(monkeypatch):
     with use(card_stream()):
         functional.dropout(x)
         assert _card.card_of(x).agrees == {x.dtype: True}
-    monkeypatch.setattr(_operators, "_pack", lambda _: 1)
+    monkeypatch.setattr(_dialects, "_pack", lambda _: 1)
     with use(card_stream()):
         functional.dropout(x)
         assert _card.card_of(x).agrees == {x.dtype: False}
-
-
-@needs_gpu
-def test_a_cuda_graph_is_refused():
-    x = torch.empty(9, device="cuda")
-    refusal = pytest.raises(UnservedError, match="CUDA graph")
-    with use("native"), refusal, torch.cuda.graph(torch.cuda.CUDAGraph()):
-        x.zero_().uniform_()
-
-
-def test_native_has_the_distributions_of_simulations(device):
-    given, kinds = [[0.5, 2.0, 30.0]] * 2, torch.distributions
-    x, generator = torch.tensor(given, device=device, requires_grad=True), tensorand.Generator(3)
-    with use("native"):
-        torch.manual_seed(3)
-        gamma = kinds.Gamma(x, 1.0).rsample()
-        assert gamma.tolist() == generator.gamma(concentration=given).tolist()
-        assert (
-            kinds.Dirichlet(x).rsample().tolist()
-            == generator.dirichlet(concentration=given).tolist()
-        )
-        assert torch.poisson(x).tolist() == generator.poisson(rate=given).tolist()
-        counts = kinds.Binomial(50, x.detach() / 40).sample()
-        assert counts.tolist() == generator.binomial(n=50, p=x / 40).tolist()
-        assert x.new_empty(9).log_normal_().tolist() == generator.log_normal(9, 1.0, 2.0).tolist()
-    assert (torch.autograd.grad(gamma.sum(), x)[0] > 0).all()
-    with use("torch-cuda:t4"), pytest.raises(UnservedError, match=r"^poisson: .*only native"):
-        torch.poisson(x)

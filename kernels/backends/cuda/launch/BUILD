@@ -60,3 +60,13 @@ library(
         ":launching_kernel",
     ],
 )
+
+library(
+    name = "shuffle_kernel",
+    hdrs = ["shuffle_kernel.cuh"],
+    deps = [
+        ":elements",
+        ":prepared_kernel",
+        ":sort",
+    ],
+)

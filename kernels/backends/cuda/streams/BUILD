@@ -105,12 +105,22 @@ library(
 )
 
 cuda_library(
+    name = "torch_shuffle",
+    deps = [
+        ":grid_launch",
+        "//kernels/backends/cuda/launch:shuffle_kernel",
+        "//kernels/streams/torch:cuda_permutation",
+    ],
+)
+
+cuda_library(
     name = "torch_kernels",
     deps = [
         ":attention_launch",
         ":grid_launch",
         ":packed_launch",
         ":thread_kernel",
+        ":torch_shuffle",
         "//kernels/backends/cuda/launch:on_gpu",
         "//kernels/streams/torch:cuda_table",
         "//kernels/streams/torch:streams",

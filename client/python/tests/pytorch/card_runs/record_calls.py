@@ -31,7 +31,7 @@ def samplers() -> Iterator[Case]:
         "rrelu": {},
     }
     for call, option in options.items():
-        for dtype in ("float16", "bfloat16"):
+        for dtype in ("float16", "bfloat16", "float64"):
             yield "sizes", call, dtype, [{"shape": s, **option} for s in ([13], [601, 733])]
         turned = {"shape": [37, 21], "transposed": True}
         layouts = [{"shape": []}, {"shape": [0]}, turned, {"shape": [1409, 1013]}]
@@ -46,6 +46,11 @@ def samplers() -> Iterator[Case]:
         yield "edges", "poisson_of", dtype, [{"values": [0, 1e-6, 63.5, 64, 4000, 4001, 1e9]}]
         edges = {"counts": [0, 7, 7, 20, 19, 1e6, 1e6], "values": [0.5, 0, 1, 0.5, 0.5, 1e-6, 0.9]}
         yield "edges", "binomial_of", dtype, [edges]
+        huge = {"counts": [2**24, 2**30, 2**40], "values": [0.3, 0.77, 1e-7]}
+        yield "huge", "binomial_of", dtype, [huge]
+    for dtype in ("float32", "float16"):
+        shapes = ([9, 128], [7, 131], [1, 9001], [18, 8195], [3000, 100])
+        yield "unaligned", "dirichlet", dtype, [{"shape": shape, "top": 4} for shape in shapes]
 
 
 def multinomial() -> Iterator[Case]:
@@ -63,6 +68,13 @@ def multinomial() -> Iterator[Case]:
     for dtype, replacement in itertools.product(("float32", "float64", "bfloat16"), (True, False)):
         calls = [{"shape": s, "count": n, "replacement": replacement} for s, n in sizes]
         yield "replaced" if replacement else "distinct", "multinomial", dtype, calls
+    # In 16 bits, every choice shows the order of the sums, and many values tie.
+    for dtype in ("float16", "bfloat16"):
+        shapes = ([33], [1000], [7680], [5, 70], [300, 300], [2, 5000], [66_000, 40])
+        calls = [{"shape": s, "count": 2 if s[0] > 9999 else 200} for s in shapes]
+        yield "sums", "multinomial", dtype, [call | {"replacement": True} for call in calls]
+        calls = [{"shape": [40, 3000], "count": n} for n in (2, 17, 32, 33, 200, 3000)]
+        yield "ties", "multinomial", dtype, [call | {"replacement": False} for call in calls]
     yield "many", "multinomial", "float32", [{"shape": [10], "count": 700_000, "replacement": True}]
     yield "many", "two_tiers", "float32", [{"count": 200_000}]
 

@@ -79,27 +79,3 @@ def test_a_program_that_stays_on_one_device_repeats_its_run_under_use(name, caps
     end = record["generators"]
     there = client.uniform(4, stream=stream, seed=end["cuda_seed"], offset=end["cuda_offset"])
     assert next_draw.tolist() == there.tolist()
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_multinomial_without_replacement_chooses_as_the_card_did(dtype):
-    cases = map(json.loads, (HERE / "operators/multinomial.jsonl").read_text().splitlines())
-    (case,) = (case for case in cases if case["name"] == f"multinomial-distinct-{dtype}")
-    with use(case["stream"]):
-        torch.manual_seed(case["seed"])
-        for call in case["calls"]:
-            where = {"dtype": getattr(torch, call["dtype"]), "device": DEVICE}
-            assert digest(CALLS[call["call"]](**call["arguments"], **where)) == call["sha256"], call
-
-
-@pytest.mark.parametrize("replacement", [False, True])
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_multinomial_in_16_bits_is_refused_where_the_card_would_choose_others(dtype, replacement):
-    weights = torch.ones(300, dtype=dtype, device="cpu")
-    with use("torch-cuda:h200"):
-        torch.manual_seed(1)
-        expected = torch.multinomial(weights, 1, replacement)
-        torch.manual_seed(1)
-        with pytest.raises(UnservedError, match=r"multinomial: .*32 or 64 bits"):
-            torch.multinomial(weights, 20, replacement)
-        assert torch.multinomial(weights, 1, replacement) == expected

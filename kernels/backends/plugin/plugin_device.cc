@@ -27,12 +27,14 @@ uint32_t ScalarTypeOf(DType dtype) {
 TensorandUniform UniformOf(const Recipe& recipe) {
   const TensorSpec& tensor = recipe.tensor;
   const bool xpu = recipe.start.stream.name == frameworks::kPaddleXpu;
+  const auto& uniform = std::get<Uniform>(tensor.distribution);
+  const State start = xpu ? frameworks::XpuRealDrawOf(uniform, recipe).native.start : recipe.start;
   return VisitFloatDType(tensor.dtype, [&]<typename T>(T) -> TensorandUniform {
-    const auto sampler = native::MakeUniformSampler<T>(std::get<Uniform>(tensor.distribution));
+    const auto sampler = native::MakeUniformSampler<T>(uniform);
     return {.scalar_type = ScalarTypeOf(tensor.dtype),
             .key_count = xpu && IsComplex(tensor.dtype) ? 2U : 1U,
-            .key = xpu ? frameworks::PaddleXpuKey(recipe) : recipe.start.seed,
-            .offset = xpu ? 0 : recipe.start.position.offset,
+            .key = start.seed,
+            .offset = start.position.offset,
             .unit = sampler.unit,
             .width = sampler.width,
             .low = sampler.low,
@@ -130,7 +132,9 @@ std::vector<KernelKey> KernelsOf(const TensorandPlugin& plugin) {
   };
   add("native", kFloatDTypes);
   add("native", kComplexDTypes);
-  add(frameworks::kPaddleXpu, frameworks::kPaddleXpuDTypes);
+  for (const auto& row : frameworks::PaddleXpuTable<frameworks::OnCpu>()) {
+    add(frameworks::kPaddleXpu, row.dtypes.all());
+  }
   return keys;
 }
 

@@ -6,7 +6,6 @@ import dataclasses
 import importlib.util
 import os
 import runpy
-import shutil
 import sys
 from pathlib import Path
 
@@ -34,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--unserved", choices=["raise", "warn"], default="raise")
     run.add_argument("--trace", help="a file for each draw's recipe and calling line")
     run.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
-    run.add_argument("program", help="a Python script, or one on PATH such as torchrun")
+    run.add_argument("program")
     run.add_argument("arguments", nargs=argparse.REMAINDER)
     diff = commands.add_parser("diff", description="Shows the first draw in which two runs differ.")
     diff.add_argument("traces", nargs=2, type=Path, metavar="TRACE")
@@ -61,17 +60,6 @@ def _attach(flags: argparse.Namespace) -> None:
         attach(framework, [dataclasses.replace(choice, report=report)])
 
 
-def _script(program: str) -> str:
-    if not os.path.exists(program) and (command := shutil.which(program)):
-        with open(command, "rb") as file:
-            start = file.read(4096)
-        if not (start.startswith(b"#!") and b"python" in b"".join(start.splitlines()[:2])):
-            raise tensorand.InvalidArgumentError(f"program: {command} is not a Python script")
-        return command
-    os.stat(program)
-    return program
-
-
 def _run(flags: argparse.Namespace) -> None:
     """As Python itself would."""
     sys.argv = [flags.program, *flags.arguments]
@@ -90,7 +78,7 @@ def main() -> int:
             print(report)
             return 0 if same else 1
         if not flags.is_module:
-            flags.program = _script(flags.program)
+            os.stat(flags.program)
         _attach(flags)
     except (tensorand.Error, OSError) as error:
         say(str(error))

@@ -17,10 +17,6 @@ OTHER_LIBRARIES = {"_asdict", "_at_fork_reinit", "_fields", "_getframe", "_name"
     "_is_initialized"
 }
 
-TO_CONVERT = {
-    *("torch/_attention.py", "torch/_fused_attention.py"),
-}
-
 
 def is_private(name):
     return name.startswith("_") and not name.endswith("__")
@@ -79,7 +75,7 @@ def test_pytorchs_private_names_are_in_compat_alone():
         for path, tree in SOURCES.items()
         if not path.startswith("torch/_compat/") and (names := set(foreign_private_names(tree)))
     }
-    assert {path: names for path, names in found.items() if path not in TO_CONVERT} == {}
+    assert found == {}
 
 
 def test_interception_knows_no_framework_and_nothing_is_mocked():

@@ -11,7 +11,6 @@ from tensorand._core import _arguments
 from tensorand._core._errors import InvalidArgumentError
 from tensorand._intercept._report import Report
 from tensorand._intercept._trace import Trace
-from tensorand._local._generator import Generator
 
 if TYPE_CHECKING:
     from tensorand._remote import Client
@@ -44,7 +43,6 @@ def is_card(stream: object) -> bool:
 
 def _checked(stream: Any, run: str | None) -> str | Served:
     if isinstance(stream, str):
-        Generator(0, stream)  # refuses a bad name
         return stream
     from tensorand._remote import Client  # Slow, unless the caller has one already.
 

@@ -9,14 +9,11 @@ from typing import Any
 
 import torch
 
-from tensorand._core._warnings import warn
-from tensorand.torch import _compat, _compiled, _fill, _layers, _unserved
-from tensorand.torch._attention import attend
+from tensorand.torch import _attention, _compat, _compiled, _fill, _layers, _unserved
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
-from tensorand.torch._compat import composite as _composite
 from tensorand.torch._compat import overload
-from tensorand.torch._errors import CannotServeError, UnservedWarning
+from tensorand.torch._errors import CannotServeError
 from tensorand.torch._operators import SERVED, needs_no_kernel, only_close_draw
 from tensorand.torch._routing import call_of
 
@@ -87,30 +84,31 @@ def _guard(name: str, kind: str) -> Kernel:
                 return card.draw_with(own)
             if (call := call_of(name, kind, args, kwargs)) is None:
                 return own()
-            return call.leave_to_pytorch(own, "the stream does not have this operator")
+            refused = "the stream does not have this operator"
+            if is_attention and call.source.name == "torch-cuda":
+                try:
+                    return _attention.run_fused_kernel(call, own, args)
+                except CannotServeError as cause:
+                    refused = str(cause)
+            return call.leave_to_pytorch(own, refused)
 
     return kernel
 
 
-def _steered(name: str, kind: str) -> Kernel:
+def _steered(name: str) -> Kernel:
+    """Even without dropout, attention must give its result the strides that a card would."""
     would_draw = _unserved.drawing_test(overload(name))
+    is_attention = name == _unserved.ATTENTION
+    serve: Kernel = _attention.attend if is_attention else _attention.recur
+    pytorchs = functools.partial(_compat.composite, name)
 
     def kernel(_: Any, *args: Any, **kwargs: Any) -> Any:
-        call = call_of(name, kind, args, kwargs) if would_draw(args, kwargs) else None
-        if call is None or call.source.is_own(call.device) or not _unserved.may_be_fused(name):
-            return _composite(name, *args, **kwargs)
-        if call.source.name == "native" and name == _unserved.ATTENTION:
-            with _compat.DisableTorchFunction():
-                if (fused := attend(call, *args, **kwargs)) is not None:
-                    return fused
-        if call.source.name == "torch-cuda":
-            warn(
-                UnservedWarning,
-                f"{name}: its dropout runs unfused here. These masks and all later draws are the "
-                "card's only if its run is unfused too; see 'Fused dropout' in the manual",
-            )
-        with _unserved.unfused(name):
-            return _composite(name, *args, **kwargs)
+        with _compat.DisableTorchFunction():
+            matters = is_attention or would_draw(args, kwargs)
+            kind = "cpu" if args[0].is_cpu else "cuda"
+            if matters and (call := call_of(name, kind, args, kwargs)) is not None:
+                return serve(call, pytorchs, *args, **kwargs)
+            return pytorchs(*args, **kwargs)
 
     return kernel
 
@@ -122,13 +120,16 @@ def _kernels() -> Iterator[tuple[str, Kernel, list[str]]]:
             if _compat.has_kernel(f"aten::{name}", key):
                 yield name, (_replacement if name in SERVED else _guard)(name, kind), [key]
         for name in (_unserved.ATTENTION, *_unserved.RECURRENT):
-            yield name, _steered(name, kind), [key, f"Autograd{key}"]
+            yield name, _steered(name), [key, f"Autograd{key}"]
         yield "group_norm", _layers.kernel_of("group_norm"), [key, f"Autograd{key}"]
+    yield _unserved.ATTENTION, _steered(_unserved.ATTENTION), ["FuncTorchVmapMode"]
     yield "dropout", _layers.kernel_of("dropout"), ["CPU", "AutogradCPU"]
     key = "FuncTorchDynamicLayerFrontMode"  # torch.func has a dropout of its own
     in_transforms = torch.library.get_kernel(overload("dropout"), key).call_boxed
     yield "dropout", _layers.kernel_of("dropout", in_transforms), [key]
 
 
-def replaced_kernels() -> contextlib.AbstractContextManager[None]:
-    return _compat.replaced(_kernels())
+@contextlib.contextmanager
+def replaced_kernels() -> Iterator[None]:
+    with _compat.replaced(_kernels()), _attention.counted_seedings():
+        yield

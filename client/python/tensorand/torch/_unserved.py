@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
-
-import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tensorand.torch import _compat
 
@@ -35,31 +31,12 @@ def drawing_test(operator: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], b
     switches = [
         (i, one.name, one.default_value)
         for i, one in enumerate(_compat.schema_of(operator).arguments)
-        if one.name in ("dropout_p", "dropout", "train", "training", "num_layers")
+        if one.name in ("dropout_p", "dropout", "train", "training")
     ]
 
     def would_draw(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-        for i, name, default in switches:
-            value = args[i] if i < len(args) else kwargs.get(name, default)
-            if not value or (name == "num_layers" and value == 1):
-                return False
-        return True
+        return all(
+            args[i] if i < len(args) else kwargs.get(name, default) for i, name, default in switches
+        )
 
     return would_draw
-
-
-def may_be_fused(operator: str) -> bool:
-    """Whether a GPU, with this process's settings, might do the dropout inside another kernel."""
-    if operator != ATTENTION:
-        return bool(torch.backends.cudnn.enabled)
-    cuda = torch.backends.cuda
-    return bool(
-        cuda.flash_sdp_enabled() or cuda.mem_efficient_sdp_enabled() or cuda.cudnn_sdp_enabled()
-    )
-
-
-@contextlib.contextmanager
-def unfused(operator: str) -> Iterator[None]:
-    plain = operator == ATTENTION
-    with sdpa_kernel(SDPBackend.MATH) if plain else torch.backends.cudnn.flags(enabled=False):
-        yield

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import torch
 import triton
-from tensorand.torch import _fused_attention
+from tensorand.torch._attention import _fused
 from triton.backends.compiler import GPUTarget
 
 
@@ -20,9 +20,9 @@ card = SimpleNamespace(
     get_current_target=lambda: GPUTarget("cuda", int(sys.argv[1]), 32),
 )
 triton.runtime.driver.set_active(card)
-_fused_attention._launch = compile_only
+_fused._launch = compile_only
 for dtype, width in itertools.product([torch.bfloat16, torch.float32], [64, 128]):
     q = torch.zeros(2, 2, 256, width, dtype=dtype, requires_grad=True)
-    bias, kept = torch.zeros(2, 2, 256, 256), _fused_attention.empty_bits(q, 256)
-    settings = _fused_attention.Settings(0.1, 0.9, False)
-    _fused_attention.FusedAttention.apply(q, q, q, bias, kept, settings).backward(q)
+    bias, kept = torch.zeros(2, 2, 256, 256), _fused.empty_bits(q, 256)
+    settings = _fused.Settings(0.1, 0.9, False)
+    _fused.FusedAttention.apply(q, q, q, bias, kept, settings).backward(q)

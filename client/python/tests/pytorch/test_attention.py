@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 import torch
 from tensorand._intercept import _trace_diff
-from tensorand.torch import UnservedError, _attention, _fill, use
+from tensorand.torch import _fill, use
+from tensorand.torch._attention import _native
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attention
 from torch.utils.checkpoint import checkpoint
@@ -35,19 +36,18 @@ def packed(mask):
     return torch.from_numpy(words).mT
 
 
-def expand_bits_on_a_cpu(recipe, kept, causal):
-    mask = torch.empty(tuple(recipe.tensor.shape), dtype=torch.bool)
-    _fill.expand(recipe, mask, None)
+def draw_bits_on_a_cpu(call, kept, shape, p, causal):
+    mask = _fill.fill(call, torch.empty(shape, dtype=torch.bool), {"dropout": {"p": p}})
     kept.copy_(packed(mask))
 
 
 @pytest.fixture
 def kernels(monkeypatch):
     if INTERPRETED:
-        from tensorand.torch import _fused_attention
+        from tensorand.torch._attention import _fused
 
-        monkeypatch.setattr(_attention, "_fused_on", lambda _: _fused_attention)
-        monkeypatch.setattr(_attention, "_expand_bits", expand_bits_on_a_cpu)
+        monkeypatch.setattr(_native, "_fused_on", lambda _: _fused)
+        monkeypatch.setattr(_native, "_draw_bits", draw_bits_on_a_cpu)
     elif not ON_GPU:
         pytest.skip("there is no GPU")
 
@@ -227,13 +227,17 @@ def test_what_pytorch_refuses_is_still_refused(kernels):
 
 
 @pytest.mark.skipif(not ON_GPU, reason="there is no GPU")
-def test_a_cuda_graph_is_refused():
-    tensors = operands()
+def test_a_cuda_graph_runs_unfused_with_the_same_masks():
+    tensors, graph = [one.detach() for one in operands()], torch.cuda.CUDAGraph()
     with sdpa_kernel(SDPBackend.MATH):
         attention(*tensors)  # cuBLAS cannot start during a capture.
-    refusal = pytest.raises(UnservedError, match="CUDA graph")
-    with use("native"), refusal, torch.cuda.graph(torch.cuda.CUDAGraph()):
-        attention(*tensors, dropout_p=0.5)
+    with use("native"):
+        with torch.cuda.graph(graph):
+            out = attention(*tensors, dropout_p=0.5)
+        torch.manual_seed(3)
+        graph.replay()
+        torch.manual_seed(3)
+        torch.testing.assert_close(out, attention(*tensors, dropout_p=0.5), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.skipif(not ON_GPU, reason="there is no GPU")

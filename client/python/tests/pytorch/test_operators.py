@@ -176,8 +176,6 @@ def test_fused_dropout_is_routed_to_the_stream(device):
         on_cpu = lstm(x[0].cpu())[0]
         torch.manual_seed(0)
         torch.testing.assert_close(lstm.to(device)(x[0])[0].cpu(), on_cpu)
-    with use("torch-cuda:t4"), pytest.warns(UnservedWarning, match="runs unfused"):
-        attend()
 
 
 def test_dropout_keeps_its_inputs_order_in_memory(stream, device):

@@ -160,9 +160,5 @@ def test_a_run_imports_only_what_it_needs_and_outlasts_the_main_thread(tmp_path)
 
 def test_a_missing_program_or_stream_is_named(tmp_path):
     assert "absent.py" in command("run", "--stream=native", tmp_path / "absent.py", status=2)
-    assert "not a Python script" in command("run", "--stream=native", "sh", status=2)
-    assert "pytest" in command("run", "--stream=native", "pytest", "--version")
-    (trace := tmp_path / "trace").write_text("kept")
-    assert "stream: " in command("run", "--stream=nativ", f"--trace={trace}", MODELS, status=2)
-    assert trace.read_text() == "kept"
+    assert "stream: " in command("run", "--stream=nativ", MODELS, status=2)
     assert "stream: is required" in command("run", MODELS, status=2)

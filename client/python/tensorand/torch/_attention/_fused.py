@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from tensorand.torch import _attention_kernels as kernels
+from tensorand.torch import _compat
+from tensorand.torch._attention import _fused_kernels as kernels
 
 
 class _Tiling(NamedTuple):
@@ -48,7 +49,7 @@ def _launch(
     gpu = tensors[0].get_device()
     key = (id(kernel), gpu, grid, numbers, *kinds)
     if (launcher := _launchers.get(key)) is not None:
-        launcher(*addresses, *numbers, stream=torch._C._cuda_getCurrentRawStream(gpu))
+        launcher(*addresses, *numbers, stream=_compat.current_raw_stream(gpu))
     elif (compiled := kernel[grid](*tensors, *numbers, num_stages=stages)) is not None:
         if len(_launchers) >= _MOST_LAUNCHERS:
             _launchers.clear()

@@ -11,6 +11,8 @@ from torch import Tensor
 
 from tensorand._core._native import kernels
 from tensorand._core._warnings import warn
+from tensorand.torch import _compat
+from tensorand.torch._attention._inputs import Inputs
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import reserve
@@ -27,21 +29,21 @@ def _fused_on(device: torch.device) -> ModuleType | None:
     if not kernels.can_drop_on(device.index):
         return None
     try:
-        from tensorand.torch import _fused_attention
+        from tensorand.torch._attention import _fused
 
-        _fused_attention.try_triton(device)
+        _fused.try_triton(device)
     except Exception as error:
         warn(RuntimeWarning, f"attention's dropout runs unfused, as Triton does not work: {error}")
         return None
-    return _fused_attention
+    return _fused
 
 
 def _is_eager(*tensors: Tensor) -> bool:
     """Tracers, transforms and subclasses must see PyTorch's own operators."""
     return not (
-        torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch.autograd.forward_ad._current_level >= 0
+        _compat.count_dispatch_modes()
+        or _compat.are_transforms_active()
+        or _compat.is_in_forward_ad()
         or (tensors[0].is_cuda and torch.cuda.is_current_stream_capturing())
         or not _PLAIN_CLASSES.issuperset(map(type, tensors))
         or any(one.is_nested for one in tensors)
@@ -77,46 +79,34 @@ def _draw_bits(call: Call, kept: Tensor, shape: tuple[int, ...], p: float, causa
     """The draw that dropout would make for the attention weights."""
     mask = torch.empty(shape, dtype=torch.bool, device="meta")
     recipe, gpu = reserve(call, mask, {"dropout": {"p": p}}), kept.get_device()
-    queue = torch._C._cuda_getCurrentRawStream(gpu)
+    queue = _compat.current_raw_stream(gpu)
     kernels.draw_attention_bits(recipe, gpu, queue, causal, kept.data_ptr())
 
 
-def attend(
-    call: Call,
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    attn_mask: Tensor | None = None,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    scale: float | None = None,
-    enable_gqa: bool = False,
-) -> Tensor | None:
+def attend(call: Call, inputs: Inputs) -> Tensor | None:
     """None, with nothing drawn, where the unfused operator must run or refuse."""
-    masks = () if attn_mask is None else (attn_mask,)
+    cuda = torch.backends.cuda
+    switches = cuda.flash_sdp_enabled(), cuda.mem_efficient_sdp_enabled(), cuda.cudnn_sdp_enabled()
+    if not any(switches):
+        return None
+    q, k, v, mask, p, causal, _, enable_gqa = inputs
+    masks = () if mask is None else (mask,)
     if not (_is_eager(q, k, v, *masks) and _fits(q, k, v, enable_gqa)):
         return None
-    shape = (*q.shape[:3], k.shape[2])
-    scale = q.shape[3] ** -0.5 if scale is None else scale
-    if not (0 < dropout_p < 1 and 0 < scale < math.inf):
+    shape, scale = inputs.weights_shape, inputs.scale_or_default
+    if not (0 < p < 1 and 0 < scale < math.inf):
         return None
-    if any(is_causal or not _mask_fits(mask, q, shape) for mask in masks):
+    if any(causal or not _mask_fits(one, q, shape) for one in masks):
         return None
     with torch.cuda.device_of(q):
         if (fused := _fused_on(q.device)) is None:
             return None
-        bias = attn_mask
-        if bias is not None:
-            if bias.dtype == torch.bool:
-                bias = torch.where(bias, q.new_zeros(()), -math.inf)
-            bias = bias.expand(shape)
-        if k.shape[1] != shape[1]:
-            k, v = (one.repeat_interleave(shape[1] // one.shape[1], 1) for one in (k, v))
         kept = fused.empty_bits(q, shape[3])
         try:
-            _draw_bits(call, kept, shape, dropout_p, is_causal)
+            _draw_bits(call, kept, shape, p, causal)
         except CannotServeError:
             return None
-        settings = fused.Settings(scale, 1 - dropout_p, is_causal)
-        out: Tensor = fused.FusedAttention.apply(q, k, v, bias, kept, settings)
+        bias = None if (added := inputs.bias()) is None else added.expand(shape)
+        settings = fused.Settings(scale, 1 - p, causal)
+        out: Tensor = fused.FusedAttention.apply(*inputs.ungrouped().tensors, bias, kept, settings)
     return out

@@ -54,7 +54,7 @@ _sessions = Sessions(sessions, _intercepted, _while_innermost)
 
 @contextlib.contextmanager
 def drawing_as(choice: Choice) -> Iterator[None]:
-    needs_a_gpu = "cpu" not in choice.streams and not choice.stands_in
+    needs_a_gpu = list(choice.streams) == ["cuda"] and not choice.stands_in
     if needs_a_gpu and not (torch.cuda.device_count() or _other_devices.is_present()):
         warn(
             UnservedWarning,

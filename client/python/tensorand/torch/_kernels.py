@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tensorand.torch import _attention, _compat, _compiled, _fill, _layers, _unserved
+from tensorand.torch import _attention, _compat, _compiled, _fill, _layers, _releases, _unserved
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._compat import overload
@@ -113,10 +113,22 @@ def _steered(name: str) -> Kernel:
     return kernel
 
 
+def _unknown_operators() -> list[str]:
+    """Those that take a generator and are new in a release that is newer than any we know."""
+    if _releases.INSTALLED <= _releases.NEWEST:
+        return []
+    return [
+        name
+        for name in _compat.random_operators()
+        if name not in (*SERVED, *_unserved.GUARDED)
+        and any(one.name == "generator" for one in _compat.schema_of(overload(name)).arguments)
+    ]
+
+
 def _kernels() -> Iterator[tuple[str, Kernel, list[str]]]:
     for kind in ("cpu", "cuda") if torch.version.cuda else ("cpu",):
         key = kind.upper()
-        for name in (*SERVED, *_unserved.GUARDED):
+        for name in (*SERVED, *_unserved.GUARDED, *_unknown_operators()):
             if _compat.has_kernel(f"aten::{name}", key):
                 yield name, (_replacement if name in SERVED else _guard)(name, kind), [key]
         for name in (_unserved.ATTENTION, *_unserved.RECURRENT):

@@ -45,6 +45,7 @@ class Source(ABC):
                 f"stream: PyTorch runs on {', '.join(_SERVED)}, not {stream}"
             )
         self.release = _releases.of(self.stream)
+        self._is_installed = self.release == _releases.followed()
 
     def is_own(self, device: torch.device) -> bool:
         """Whether PyTorch's kernels on `device` draw from this very stream."""
@@ -66,7 +67,7 @@ class Source(ABC):
 
 class _Twister(Source):
     def is_own(self, device: torch.device) -> bool:
-        return device.type == "cpu"
+        return device.type == "cpu" and self._is_installed
 
     def default_generator(self, device: torch.device) -> torch.Generator:
         return torch.default_generator
@@ -95,7 +96,8 @@ class Counter(Source):
         self._step = _positions.BLOCK_WORDS if self.name == "torch-cuda" else 1
 
     def is_own(self, device: torch.device) -> bool:
-        return self.name == "torch-cuda" and self.stream.endswith(_geometry_of(device))
+        is_a_card = self.name == "torch-cuda" and self._is_installed
+        return is_a_card and self.stream.endswith(_geometry_of(device))
 
     def catch_up(self, generator: torch.Generator, shared: bool) -> None:
         # While a graph is captured, PyTorch lets nobody read a generator's offset.
@@ -155,5 +157,6 @@ def _has_other_ranks() -> bool:
 def source_of(stream: str | Served) -> Source:
     if isinstance(stream, Served):
         return _Served(stream)
+    stream = _releases.with_release(stream)
     source = Counter(stream)
     return _Twister(stream) if source.name == "torch-cpu" else source

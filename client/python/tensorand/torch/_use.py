@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 def entered(choice: Choice) -> Context:
     _releases.check_installed()
-    from tensorand.torch._interception import drawing_as  # An older release cannot import it.
+    # An older release cannot import these.
+    from tensorand.torch._interception import drawing_as
+    from tensorand.torch._self_test import self_test
 
+    self_test(choice, drawing_as)
     return drawing_as(choice)
 
 

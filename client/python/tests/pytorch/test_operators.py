@@ -77,7 +77,6 @@ def test_programs_recorded_on_a_gpu(device):
             assert Program(number, device, most_for(number)).digests() == digests, number
 
 
-@pytest.mark.skipif(not torch.__version__.startswith("2.14"), reason="torch-cpu is PyTorch 2.14's")
 @pytest.mark.usefixtures("ours_only")
 def test_fresh_programs_against_plain_pytorch_on_the_cpu():
     plain = [Program(number, "cpu").run() for number in range(PROGRAMS)]

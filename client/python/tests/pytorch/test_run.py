@@ -53,7 +53,6 @@ def assert_equal(ours, theirs):
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
 
 
-@pytest.mark.skipif(not torch.__version__.startswith("2.14"), reason="torch-cpu is PyTorch 2.14's")
 def test_real_models_on_torch_cpu_equal_the_plain_run(run_models, tmp_path):
     trace = tmp_path / "trace"
     assert_equal(run_models("cpu", "--stream=torch-cpu", f"--trace={trace}"), run_models("cpu"))

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses import fake_tensor
 from torch.utils import _python_dispatch, _pytree
 
 from tensorand._intercept._patches import patched
@@ -122,7 +121,6 @@ def after_a_back_end_is_added(
 
 # Tensors, generators and modules.
 is_transformed = torch._C._functorch.is_functorch_wrapped_tensor
-is_fake = fake_tensor.is_fake  # as the compiler's are
 is_zero_tensor = torch.Tensor._is_zerotensor
 is_functional = torch._is_functional_tensor
 address_of: Callable[[Any], int] = operator.attrgetter("_cdata")  # of a generator or a storage

@@ -15,10 +15,10 @@ import torch
 from torch import Tensor
 
 from tensorand._core import _layouts
-from tensorand.torch import _compat, _layers, _unserved
+from tensorand.torch import _attention, _compat, _layers, _unserved
 from tensorand.torch._compat import pytree
 from tensorand.torch._errors import UnservedError
-from tensorand.torch._routing import as_on_a_gpu
+from tensorand.torch._routing import as_on_a_gpu, call_of
 from tensorand.torch._session import sessions
 
 _IS_AMD = torch.version.hip is not None  # Its GPUs go by the name of "cuda".
@@ -99,20 +99,18 @@ def _fused(name: str) -> Callable[..., Any]:
     """An operator that a device may run with dropout inside one kernel."""
     operator = _compat.overload(name)
     would_draw = _unserved.drawing_test(operator)
+    pytorchs = functools.partial(_compat.composite, name)
 
     def kernel(_: Any, *args: Any, **kwargs: Any) -> Any:
-        device = _other_device(args, kwargs) if would_draw(args, kwargs) else None
-        # Unfused, attention's masks are those of dropout, and it can stay on its device.
-        stays = name == _unserved.ATTENTION and device and not _has_a_cards_masks()
-        if device is None or stays:
-            return _compat.composite(name, *args, **kwargs)
-        return _through_host(operator, device, *args, **kwargs)
+        draws, is_attention = would_draw(args, kwargs), name == _unserved.ATTENTION
+        if not (draws or is_attention) or (call := call_of(name, "cuda", args, kwargs)) is None:
+            return pytorchs(*args, **kwargs)
+        # Attention can stay on its device, unless it needs the masks of a card's fused kernel.
+        if is_attention and not (draws and call.source.name == "torch-cuda"):
+            return _attention.attend(call, pytorchs, *args, **kwargs)
+        return _through_host(operator, call.device, *args, **kwargs)
 
     return kernel
-
-
-def _has_a_cards_masks() -> bool:
-    return sessions[-1].sources["cuda"].name == "torch-cuda"
 
 
 def _kernels() -> Iterator[tuple[str, Callable[..., Any], list[str]]]:

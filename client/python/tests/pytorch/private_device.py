@@ -63,6 +63,16 @@ for stream in ("torch-cpu", "torch-cuda:a100"):
         expected = draws("cpu")
         assert draws("toy") == expected
 
+
+def attended(device):
+    x = torch.linspace(0, 1, 64).view(1, 1, 8, 8).to(device)
+    torch.manual_seed(5)
+    return functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5).cpu()
+
+
+with use("torch-cuda:a100"):
+    assert torch.equal(attended("toy"), attended("cpu"))
+
 with use(cuda="torch-cuda:a100"):
     assert draws("toy") == expected
     on_the_cpu = torch.rand(3)

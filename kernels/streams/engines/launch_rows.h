@@ -77,13 +77,15 @@ TableRow ThreadRow(const ThreadRules& rules, RowCheck check = {}) {
   const auto advance = [rules](const Recipe& recipe, const StopToken& /*stop*/) {
     return Position{recipe.start.position.offset + rules.words};
   };
-  return {.distribution = ParametersOf<Sampler, T...>{},
-          .dtypes = {DTypeOf<T>()...},
-          .check = std::move(check),
-          .kernel = kernel,
-          .advance = advance,
-          .backend = Backend::kName,
-          .operands = rules.turns == 1 ? OperandUse::kByElement : OperandUse::kWhole};
+  const OperandUse operands = rules.turns == 1 ? OperandUse::kByElement : OperandUse::kWhole;
+  return {ParametersOf<Sampler, T...>{},
+          {DTypeOf<T>()...},
+          std::move(check),
+          nullptr,
+          kernel,
+          advance,
+          Backend::kName,
+          operands};
 }
 
 }  // namespace tensorand::frameworks

@@ -22,11 +22,11 @@ struct NumpyPoisson {
   template <typename Engine>
   static T ByProducts(Engine& engine, double rate) {
     const double least = Exp(-rate);
-    T count = 0;
-    for (double product = NextFraction(engine); product > least; product *= NextFraction(engine)) {
-      ++count;
+    double product = 1;
+    for (T count = 0;; ++count) {
+      product *= NextFraction(engine);
+      if (product <= least) return count;
     }
-    return count;
   }
 
   // Hörmann's PTRS ("The transformed rejection method for generating Poisson random variables",

@@ -85,10 +85,8 @@ cuda_library(
 cuda_library(
     name = "jax_kernel",
     deps = [
-        "//kernels/backends/cuda/launch:elements",
         "//kernels/backends/cuda/launch:launching_kernel",
-        "//kernels/backends/cuda/launch:prepared_kernel",
-        "//kernels/backends/cuda/launch:sort",
+        "//kernels/backends/cuda/launch:shuffle_kernel",
         "//kernels/streams/jax:draws",
     ],
 )

@@ -1,9 +1,7 @@
 #include "kernels/backends/cuda/streams/jax_kernel.h"
 
-#include "kernels/backends/cuda/launch/elements.cuh"
 #include "kernels/backends/cuda/launch/launching_kernel.h"
-#include "kernels/backends/cuda/launch/prepared_kernel.h"
-#include "kernels/backends/cuda/launch/sort.h"
+#include "kernels/backends/cuda/launch/shuffle_kernel.cuh"
 
 namespace tensorand::cuda {
 namespace {
@@ -40,45 +38,23 @@ struct DrawKeys {
   uint32_t* values;
 };
 
-struct ReadTable {
-  __device__ void operator()(uint64_t item) const {
-    out.Store(item, int64_t{table[runs.PositionOf(item)]});
-  }
-
-  SlottedRuns runs;
-  const uint32_t* table;
-  Output out;
-};
-
-class ShuffleKernel final : public PreparedKernel {
+class JaxShuffleKernel final : public ShuffleKernel {
  public:
-  explicit ShuffleKernel(const jax::ShuffleDraw& draw)
-      : shuffle_(draw.shuffle),
-        size_(static_cast<uint32_t>(ElementCount(draw.recipe.tensor.shape))),
-        type_(draw.recipe.tensor.dtype) {}
+  explicit JaxShuffleKernel(const jax::ShuffleDraw& draw)
+      : ShuffleKernel(draw.recipe.tensor), shuffle_(draw.shuffle) {}
 
  private:
-  absl::Status Prepare(cudaStream_t stream) override {
-    TENSORAND_ASSIGN_OR_RETURN(Pairs pairs, Pairs::Make(size_, stream));
+  absl::Status Shuffle(Pairs& pairs, uint32_t size, cudaStream_t stream) const override {
     for (int round = 0; round < shuffle_.rounds; ++round) {
       const DrawKeys draw{shuffle_.keys.at(round), round == 0, pairs.keys.get(),
                           pairs.values.get()};
-      TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(draw, size_, stream)));
-      TENSORAND_RETURN_IF_ERROR(pairs.Sort(size_, 32, stream));
+      TENSORAND_RETURN_IF_ERROR(CudaStatus(LaunchForEach(draw, size, stream)));
+      TENSORAND_RETURN_IF_ERROR(pairs.Sort(size, 32, stream));
     }
-    TENSORAND_ASSIGN_OR_RETURN(table_, Keep<uint32_t>(std::move(pairs.values)));
     return absl::OkStatus();
   }
 
-  absl::Status Launch(const Runs& runs, std::byte* out, cudaStream_t stream) override {
-    return CudaStatus(LaunchForEach(ReadTable{SlottedRuns(runs, 1), table_, {type_, out}},
-                                    runs.count * runs.length, stream));
-  }
-
   jax::Shuffle shuffle_;
-  uint32_t size_;
-  native::OutputType type_;
-  const uint32_t* table_ = nullptr;
 };
 
 struct SamplerKernelMaker {
@@ -98,7 +74,7 @@ std::unique_ptr<Kernel> MakeCudaKernel(const Sampler& sampler) {
 }
 
 std::unique_ptr<Kernel> MakeCudaKernel(const ShuffleDraw& draw) {
-  return std::make_unique<cuda::ShuffleKernel>(draw);
+  return std::make_unique<cuda::JaxShuffleKernel>(draw);
 }
 
 }  // namespace tensorand::frameworks::jax

@@ -273,6 +273,19 @@ TEST_F(Sdk, ParametersMayBeTensors) {
             BytesOf(counts));
 }
 
+TEST_F(Sdk, AReservationBringsTheValuesThatDecideWhereTheStateGoes) {
+  const std::vector<double> rates = {3, 1e6};
+  const DrawRequest request{.distribution = Poisson{},
+                            .shape = {2},
+                            .operands = {Operand::Of("rate", {2}, rates).value()}};
+  ASSERT_THAT(client_.Seed(7, "numpy"), IsOk());
+  ASSERT_THAT(client_.Draw(request), IsOk());
+  const Bytes next = BytesOf(client_.Draw(small_));
+  ASSERT_THAT(client_.Seed(7, "numpy"), IsOk());
+  ASSERT_THAT(client_.Reserve(request), IsOk());
+  EXPECT_EQ(BytesOf(client_.Draw(small_)), next);
+}
+
 TEST_F(Sdk, ALocalGeneratorGoesOnAsAServersDoes) {
   for (const char* stream : {"native", "torch-cpu", "torch-cuda:a100", "numpy"}) {
     ASSERT_THAT(client_.Seed(7, stream), IsOk());

@@ -330,9 +330,10 @@ def test_a_fork_can_be_restarted(cli):
     assert cli.raw(*draw) == first != cli.raw(*draw)
 
 
-@pytest.mark.parametrize("flags", [[], ["--local"]])
-def test_numpys_poisson_moves_a_state_by_its_rates(cli, flags):
-    cli("seed", 5, "--stream=numpy-legacy")
+@pytest.mark.parametrize("in_file", [False, True])
+def test_numpys_poisson_moves_a_state_by_its_rates(cli, tmp_path, in_file):
+    flags = [f"--state={tmp_path}/rng.json"] if in_file else []
+    cli("seed", 5, "--stream=numpy-legacy", *flags)
     theirs = np.random.RandomState(5)
     for rate in ([0.5, 40], 7):
         drawn = cli.raw("draw", "poisson", "--shape=9,2", f"--rate={rate}", "--out=-", *flags)

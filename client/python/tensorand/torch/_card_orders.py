@@ -118,6 +118,8 @@ def block_sums(rows: Tensor) -> Tensor:
 def _scan_rows(rows: Tensor, release: Release) -> Tensor:
     """Sklansky's scan of each piece, whose first element carries the pieces before it."""
     balance = 9 + _log2_up(rows.shape[1]) - _log2_up(len(rows))
+    if rows.is_cuda and balance >= 0:  # Every release has this order.
+        return rows.cumsum(1)
     wraps = balance < 0 and release < (2, 16)
     levels = min(10 if wraps else min(max(balance // 2, 4), 9) + 1, _log2_up(rows.shape[1]))
     pieces = _cut(rows, 1 << levels).clone()

@@ -41,7 +41,7 @@ def _gammas(call: Call, concentration: Tensor, empty: Tensor) -> Tensor:
 
 
 class Dialect(ABC):
-    # The distributions whose float64 values may round otherwise than PyTorch's.
+    # The operators whose float64 values may round otherwise than PyTorch's.
     only_close: frozenset[str] = frozenset()
     # A GPU's dropout keeps even the strides of dimensions of 1, by which a convolution picks its
     # layout.
@@ -117,7 +117,16 @@ def _check_counts_to(greatest: int, dtype: torch.dtype) -> None:
 class TorchCpu(Dialect):
     """Its values come in order, so they are made on the CPU, and so are their sums."""
 
-    only_close = frozenset(["normal", "exponential", "log_normal", "cauchy", "gamma"])
+    only_close = frozenset(
+        [
+            "normal_",
+            "exponential_",
+            "log_normal_",
+            "cauchy_",
+            "_standard_gamma",
+            "_sample_dirichlet",
+        ]
+    )
     keeps_every_stride = False
 
     def slopes(self, call: Call, x: Tensor, distribution: Distribution) -> Tensor:

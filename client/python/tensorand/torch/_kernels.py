@@ -9,25 +9,24 @@ from typing import Any
 
 import torch
 
-from tensorand.torch import _attention, _compat, _compiled, _fill, _layers, _releases, _unserved
+from tensorand.torch import _attention, _compat, _compiled, _layers, _releases, _unserved
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._compat import overload
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._operators import SERVED, needs_no_kernel, only_close_draw
+from tensorand.torch._operators import SERVED, is_only_close, needs_no_kernel, reserve_for
 from tensorand.torch._routing import call_of
 
 
 def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
     kwargs.pop("generator", None)
     args = args[:-1] if isinstance(args[-1], torch.Generator) else args
-    draw = only_close_draw(call, *args)
-    if draw is None or not call.source.is_own(call.device):
+    if not (is_only_close(call, args[0]) and call.source.is_own(call.device)):
         return SERVED[call.operator](call, *args, **kwargs)
     # Reserving on a copy of the generator makes a trace that of any other machine.
     generator = call.generator or call.source.default_generator(call.device)
     spare = call._replace(generator=generator.clone_state())
-    _fill.reserve(spare, *draw)
+    reserve_for(spare, *args)
     return call.draw_with(own)
 
 

@@ -19,7 +19,7 @@ from tensorand.torch import _compat
 from tensorand.torch._call import Call
 from tensorand.torch._dialects import Dialect, check_writable, dialect_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import Distribution, fill, is_shard
+from tensorand.torch._fill import fill, is_shard, reserve
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 
 _MASKED_PRODUCT = _compat.function_of(torch.ops.aten.native_dropout_backward.default)
@@ -139,9 +139,13 @@ def _native_dropout(call: Call, x: Tensor, p: float, train: bool | None) -> tupl
     return out, mask
 
 
+def _is_size(tensor: Tensor) -> Tensor:
+    return (tensor >= 0) & (tensor < torch.inf)
+
+
 def _check_concentration(concentration: Tensor) -> None:
     _check_floats(concentration)
-    _require(concentration >= 0, "a concentration is negative or NaN")
+    _require(_is_size(concentration), "a concentration is negative or not finite")
 
 
 def _gamma(call: Call, concentration: Tensor) -> Tensor:
@@ -163,7 +167,7 @@ def _dirichlet(call: Call, concentration: Tensor) -> Tensor:
 
 def _poisson(call: Call, rate: Tensor) -> Tensor:
     _check_floats(rate)
-    _require(rate >= 0, "invalid Poisson rate, expected rate to be non-negative")
+    _require(_is_size(rate), "invalid Poisson rate, expected rate to be non-negative and finite")
     empty = rate.new_empty(rate.shape, dtype=torch.int64)
     return fill(call, empty, {"poisson": {"rate": rate}}).to(rate.dtype)
 
@@ -248,18 +252,16 @@ def needs_no_kernel(operator: str, args: tuple[Any, ...]) -> bool:
     return operator.startswith("multinomial") and args[1] == 1
 
 
-def only_close_draw(call: Call, first: Any, *arguments: Any) -> tuple[Tensor, Distribution] | None:
-    """The call's draw, if we may round it otherwise than the PyTorch that the stream stands for."""
-    only_close = _dialect(call).only_close
-    if not only_close or not isinstance(first, Tensor) or is_shard():
-        return None
-    if first.dtype not in (torch.float64, torch.complex128):
-        return None
-    if call.operator in ("_standard_gamma", "_sample_dirichlet"):
-        tensor = first.new_empty(first.shape, device="meta")
-        distribution: Distribution = {"gamma": {"concentration": first}}
-    elif call.operator in SCALAR_FILLS:
-        tensor, distribution = first, SCALAR_FILLS[call.operator](first.dtype, *arguments)
+def is_only_close(call: Call, first: Any) -> bool:
+    """Whether we may round otherwise than the PyTorch that the stream stands for."""
+    if call.operator not in _dialect(call).only_close or is_shard():
+        return False
+    return first.dtype in (torch.float64, torch.complex128)
+
+
+def reserve_for(call: Call, first: Tensor, *arguments: Any) -> None:
+    """Moves the generator as a call that is only close would, and writes to no tensor."""
+    if call.operator in SCALAR_FILLS:
+        reserve(call, first, SCALAR_FILLS[call.operator](first.dtype, *arguments))
     else:
-        return None
-    return (tensor, distribution) if only_close.issuperset(distribution) else None
+        SERVED[call.operator](call, first)  # Only its values tell where a gamma ends.

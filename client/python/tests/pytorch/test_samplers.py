@@ -102,6 +102,19 @@ def test_fresh_programs_against_plain_pytorch_on_the_cpu(ours_only):
                 )
 
 
+def test_float64_on_the_cpu_is_pytorchs_own_and_is_traced(tmp_path):
+    def drawn():
+        torch.manual_seed(1)
+        x = torch.full((999,), 0.7, dtype=torch.float64)
+        draws = torch._standard_gamma(x), torch._sample_dirichlet(x), x.clone().cauchy_()
+        return torch.stack([*draws, x.log_normal_()])
+
+    plain = drawn()
+    with use("torch-cpu", trace=tmp_path / "trace"):
+        assert torch.equal(drawn(), plain)
+    assert (tmp_path / "trace").read_text().count('"gamma"') == 2
+
+
 @needs_gpu
 def test_fresh_programs_against_plain_pytorch_on_the_gpu(device, ours_only):
     plain = [Samplers(number, "cuda", most=100_000).digests() for number in range(300)]

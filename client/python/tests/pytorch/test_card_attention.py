@@ -327,7 +327,7 @@ def test_wrong_inputs_are_refused_and_draw_nothing():
 )
 def test_every_way_of_calling_it_has_the_same_masks(way, device, request):
     def attend(*tensors):
-        return attention(*tensors, dropout_p=0.25) + attention(*tensors, dropout_p=0.25) * 2
+        return attention(*tensors, dropout_p=0.25) + attention(*tensors, dropout_p=0.5)
 
     def gradients(function, tensors):
         function(*tensors).float().square().sum().backward()

@@ -31,6 +31,10 @@ def lines_of(name):
     return [json.loads(line) for line in (HERE / name).read_text().splitlines()]
 
 
+def as_recorded(stream):
+    return stream.replace("torch-cuda:", "torch-cuda@2.11:")
+
+
 def weights(module):
     return torch.cat([one.flatten() for one in module.parameters()])
 
@@ -61,7 +65,7 @@ def recorded_call(name, shape=None, *, where, **given):
 @pytest.mark.parametrize("case", lines_of("h200-calls.jsonl"), ids=lambda case: case["name"])
 @pytest.mark.usefixtures("ours_only")
 def test_calls_recorded_on_a_gpu(case, device):
-    with use(case["stream"]):
+    with use(as_recorded(case["stream"])):
         torch.manual_seed(case["seed"])
         for call in case["calls"]:
             where = {"dtype": getattr(torch, call["dtype"]), "device": device}
@@ -72,7 +76,7 @@ def test_calls_recorded_on_a_gpu(case, device):
 @pytest.mark.usefixtures("ours_only")
 def test_programs_recorded_on_a_gpu(device):
     heading, *recorded = lines_of("h200-programs.jsonl")
-    with use(heading["stream"]):
+    with use(as_recorded(heading["stream"])):
         for number, digests in enumerate(recorded):
             assert Program(number, device, most_for(number)).digests() == digests, number
 

@@ -178,7 +178,8 @@ def test_fused_dropout_is_routed_to_the_stream(device):
         torch.manual_seed(0)
         on_cpu = lstm(x[0].cpu())[0]
         torch.manual_seed(0)
-        torch.testing.assert_close(lstm.to(device)(x[0])[0].cpu(), on_cpu)
+        on_device = lstm.to(device)(x[0])[0].cpu()
+        torch.testing.assert_close(on_device, on_cpu, atol=5e-4, rtol=0)  # cuDNN rounds to TF32.
 
 
 def test_dropout_keeps_its_inputs_order_in_memory(stream, device):

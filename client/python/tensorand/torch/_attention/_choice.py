@@ -52,14 +52,14 @@ def _prefers_cudnn(card: Card) -> bool:
     return os.environ.get("TORCH_CUDNN_SDPA_DEPRIORITIZED") != "1"
 
 
-def _order(card: Card, device: torch.device) -> list[Kernel]:
-    """A real card that prefers cuDNN has put it first, where the program did not."""
+def _order(card: Card) -> list[Kernel]:
+    """If this machine's own card prefers cuDNN, PyTorch puts it first for the whole process."""
     numbers = _private.priorities()
     order = [Kernel(number) for number in numbers if number != SDPBackend.OVERRIDEABLE.value]
     is_cards_own = (
         order == _CUDNN_FIRST
-        and device.type == "cuda"
-        and torch.cuda.get_device_capability(device)[0] in (9, 10)
+        and torch.cuda.is_initialized()
+        and torch.cuda.get_device_capability()[0] in (9, 10)
     )
     if order != _USUAL_ORDER and not is_cards_own:
         return order
@@ -165,7 +165,7 @@ def choose(stream: str, inputs: Inputs) -> Kernel:
     """Without dropout only the result's layout is at stake, so the likeliest card decides."""
     chosen = {}
     for card in cards_of(stream):
-        order = _order(card, inputs.query.device)
+        order = _order(card)
         if kernel := next((one for one in order if _FITS[one](card, inputs)), None):
             chosen[card] = kernel
     if not chosen:

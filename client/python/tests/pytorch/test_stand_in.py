@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ import torch
 from tensorand.torch import UnservedError, stand_in, use
 from torch import nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a real GPU")
 
@@ -135,6 +137,14 @@ def test_a_thread_sees_the_card(card):
     thread.join()
     assert drawn[0].is_cuda
     assert drawn[0].tolist() == first_uniforms(3)
+
+
+def test_a_pool_from_before_the_block_sees_the_card_during_it():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with stand_in(STREAM):
+            assert pool.submit(lambda: torch.ones(1).cuda().exp()).result().is_cuda
+        assert not pool.submit(torch.overrides.has_torch_function, [torch.ones(1)]).result()
 
 
 def test_gradients_reach_hooks_and_custom_functions_on_their_own_device(card):
@@ -303,9 +313,18 @@ def test_a_training_step_can_be_compiled_whole(card):
     assert model.bias.item() == pytest.approx(before - 1)
 
 
+def checkpointed_attention(x):
+    def attend(x):
+        return F.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+
+    return checkpoint(attend, x, use_reentrant=False)
+
+
 @pytest.mark.parametrize(
     ("stream", "function", "cause"),
     [
+        ("torch-cuda@2.13:a100", lambda x: F.dropout(x), "how Inductor fuses"),
+        (STREAM, checkpointed_attention, "checkpointed"),
         (STREAM, lambda x: x * torch.rand(()), "draws on the CPU"),
         (STREAM, lambda x: F.dropout((x @ x.mT / 2).softmax(-1), 0.1) @ x, "fused attention"),
     ],

@@ -59,6 +59,7 @@ _PLACES = {
     "enter_default_device": ["torch.utils._device:DeviceContext.__enter__"],
     "leave_default_device": ["torch.utils._device:DeviceContext.__exit__"],
     "run_thread": ["threading:Thread._bootstrap_inner"],
+    "run_task": ["concurrent.futures.thread:_WorkItem.run"],
     "scatter": ["torch._C:_scatter"],
     "gather": ["torch._C:_gather"],
     "broadcast": ["torch._C:_broadcast_coalesced"],

@@ -111,6 +111,7 @@ def modes() -> Iterator[None]:
     with (
         private.replaced(
             run_thread=seeing(private.original("run_thread")),
+            run_task=seeing(private.original("run_task")),  # A pool's threads may be older.
             # The default device's mode insists on being the lowest.
             enter_default_device=not_seeing(private.original("enter_default_device")),
             leave_default_device=not_seeing(private.original("leave_default_device")),

@@ -5,7 +5,7 @@ import runpy
 
 import pytest
 import torch
-from tensorand.torch import UnservedError, use
+from tensorand.torch import stand_in, use
 
 from client.python.tests.pytorch.card_runs.calls import CALLS
 from client.python.tests.pytorch.card_runs.observe import digest
@@ -45,20 +45,7 @@ def test_other_peoples_programs_were_recorded_with_todays_commands_and_data():
         assert record["make_data_sha256"] == sha256(HERE / "make_data.py"), name
 
 
-WAITING = (
-    "attention",
-    "bert",
-    "trainer",
-    "encoder",
-    "lstm",
-    "cnn",
-    "distrib",
-    "variational",
-    "compile",
-)
-
-
-@pytest.mark.parametrize("name", [one for one in OURS if not any(w in one for w in WAITING)])
+@pytest.mark.parametrize("name", OURS)
 def test_a_stand_in_repeats_the_cards_run(name):
     assert faults_of(name) == []
 
@@ -79,3 +66,20 @@ def test_a_program_that_stays_on_one_device_repeats_its_run_under_use(name, caps
     end = record["generators"]
     there = client.uniform(4, stream=stream, seed=end["cuda_seed"], offset=end["cuda_offset"])
     assert next_draw.tolist() == there.tolist()
+
+
+COMPILED = [json.loads(line) for line in (HERE / "operators/inductor.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("case", COMPILED, ids=lambda case: case["name"])
+def test_a_compiled_draw_is_the_cards(case):
+    with stand_in(case["stream"]):
+        torch.manual_seed(case["seed"])
+        for call in case["calls"]:
+            where = {"dtype": getattr(torch, call["dtype"]), "device": "cuda"}
+            result = CALLS[call["call"]](**call["arguments"], **where)
+            assert torch.cuda.default_generators[0].get_offset() == call["offset_after"]
+            if digest(result) != call["sha256"]:
+                # Arithmetic on the drawn numbers rounds as the device does.
+                assert call["arguments"]["function"] in ("exponential", "three_draws")
+                assert result.flatten()[:6].tolist() == pytest.approx(call["head"], rel=1e-5)

@@ -334,6 +334,23 @@ def test_a_compiled_draw_that_might_not_be_the_cards_is_refused(stream, function
         torch.compile(function)(torch.ones(1, 1, 8, 8, device="cuda", dtype=torch.bfloat16))
 
 
+def test_a_graph_replays_attention_and_its_gradient_with_new_masks(card):
+    x = torch.randn(1, 2, 8, 8).cuda().requires_grad_()
+
+    def gradient():
+        y = F.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+        return torch.autograd.grad(y.square().sum(), x)[0]
+
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured = gradient()
+    for seed in (1, 2):
+        torch.manual_seed(seed)
+        graph.replay()
+        torch.manual_seed(seed)
+        assert torch.equal(captured, gradient())
+
+
 def test_capturing_a_graph_changes_nothing_and_each_replay_moves_on(card):
     total, graph = torch.zeros(3, device="cuda"), torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):

@@ -72,8 +72,7 @@ class _Capture(private.DispatchMode):  # type: ignore[misc]
         if self._generator.get_offset() != self._offset:
             self._offset = self._generator.get_offset()
             raise UnservedError(
-                "a stand-in cannot capture the dropout of fused attention or of a recurrent layer, "
-                "or a change of the generator's state, in a CUDA graph"
+                "a stand-in cannot capture a change of the generator's state in a CUDA graph"
             )
 
     def undo(self) -> None:

@@ -324,6 +324,8 @@ def checkpointed_attention(x):
     ("stream", "function", "cause"),
     [
         ("torch-cuda@2.13:a100", lambda x: F.dropout(x), "how Inductor fuses"),
+        (STREAM, lambda x: F.dropout(x) + torch.empty_like(x).normal_(), "may move it"),
+        (STREAM, lambda x: F.rrelu(x, training=True), "rrelu"),
         (STREAM, checkpointed_attention, "checkpointed"),
         (STREAM, lambda x: x * torch.rand(()), "draws on the CPU"),
         (STREAM, lambda x: F.dropout((x @ x.mT / 2).softmax(-1), 0.1) @ x, "fused attention"),

@@ -16,6 +16,7 @@ import tensorand
 from tensorand.torch import _releases
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._session import sessions
+from tensorand.torch._stand_in._generator import card_generator
 from tensorand.torch._stand_in._marks import running
 
 _aten = torch.ops.aten
@@ -29,28 +30,40 @@ def _bernoulli(tensor: Tensor, p: float = 0.5) -> Tensor:
     return tensor.copy_(torch.rand_like(tensor, dtype=torch.float32) < p)
 
 
+def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
+    """Its kernel never rounds the uniforms to 16 bits, whatever its rule says."""
+    if not (train and 0 < p < 1):
+        return NotImplemented
+    mask = torch.rand_like(x, dtype=torch.promote_types(x.dtype, torch.float32)) > p
+    return mask * x * (1 / (1 - p)), mask
+
+
 _OWN_RULES: dict[Any, Callable[..., Any] | None] = {
+    _aten.native_dropout.default: _dropout,
     _aten.bernoulli_.float: _bernoulli,
     _aten.bernoulli.p: lambda tensor, p: _bernoulli(torch.empty_like(tensor), p),
     _aten.bernoulli_.Tensor: None,
-    _aten.randint.default: lambda high, size, **options: _aten.randint.low(
-        0, high, size, **options
-    ),
+    _aten.randint.default: lambda high, size, **rest: _aten.randint.low(0, high, size, **rest),
 }
+_FROM_TRITON = (_aten.rand.default, _aten.randn.default, _aten.randint.low)
+# Up to 2.11 Inductor calls these as they are, whatever the installed release's rules say.
+_REWRITTEN_LATER = (_aten.uniform, _aten.uniform_, _aten.normal, _aten.normal_)
 
 
 def _why_refused(operator: Any) -> str | None:
-    if running.card is None:
+    release = _releases.of(sessions[-1].sources["cuda"].stream)
+    if running.card is None and "attention" not in operator.name():
         return (
             "it draws on the CPU in a graph for the card, where a stand-in cannot give Inductor's "
             "numbers; draw outside the compiled function"
         )
-    stream = sessions[-1].sources["cuda"].stream
-    if operator is not _aten.randint.low and _releases.of(stream) >= _FOLLOWS_FUSION_FROM:
+    if (operator in _FROM_TRITON[:2] and release >= _FOLLOWS_FUSION_FROM) or (
+        operator.overloadpacket in _REWRITTEN_LATER and release > (2, 11)
+    ):
         return (
-            "since PyTorch 2.13 its numbers depend on how Inductor fuses a card's kernels, which a "
-            "stand-in cannot know; name an earlier release, as in torch-cuda@2.11:a100, or set "
-            "TORCHDYNAMO_DISABLE=1 for the card's uncompiled run"
+            f"in PyTorch {_releases.text_of(release)} its numbers depend on how Inductor fuses a "
+            "card's kernels, which a stand-in cannot know; name an earlier release, as in "
+            "torch-cuda@2.11:a100, or set TORCHDYNAMO_DISABLE=1 for the card's uncompiled run"
         )
     return None
 
@@ -76,9 +89,20 @@ class InductorNumbers(private.DispatchMode):  # type: ignore[misc]
         super().__init__()
         self._decompositions = decompositions
         self._seeds: dict[torch.device, Iterator[int]] = {}
+        self._draws: list[str] = []  # of the card's own generator
+
+    def _count(self, name: str) -> None:
+        """Inductor keeps the order of its seeds and of attention, but not that of other draws."""
+        self._draws.append(name)
+        if len(self._draws) > 1 and (others := set(self._draws) - {"seeds", "attention"}):
+            sessions[-1].refuse(
+                f"torch.compile: {min(others)}: Inductor may move it past the graph's other draws; "
+                "use rand, randn or randint, or draw outside the compiled function"
+            )
 
     def _next_seed(self, card: torch.device) -> int:
         if card not in self._seeds:
+            self._count("seeds")
             seeds = torch.randint(-(2**63), 2**63 - 1, [_MOST_SEEDS], device="cpu")
             self._seeds[card] = iter(seeds.numpy())
         return int(next(self._seeds[card])) % 2**64
@@ -98,18 +122,26 @@ class InductorNumbers(private.DispatchMode):  # type: ignore[misc]
             return operator(*map(self._within, args), **kwargs)
         if torch.Tag.nondeterministic_seeded not in operator.tags or kwargs.get("generator"):
             return operator(*args, **kwargs)
-        if operator in (_aten.rand.default, _aten.randn.default, _aten.randint.low):
-            if (refusal := _why_refused(operator)) or running.card is None:
-                sessions[-1].refuse(f"torch.compile: {operator}: {refusal}")
-                return operator(*args, **kwargs)
+        card, packet = running.card, operator.overloadpacket
+        if refusal := _why_refused(operator):
+            sessions[-1].refuse(f"torch.compile: {operator}: {refusal}")
+        if refusal or card is None:
+            return operator(*args, **kwargs)
+        if operator in _FROM_TRITON:
             default = torch.int64 if operator is _aten.randint.low else torch.get_default_dtype()
-            values = _triton(operator, self._next_seed(running.card), args)
-            return values.to(kwargs.get("dtype") or default)
-        if rule := _OWN_RULES.get(operator, self._decompositions.get(operator)):
+            return _triton(operator, self._next_seed(card), args).to(kwargs.get("dtype") or default)
+        rule = _OWN_RULES.get(operator, self._decompositions.get(operator))
+        if rule and packet not in _REWRITTEN_LATER:
             with self:
                 if (result := rule(*args, **kwargs)) is not NotImplemented:
                     return result
-        return operator(*args, **kwargs)
+        offset = card_generator(card, None).get_offset()
+        result = operator(*args, **kwargs)
+        if card_generator(card, None).get_offset() != offset:
+            if "rrelu" in packet.__name__:
+                sessions[-1].refuse("torch.compile: rrelu: Inductor's slopes are not eager's")
+            self._count(packet.__name__)
+        return result
 
 
 def run_checkpointed(graph: torch.fx.GraphModule, *inputs: Any) -> Any:

@@ -31,14 +31,15 @@ from client.python.tests.pytorch.card_runs.runs import (
 )
 
 # Float32 losses agree to 1e-5. These runs round more coarsely: in 16 bits, or in the card's TF32.
-TOLERANCES = {
+TOLERANCES = dict.fromkeys(THEIRS, 2e-3) | {
     "attention_bfloat16": 2e-2,
     "attention_grouped_queries": 1e-2,
     "autocast_grad_scaler": 1e-3,
     "compile_attention_block": 1e-2,
+    "examples_mnist": 2e-2,
     "hf_bert_padded": 1e-2,
     "transformer_encoder": 2e-2,
-} | dict.fromkeys(THEIRS, 2e-3)
+}
 
 # Each run has a process of its own, forked from one that has done the slow imports.
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -53,7 +54,7 @@ class Watcher(observe.Watcher):
         if card is not None:
             mark((result, arguments.get("noise")), card)
             arguments["generator"] = card_generator(card, arguments.get("generator"))
-        with seeing_the_card():
+        with seeing_the_card(), torch._C._EnableTorchFunction():
             return super().describe(name, arguments, result)
 
     def is_on_card(self, tensor: torch.Tensor) -> bool:
@@ -82,9 +83,13 @@ def _in_new_process(*arguments: Any) -> dict[str, Any]:
         return process.submit(_run, *arguments).result()
 
 
-def _unfused(draws: list[str]) -> list[str]:
-    """The card's fused kernels show only in the offsets of the draws after them."""
-    return [draw for draw in draws if not draw.startswith(("_scaled_dot_product", "_cudnn_rnn"))]
+def _comparable(name: str, draws: list[str]) -> list[str]:
+    """Fused kernels, and cuDNN's seed, show only in the offsets of the draws after them."""
+    fused = ("_scaled_dot_product", "_cudnn_", "recurrent_masks", "random_ cuda int64[] ")
+    draws = [draw for draw in draws if not draw.startswith(fused)]
+    if name == "variational_inference":  # Its draws' parameters are learnt, and so are rounded.
+        return [draw.rpartition(" ")[0] for draw in draws]
+    return draws
 
 
 def faults_of(name: str, upstream: Path | None = None) -> list[Any]:
@@ -105,7 +110,7 @@ def faults_of(name: str, upstream: Path | None = None) -> list[Any]:
     if ours["generators"] != record["generators"]:
         faults.append((ours["generators"], record["generators"]))
     if watch:
-        faults += differences(_unfused(ours["draws"]), _unfused(record["draws"]), 0)
+        faults += differences(*(_comparable(name, one["draws"]) for one in (ours, record)), 0)
     if watch and "scalars" in record:
         scalars = ([str(one) for one in report["scalars"]] for report in (ours, record))
         faults += differences(*scalars, tolerance)

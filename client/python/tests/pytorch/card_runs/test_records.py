@@ -68,7 +68,9 @@ def test_a_program_that_stays_on_one_device_repeats_its_run_under_use(name, caps
     assert next_draw.tolist() == there.tolist()
 
 
-COMPILED = [json.loads(line) for line in (HERE / "operators/inductor.jsonl").read_text().splitlines()]
+COMPILED = [
+    json.loads(line) for line in (HERE / "operators/inductor.jsonl").read_text().splitlines()
+]
 
 
 @pytest.mark.parametrize("case", COMPILED, ids=lambda case: case["name"])

@@ -97,7 +97,7 @@ def faults_of(name: str, upstream: Path | None = None) -> list[Any]:
     run, record = (OURS | THEIRS)[name], json.loads((RECORDS / f"{name}.json").read_text())
     card = f"torch-cuda@2.11:{record['card']['name']}"
     # What is drawn inside a compiled graph or a CUDA graph shows only in what the program prints.
-    watch = "compile" not in name and name != "cuda_graph"
+    watch = "draws" in record and "compile" not in name and name != "cuda_graph"
     with tempfile.TemporaryDirectory() as scratch:
         source = upstream if upstream and run.upstream else PROGRAMS
         folder = shutil.copytree(source, Path(scratch, "copy")) / run.folder

@@ -58,7 +58,8 @@ def _log_sigmoid(func: Function, input: Tensor) -> Any:
 def _batch_norm(func: Function, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     """Where cuDNN does not serve, PyTorch's own kernel keeps any order of dimensions."""
     result, weight = func(x, *args, **kwargs), kwargs.get("weight")
-    suits_cudnn = weight is not None and weight.itemsize > 2 and x.dtype != torch.bfloat16
+    has_wide_weight = weight is not None and weight.itemsize > 2
+    suits_cudnn = has_wide_weight and x.ndim > 2 and x.dtype != torch.bfloat16
     return result if suits_cudnn and torch.backends.cudnn.enabled else _laid_out_like(x, result)
 
 

@@ -31,7 +31,8 @@ _LONGEST_VARIABLE = 100_000  # With one of 128 KiB, Linux would start no program
 
 _lock = threading.RLock()
 _in_force: list[tuple[str, Choice]] = []  # with their frameworks; innermost last
-_attached: set[str] = set()
+# Kept here, because a forked worker forgets what was registered with atexit.
+_attached: dict[str, contextlib.ExitStack] = {}
 _patches = contextlib.ExitStack()
 
 
@@ -116,8 +117,7 @@ def passed_on(framework: str, choice: Choice) -> Iterator[None]:
 
 def attach(framework: str, choices: Sequence[Choice]) -> None:
     """Holds from the framework's import to the process's end, in place of what was inherited."""
-    _attached.add(framework)
-    stack = contextlib.ExitStack()
+    stack = _attached.setdefault(framework, contextlib.ExitStack())
     atexit.register(stack.close)
     for choice in choices:
         stack.enter_context(passed_on(framework, choice))

@@ -80,8 +80,9 @@ def draw(size):
 
 if __name__ == "__main__":
     print(draw(int(sys.argv[1])), sys.argv[2:])
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        print(pool.apply(draw, [3]))
+    for method in ("fork", "spawn"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(pool.apply(draw, [3]))
     sys.exit(len(sys.argv) > 2)
 """
 
@@ -94,10 +95,10 @@ def test_arguments_workers_and_where_two_runs_part(tmp_path):
     expected = generator.normal(3, arithmetic="hardware").tolist()
     run = ["run", "--cpu=torch-cuda:a100", "--trace"]
     printed = command(*run, first, program, "3", "--stream", "-h", status=1)
-    assert printed.splitlines() == [f"{expected} ['--stream', '-h']", f"{expected}"]
+    assert printed.splitlines() == [f"{expected} ['--stream', '-h']", *[f"{expected}"] * 2]
     command(*run, second, program, "4")
 
-    assert command("diff", first, first) == "The runs have the same 4 draws.\n"
+    assert command("diff", first, first) == "The runs have the same 6 draws.\n"
     assert command("diff", first, second, status=1).splitlines() == [
         "The runs part at draw 2 of MainProcess:",
         f"  {first}: normal_ at {program}:7",
@@ -109,7 +110,7 @@ def test_arguments_workers_and_where_two_runs_part(tmp_path):
     assert tensorand.expand(recipe).tolist() == expected
 
     second.write_text("\r\n".join(lines), encoding="utf-8-sig")
-    assert "same 4 draws" in command("diff", first, second)
+    assert "same 6 draws" in command("diff", first, second)
     second.write_text("\n".join(lines[:3]))
     assert f"{second}: has ended" in command("diff", first, second, status=1)
     second.write_text(lines[0][:-9])

@@ -82,7 +82,7 @@ void ForEachRecipe(const Shape& shape, Arithmetic arithmetic,
   const Registry& registry = BuiltinRegistry();
   for (const KernelKey& key : registry.Kernels()) {
     if (key.stream == "native" || key.backend != kCpuBackend) continue;
-    const bool grid = key.stream == "torch-cuda" || key.stream == "paddle-gpu";
+    const bool grid = key.stream.starts_with("torch-cuda") || key.stream == "paddle-gpu";
     const uint64_t seed = key.stream == "numpy-legacy" ? 0x89ABCDEF : 0x123456789ABCDEF;
     State state = Seeded(seed, absl::StrCat(key.stream, grid ? ":3x256" : ""));
     state.position.offset = key.stream == "cinn" ? 0 : 700;

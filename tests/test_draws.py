@@ -279,13 +279,16 @@ def test_a_unix_socket_serves(start_server, tmp_path):
 
 
 def test_lists_come_in_pages(stub):
-    whole = stub.ListKernels(api.ListKernelsRequest()).kernels
-    paged, request = [], api.ListKernelsRequest(page_size=7)
-    while not paged or request.page_token:
-        page = stub.ListKernels(request)
-        paged += page.kernels
-        request.page_token = page.next_page_token
-    assert paged == list(whole)
+    def listed(page_size):
+        paged, request = [], api.ListKernelsRequest(page_size=page_size)
+        while not paged or request.page_token:
+            page = stub.ListKernels(request)
+            paged += page.kernels
+            request.page_token = page.next_page_token
+        return paged
+
+    whole = listed(0)
+    assert listed(7) == whole
     assert len(whole) > 7
     with pytest.raises(grpc.RpcError, match="page_token"):
         stub.ListKernels(api.ListKernelsRequest(page_token="?"))

@@ -103,7 +103,7 @@ def dtypes_by_stream_and_distribution(space):
     while True:
         page = space.ListKernels(page_token=token)
         for kernel in page.kernels:
-            if kernel.backend == "cpu":
+            if kernel.backend == "cpu" and "@" not in kernel.stream:  # Releases cost alike.
                 found.setdefault((kernel.stream, kernel.distribution), []).append(kernel.dtype)
         if not (token := page.next_page_token):
             return found

@@ -87,10 +87,14 @@ def pinned_in(paths):
     }
 
 
+def _kernels_of(stub, token=""):
+    page = stub.ListKernels(service_pb2.ListKernelsRequest(page_token=token))
+    return [*page.kernels, *(_kernels_of(stub, t) if (t := page.next_page_token) else ())]
+
+
 def cases(stub, service, source, pinned):
     """One for each kernel that is not yet pinned, of the draws that the server takes."""
-    kernels = stub.ListKernels(service_pb2.ListKernelsRequest()).kernels
-    on_the_cpu = (kernel for kernel in kernels if kernel.backend == "cpu")
+    on_the_cpu = (kernel for kernel in _kernels_of(stub) if kernel.backend == "cpu")
     for seed, kernel in zip(itertools.count(2**40 + 1, 2**33 + 7), on_the_cpu):
         op, stream = (
             kernel.distribution,

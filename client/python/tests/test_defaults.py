@@ -87,10 +87,11 @@ def test_numpys_other_reals_are_float64_too(stream):
 def test_every_distribution_of_every_stream_has_a_default_that_it_serves(client):
     for stream, name in {(one.stream, one.distribution) for one in client.list_kernels()}:
         if stream != "native":
-            card = ":a100" if stream in ("torch-cuda", "paddle-gpu") else ""
+            card = ":a100" if stream.startswith(("torch-cuda", "paddle-gpu")) else ""
             method = getattr(Generator(1, stream + card), name.replace("-", "_"))
             bounds = {"randint": {"high": 9}, "truncated-normal": {"low": -2, "high": 2}}
-            assert method(3, **bounds.get(name, {})).size == 3
+            bounds |= {"gamma": {"concentration": 2}, "poisson": {"rate": 2}, "binomial": {"n": 9}}
+            assert method((1, 3), **bounds.get(name, {})).size == 3
 
 
 def test_a_stock_stub_gets_them_and_is_held_to_their_true_size(stub, namespace):

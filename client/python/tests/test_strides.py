@@ -44,6 +44,8 @@ def assert_close_bits(actual, expected):
 @pytest.mark.parametrize("source", ["generator", "client"])
 @pytest.mark.parametrize("stream", ["native", "torch-cpu"])
 def test_random_views_get_right_values_or_a_clean_refusal(client, stream, source):
+    if stream == "torch-cpu":
+        stream += "@" + ".".join(torch.__version__.split(".")[:2])
     served = 0
     for case in range(400):
         chance = random.Random(case)

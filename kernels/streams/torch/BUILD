@@ -125,7 +125,7 @@ library(
     hdrs = [
         "cpu_stream.h",
         "cuda_stream.h",
-        "releases.h",
+        "streams.h",
     ],
     copts = VECTORISE,
     visibility = ["//kernels:__subpackages__"],

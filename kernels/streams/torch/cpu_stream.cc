@@ -11,8 +11,8 @@
 #include "kernels/streams/torch/old_calls.h"
 #include "kernels/streams/torch/permutation.h"
 #include "kernels/streams/torch/poisson.h"
-#include "kernels/streams/torch/releases.h"
 #include "kernels/streams/torch/rules.h"
+#include "kernels/streams/torch/streams.h"
 #include "kernels/streams/torch/truncated_normal.h"
 
 namespace tensorand::frameworks {
@@ -97,6 +97,10 @@ Table NewestTable() {
 class TorchCpuStream final : public TableStream {
  public:
   using TableStream::TableStream;
+
+  DType DefaultDType(const Distribution& distribution) const override {
+    return TorchDefaultDType(distribution);
+  }
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.engine.empty()) return absl::OkStatus();

@@ -10,7 +10,7 @@
 #include "kernels/streams/engines/threads_cpu.h"
 #include "kernels/streams/torch/cuda_table.h"
 #include "kernels/streams/torch/packed_cpu.h"
-#include "kernels/streams/torch/releases.h"
+#include "kernels/streams/torch/streams.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -24,6 +24,10 @@ struct TorchBytes {
 class TorchCudaStream final : public GridStream {
  public:
   using GridStream::GridStream;
+
+  DType DefaultDType(const Distribution& distribution) const override {
+    return TorchDefaultDType(distribution);
+  }
 
   absl::Status ValidatePosition(const Position& position) const override {
     if (position.offset % 4 != 0) {

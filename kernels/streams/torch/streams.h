@@ -1,13 +1,21 @@
+// What PyTorch's two streams share as streams.
 #pragma once
 
 #include <initializer_list>
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <variant>
 
 #include "kernels/streams/engines/stream_table.h"
 
 namespace tensorand::frameworks {
+
+// PyTorch's binomial is computed in its dtype, and has only float ones.
+inline DType TorchDefaultDType(const Distribution& distribution) {
+  return std::holds_alternative<Binomial>(distribution) ? DType::kFloat32
+                                                        : DefaultDType(distribution);
+}
 
 // Adds a stream S for each of several releases that draw alike. The first has the kernels.
 template <typename S>

@@ -44,7 +44,8 @@ def capturable() -> Iterator[None]:
         graph: torch.cuda.CUDAGraph, pool: Any = None, *_: Any, **options: Any
     ) -> None:
         # In any other mode, CUDA would not let a buffer be allocated.
-        begin(graph, pool, **options | {"capture_error_mode": "relaxed"})
+        options["capture_error_mode"] = "relaxed"
+        begin(graph, pool, **options)
         vars(graph).pop("replay", None)
         _captures.append([])
 

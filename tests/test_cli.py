@@ -126,7 +126,7 @@ def test_selection_flags_take_the_dense_tensors_positions(cli):
         ("seed 18446744073709551616", "seed: 18446744073709551616 is not from 0"),
         ("seed 1.5", 'seed: "1.5" is not an integer'),
         ("seed 1 --stream=torch-cuda", "stream: torch-cuda depends on the card"),
-        ("draw cauchy --shape=2", 'distribution: "cauchy" is not one of uniform, randint'),
+        ("draw zipf --shape=2", 'distribution: "zipf" is not one of uniform, randint'),
         ("draw uniform", "shape: is required"),
         ("draw uniform --shape=3,,4", 'shape: "" is not an integer'),
         ("draw uniform --shape=-3", "shape:"),

@@ -28,6 +28,6 @@ tool objcopy --weaken-symbols="$scratch/unique" "$object"
 tool objcopy --keep-global-symbols="$scratch/kept" --strip-unneeded "$object"
 
 tool ar crsD "$static" "$object"
-# Its threads outlive a dlclose.
+# Its threads outlive a dlclose. Many of its templates compile to the same code, which lld folds.
 "$compiler" -shared -s -o "$shared" "$object" -Wl,-soname,"${shared##*/}",-z,nodelete,-z,defs \
-  -static-libgcc -pthread -lm
+  -B"$TENSORAND_ENV/bin" -fuse-ld=lld -Wl,--icf=all,--gc-sections -static-libgcc -pthread -lm

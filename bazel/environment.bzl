@@ -38,6 +38,9 @@ exec '{toolkit}/bin/nvcc' --compiler-bindir='{prefix}/bin/g++' "$@"
 _BUILD = """
 package(default_visibility = ["//visibility:public"])
 
+# ISA-L is packaged only for x86-64.
+config_setting(name = "no_isal", define_values = {"cross": "arm64"})
+
 cc_library(name = "isal", linkopts = ["-lisal"])
 
 # nanobind's split mode, in which one build serves every Python from 3.10 on.

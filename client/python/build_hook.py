@@ -16,6 +16,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _GLIBC = (2, 28)  # that of the sysroot in environment.yml
 _NOTICES = "THIRD_PARTY_NOTICES.txt"
+_COMMANDS = ("tensorand", "tensorand-server")
+_MACHINES = {62: "x86_64", 183: "aarch64"}  # by their numbers in an ELF header
 _COMMAND = """#!python
 from tensorand._core import _programs
 
@@ -26,6 +28,8 @@ _programs.become({name!r})
 def _why_client_only() -> str | None:
     if os.environ.get("TENSORAND_CLIENT_ONLY", "").lower() not in ("", "0", "false", "no"):
         return "TENSORAND_CLIENT_ONLY is set"
+    if (platform.system(), platform.machine()) == ("Linux", "aarch64"):
+        return "the kernels for arm64 are in the wheel that `./dev arm64` builds on x86-64"
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         return "this is not Linux on x86-64"
     if sysconfig.get_config_var("Py_GIL_DISABLED"):
@@ -36,6 +40,11 @@ def _why_client_only() -> str | None:
     if not any(map(shutil.which, ("micromamba", "mamba", "conda"))):
         return "none of micromamba, mamba and conda is on PATH"
     return None
+
+
+def _machine_of(library: Path) -> str:
+    with library.open("rb") as file:
+        return _MACHINES[int.from_bytes(file.read(20)[18:], "little")]
 
 
 class Hook(BuildHookInterface[BuilderConfig]):
@@ -78,7 +87,8 @@ class Hook(BuildHookInterface[BuilderConfig]):
             )
 
     def _add_bundle(self, bundle: Path, scratch: Path, build_data: dict[str, Any]) -> None:
-        build_data["tag"] = "cp310-abi3-manylinux_{}_{}_x86_64".format(*_GLIBC)
+        machine = _machine_of(bundle / "lib/libtensorand_python.so")
+        build_data["tag"] = "cp310-abi3-manylinux_{}_{}_{}".format(*_GLIBC, machine)
         build_data["pure_python"] = False
         build_data["dependencies"].append("nanobind-backend>=1.0")
         licenses = f"tensorand-{self.metadata.version}.dist-info/licenses"
@@ -87,8 +97,8 @@ class Hook(BuildHookInterface[BuilderConfig]):
             str(bundle / "lib"): "tensorand/_bundle/lib",
             str(bundle / _NOTICES): f"{licenses}/{_NOTICES}",
         }
-        for program in (bundle / "bin").iterdir():
-            command = scratch / f"{program.name}.command"
-            command.write_text(_COMMAND.format(name=program.name))
+        for name in _COMMANDS:
+            command = scratch / f"{name}.command"
+            command.write_text(_COMMAND.format(name=name))
             command.chmod(0o755)
-            build_data["shared_scripts"][str(command)] = program.name
+            build_data["shared_scripts"][str(command)] = name

@@ -3,11 +3,13 @@ load("//bazel:cc.bzl", "library")
 library(
     name = "crc32c",
     srcs = select({
+        "@env//:no_isal": ["crc32c_bitwise.cc"],
         "@env//:self_contained": ["crc32c_bitwise.cc"],
         "//conditions:default": ["crc32c.cc"],
     }),
     visibility = ["//bazel:product"],
     deps = select({
+        "@env//:no_isal": [],
         "@env//:self_contained": [],
         "//conditions:default": [
             "@env//:absl",

@@ -1,4 +1,4 @@
-// For the C library, which cannot load ISA-L, and sums only a state's few kilobytes.
+// For the C library and the arm64 wheel, which lack ISA-L, and sum only a state's few kilobytes.
 
 #include "kernels/base/crc32c.h"
 

@@ -74,8 +74,9 @@ bool ReadOperand(nb::handle object, const Parameter<D, T>& parameter, TensorSpec
     absl::StatusOr<Operand> operand = Operand::Of(
         std::string(parameter.name), {array.shape_ptr(), array.shape_ptr() + array.ndim()},
         std::span(array.data(), array.size()));
-    if (operand.ok()) tensor.operands.push_back(*std::move(operand));
-    return operand.ok();
+    if (!operand.ok()) return false;
+    tensor.operands.push_back(*std::move(operand));
+    return true;
   }
   return false;
 }

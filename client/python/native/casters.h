@@ -24,7 +24,7 @@ namespace tensorand::python {
 // Returns the null object by which a bound function raises. A signal handler's exception stays.
 inline nb::object Raise(const absl::Status& status) {
   if (PyErr_Occurred() == nullptr) {
-    const std::string_view text = status.message();
+    const std::string text(status.message());
     const nb::object never = nb::steal(PyObject_CallMethod(
         Sdk().ptr(), "raise_status", "sN", absl::StatusCodeToString(status.code()).c_str(),
         PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")));

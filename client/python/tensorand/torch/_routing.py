@@ -41,6 +41,8 @@ def call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any])
                 generator = kwargs.get("generator", last)
                 if session.pretended and (card := card_of(one)) is not None:
                     kind, generator = "cuda", card_generator(card, generator)
+                elif session.stands_in and generator and generator.device.type != one.device.type:
+                    return None  # PyTorch refuses it, as it would on the named card.
                 source = session.source_for("cuda" if _host.works_for_a_gpu else kind)
                 if source is None:
                     return None

@@ -37,7 +37,7 @@ def check_samples(operator, dtype):
         for got, expected in zip(itertools.chain(*ours), itertools.chain(*plain), strict=True):
             assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
             assert got.isnan().any() <= expected.isnan().any()
-            if stream == "torch-cpu":
+            if stream == "torch-cpu" and got.is_cpu:  # With a GPU, some samples ask for it.
                 close = 1e-9 if got.dtype in (torch.float64, torch.complex128) else 0
                 torch.testing.assert_close(got, expected, rtol=close, atol=close, equal_nan=True)
     return len(samples)

@@ -22,7 +22,9 @@ pytest --junitxml="${reports[0]}" "$@" || status=1
 # The PyTorch layer again, with the release that was recorded on real cards.
 if (($# == 0)); then
   reports+=(out/reports/pytest-recorded.xml)
-  (enter_recorded_torch && pytest --junitxml="${reports[-1]}" client/python/tests/pytorch) || status=1
+  # Its Triton's interpreter fails on the tests' NumPy.
+  (enter_recorded_torch && pytest --junitxml="${reports[-1]}" client/python/tests/pytorch \
+    -k 'not tritons_interpreter') || status=1
 fi
 python tools/count_tests.py "${reports[@]}"
 exit "$status"

@@ -13,9 +13,10 @@ from torch.utils.data import DataLoader
 
 
 def import_torchvision():
+    if folder := os.environ.get("TENSORAND_TORCHVISION"):
+        sys.path.append(folder)
     if torch.version.cuda is None:
         # Its compiled operators cannot load, but importing it needs their names.
-        sys.path.append(os.environ["TENSORAND_TORCHVISION"])
         for name in ("nms", "qnms"):
             torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
     import torchvision

@@ -77,25 +77,9 @@ def test_the_generators_start_as_cudnns():
 
 
 def inputs_at(dtype, form, width, lengths, mask, p, key_heads, training):
-    """As record_calls.py makes them."""
     where = {"dtype": getattr(torch, dtype), "device": "meta"}
-
-    def operand(heads, length, width):
-        tensor = torch.empty(2, heads, length, width, requires_grad=training, **where)
-        if form == "heads_inside":
-            return tensor.view(2, length, heads, width).transpose(1, 2)
-        if form == "width_outside":
-            return tensor.view(2, heads, width, length).mT
-        return tensor[0] if form == "no_batch" else tensor
-
-    query, key = operand(4, lengths[0], width), operand(key_heads, lengths[1], width)
-    value = operand(key_heads, lengths[1], width // 2 if form == "narrow_values" else width)
-    bias = None
-    if mask == "boolean":
-        bias = torch.empty(lengths, dtype=torch.bool, device="meta")
-    elif mask in ("additive", "learned"):
-        bias = torch.empty(lengths, requires_grad=mask == "learned", **where)
-    return Inputs(query, key, value, bias, p, mask == "causal", None, key_heads != 4)
+    operands = calls.attention_operands(form, width, lengths, mask, key_heads, training, **where)
+    return Inputs(*operands, p, mask == "causal", None, key_heads != 4)
 
 
 @pytest.mark.parametrize(

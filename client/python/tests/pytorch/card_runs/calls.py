@@ -52,6 +52,29 @@ def attention_mask(
     return torch.cat(parts, dim=-1)[..., :keys] != 0
 
 
+def attention_operands(
+    form: str, width: int, lengths: Shape, mask: str, key_heads: int, training: bool, **where: Any
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    """The query, key, value and mask on which a kernel is chosen: two batches of four heads."""
+
+    def operand(heads: int, length: int, width: int) -> Tensor:
+        tensor = torch.empty(2, heads, length, width, requires_grad=training, **where)
+        if form == "heads_inside":
+            return tensor.view(2, length, heads, width).transpose(1, 2)
+        if form == "width_outside":
+            return tensor.view(2, heads, width, length).mT
+        return tensor[0] if form == "no_batch" else tensor
+
+    query, key = operand(4, lengths[0], width), operand(key_heads, lengths[1], width)
+    value = operand(key_heads, lengths[1], width // 2 if form == "narrow_values" else width)
+    bias = None
+    if mask == "boolean":
+        bias = torch.ones(lengths, dtype=torch.bool, device=query.device)
+    elif mask in ("additive", "learned"):
+        bias = torch.zeros(lengths, requires_grad=mask == "learned", **where)
+    return query, key, value, bias
+
+
 def recurrent_mask(
     shape: Shape,
     p: float,

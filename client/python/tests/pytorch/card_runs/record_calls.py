@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from calls import CALLS, COMPILED
+from calls import CALLS, COMPILED, attention_operands
 from observe import digest
 from record import card
 from runs import HERE
@@ -201,26 +201,9 @@ def chosen_kernel(
 ) -> str:
     """The initial of Math, Flash, Efficient or Cudnn, for two batches of four heads."""
     where = {"dtype": getattr(torch, dtype), "device": "cuda"}
-
-    def operand(heads: int, length: int, width: int) -> torch.Tensor:
-        tensor = torch.empty(2, heads, length, width, requires_grad=training, **where)
-        if form == "heads_inside":
-            return tensor.view(2, length, heads, width).transpose(1, 2)
-        if form == "width_outside":
-            return tensor.view(2, heads, width, length).mT
-        return tensor[0] if form == "no_batch" else tensor
-
-    query, key = operand(4, lengths[0], width), operand(key_heads, lengths[1], width)
-    value = operand(key_heads, lengths[1], width // 2 if form == "narrow_values" else width)
-    bias = None
-    if mask == "boolean":
-        bias = torch.ones(lengths, dtype=torch.bool, device="cuda")
-    elif mask in ("additive", "learned"):
-        bias = torch.zeros(lengths, requires_grad=mask == "learned", **where)
+    operands = attention_operands(form, width, lengths, mask, key_heads, training, **where)
     torch.use_deterministic_algorithms(form == "deterministic")
-    choice = torch._fused_sdp_choice(
-        query, key, value, bias, p, mask == "causal", enable_gqa=key_heads != 4
-    )
+    choice = torch._fused_sdp_choice(*operands, p, mask == "causal", enable_gqa=key_heads != 4)
     return SDPBackend(choice).name[0]
 
 

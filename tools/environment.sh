@@ -104,10 +104,12 @@ generate_stubs() {
     proto/tensorand/v1/*.proto
 }
 
-# Exports the variable $1 as a folder that holds the Python package $2, without its dependencies.
+# Exports the variable $1 as a folder that holds the Python packages that follow, and no others.
 provide_package() {
-  create_once "$cache/$2" python -m pip install --quiet --no-deps --target "$cache/$2" "$2"
-  export "$1=$cache/$2"
+  local folder
+  folder=$cache/$(IFS=+ && echo "${*:2}")
+  create_once "$folder" python -m pip install --quiet --no-deps --target "$folder" "${@:2}"
+  export "$1=$folder"
 }
 
 enter_tests() {
@@ -125,8 +127,10 @@ enter_tests() {
   provide_package TENSORAND_TORCHVISION torchvision==0.29.2
   # Likewise apart: without a GPU, only the test that interprets our Triton kernels wants it.
   provide_package TENSORAND_TRITON triton==3.8.0
+  # Likewise, because it asks for an opt_einsum that is too old for the others.
+  provide_package TENSORAND_PADDLE paddlepaddle==3.3.1 httpx==0.29.0 httpcore==1.0.9
   generate_stubs
-  export PYTHONPATH=$PWD/client/python
+  export PYTHONPATH=$PWD/client/python:$TENSORAND_PADDLE
   case ${TENSORAND_TORCH:-newest} in
   newest) ;;
   recorded) enter_recorded_torch ;;
@@ -148,4 +152,5 @@ enter_recorded_torch() {
 enter_peers() {
   enter_tests
   enter_python "$TENSORAND_ENV" bench/requirements.txt
+  PYTHONPATH=${PYTHONPATH/:$TENSORAND_PADDLE/} # That one is built for another Python.
 }

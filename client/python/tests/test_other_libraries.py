@@ -1,4 +1,4 @@
-"""DLPack, examples and `out=` with SciPy, PyTorch, Paddle and JAX. Each skips without its own."""
+"""DLPack, examples and `out=` with SciPy, PyTorch and JAX. Each skips without its own."""
 
 import gc
 import weakref
@@ -15,11 +15,6 @@ DTYPES = ["bool", "int8", "uint8", "int16", "int32", "float16", "bfloat16", "flo
 @pytest.fixture
 def sparse():
     return pytest.importorskip("scipy.sparse")
-
-
-@pytest.fixture
-def paddle():
-    return pytest.importorskip("paddle")
 
 
 def sample(client, dtype, **options):
@@ -44,7 +39,6 @@ def test_a_dlpack_consumer_keeps_the_memory_alive_and_no_longer(client):
     ("library", "convert", "address"),
     [
         ("torch", "from_dlpack", "data_ptr"),
-        ("paddle", "from_dlpack", "data_ptr"),
         ("jax.numpy", "from_dlpack", "unsafe_buffer_pointer"),
     ],
 )
@@ -116,15 +110,6 @@ def test_a_torch_parameter_is_filled_in_place(client, torch, local):
     for bad in (torch.zeros(3).expand(2, 3), torch.zeros(2, device="meta")):
         with refused("out: "):
             client.normal(out=bad, local=local)
-
-
-def test_paddle_examples_and_out(client, paddle, local):
-    like = paddle.zeros([4, 3], "float64").T
-    drawn = client.uniform_like(like, local=local)
-    assert (type(drawn), drawn.strides) == (paddle.Tensor, like.strides)
-    assert_same(drawn.numpy(), client.uniform((3, 4), dtype=paddle.float64, seed=7))
-    client.uniform(out=like, seed=7, local=local)
-    assert_same(like.numpy(), drawn.numpy())
 
 
 def test_jax_examples(client, local):

@@ -4,6 +4,7 @@ import inspect
 import types
 
 import numpy as np
+import paddle as real_paddle
 import pytest
 import tensorand
 import tensorand.paddle as ours
@@ -24,9 +25,8 @@ def session(client):
 
 @pytest.fixture
 def theirs():
-    paddle = pytest.importorskip("paddle")
-    calls = {name: getattr(paddle.incubate, name) for name in STATE_CALLS}
-    return types.SimpleNamespace(**vars(paddle) | calls)
+    calls = {name: getattr(real_paddle.incubate, name) for name in STATE_CALLS}
+    return types.SimpleNamespace(**vars(real_paddle) | calls)
 
 
 def recomputation(paddle):
@@ -142,14 +142,13 @@ def test_lists_have_an_entry_for_each_device_of_a_plugin(start_server):
 
 
 def test_real_paddles_states_pass_both_ways(client):
-    real = pytest.importorskip("paddle")
     ours.set_client(client)
     ours.set_device("cpu")
-    real.seed(5)
-    real.rand([3])
-    ours.set_rng_state(real.get_rng_state("cpu"))
-    assert_same(ours.uniform([4]), real.rand([4]).numpy())
+    real_paddle.seed(5)
+    real_paddle.rand([3])
+    ours.set_rng_state(real_paddle.get_rng_state("cpu"))
+    assert_same(ours.uniform([4]), real_paddle.rand([4]).numpy())
     for advance in (lambda: ours.seed(9), lambda: ours.uniform([700])):
         advance()
-        real.set_rng_state(ours.to_paddle(ours.get_rng_state()), "cpu")
-        assert_same(real.rand([4]).numpy(), ours.uniform([4]))
+        real_paddle.set_rng_state(ours.to_paddle(ours.get_rng_state()), "cpu")
+        assert_same(real_paddle.rand([4]).numpy(), ours.uniform([4]))

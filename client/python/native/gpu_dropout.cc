@@ -11,27 +11,45 @@ namespace {
 // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives its addresses as numbers
 void* At(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
-native::MaskDraw DrawOf(const Recipe& recipe, int gpu, uintptr_t queue) {
-  return {gpu, At(queue), recipe.start.seed, recipe.start.position.offset,
-          std::get<Dropout>(recipe.tensor.distribution).p};
+using Block = std::optional<std::vector<std::tuple<int64_t, int64_t>>>;
+
+native::MaskDraw DrawOf(const Recipe& recipe, const Block& block, int gpu, uintptr_t queue) {
+  const Shape& whole = recipe.tensor.shape;
+  Shape shape = whole;
+  Shape steps = whole;
+  int64_t first = 0;
+  int64_t step = 1;
+  for (size_t i = whole.size(); i-- > 0; step *= whole[i]) {
+    steps[i] = step;
+    if (!block) continue;
+    const auto [start, stop] = block->at(i);
+    shape[i] = stop - start;
+    first += start * step;
+  }
+  return {gpu,
+          At(queue),
+          recipe.start.seed,
+          recipe.start.position.offset,
+          std::get<Dropout>(recipe.tensor.distribution).p,
+          std::move(shape),
+          static_cast<uint64_t>(first),
+          std::move(steps)};
 }
 
-absl::StatusOr<bool> ApplyDropout(const Recipe& recipe, int gpu, uintptr_t queue, uint8_t dtype,
-                                  Shape strides, uintptr_t in, uintptr_t out, uintptr_t mask) {
+absl::StatusOr<bool> ApplyDropout(const Recipe& recipe, const Block& block, int gpu,
+                                  uintptr_t queue, uint8_t dtype, Shape strides, uintptr_t in,
+                                  uintptr_t out, uintptr_t mask) {
   const DefaultFloatEnvironment arithmetic;
-  return native::ApplyDropout(DrawOf(recipe, gpu, queue),
-                              {static_cast<DType>(dtype), recipe.tensor.shape, std::move(strides),
-                               At(in), At(out), At(mask)});
+  return native::ApplyDropout(
+      DrawOf(recipe, block, gpu, queue),
+      {static_cast<DType>(dtype), std::move(strides), At(in), At(out), At(mask)});
 }
 
 // The recipe's shape is [batch, heads, queries, keys].
-absl::Status DrawAttentionBits(const Recipe& recipe, int gpu, uintptr_t queue, bool causal,
-                               uintptr_t words) {
+absl::Status DrawAttentionBits(const Recipe& recipe, const Block& block, int gpu, uintptr_t queue,
+                               bool causal, uintptr_t words) {
   const DefaultFloatEnvironment arithmetic;
-  const auto size = [&](size_t i) { return static_cast<uint64_t>(recipe.tensor.shape.at(i)); };
-  return native::DrawAttentionBits(DrawOf(recipe, gpu, queue),
-                                   {size(0) * size(1), size(2), size(3), causal, At(words)})
-      .status();
+  return native::DrawAttentionBits(DrawOf(recipe, block, gpu, queue), {causal, At(words)}).status();
 }
 
 }  // namespace

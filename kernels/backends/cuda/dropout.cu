@@ -1,6 +1,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <array>
 #include <optional>
 
 #include "kernels/backends/cuda/device/cuda_status.h"
@@ -37,6 +38,44 @@ absl::StatusOr<bool> Launch(const MaskDraw& draw, uint64_t items, const MakeBody
   return true;
 }
 
+// The runs of elements that are consecutive both in memory and in the whole mask.
+struct PairedRuns {
+  struct Dimension {
+    uint64_t extent = 0;
+    uint64_t in_memory = 0;
+    uint64_t in_mask = 0;
+    Divisor by_extent;
+  };
+
+  uint64_t count = 1;
+  uint64_t length = 1;
+  uint64_t first = 0;  // in the mask
+  int rank = 0;
+  std::array<Dimension, 8> dimensions;  // the innermost first
+};
+
+// Nothing if a group would straddle two runs.
+std::optional<PairedRuns> RunsOf(const MaskDraw& draw, const Shape& strides) {
+  if (draw.first % kGroup != 0) return std::nullopt;
+  PairedRuns runs;
+  runs.first = draw.first;
+  for (size_t i = draw.shape.size(); i-- > 0;) {
+    const auto extent = static_cast<uint64_t>(draw.shape[i]);
+    const auto in_memory = static_cast<uint64_t>(strides[i]);
+    const auto in_mask = static_cast<uint64_t>(draw.steps[i]);
+    if (extent == 1) continue;
+    if (extent == 0 || runs.rank == std::ssize(runs.dimensions)) return std::nullopt;
+    if (runs.rank == 0 && in_memory == runs.length && in_mask == runs.length) {
+      runs.length *= extent;
+      continue;
+    }
+    if ((runs.length | in_memory | in_mask) % kGroup != 0) return std::nullopt;
+    runs.dimensions[runs.rank++] = {extent, in_memory, in_mask, Divisor(extent)};
+    runs.count *= extent;
+  }
+  return runs;
+}
+
 template <typename T>
 struct Drop {
   struct alignas(kAlignment) Values {
@@ -44,7 +83,7 @@ struct Drop {
   };
 
   MaskSource source;
-  cuda::SlottedRuns memory;
+  PairedRuns runs;
   Divisor by_groups;  // in a run
   float scale;
   const T* in;
@@ -57,12 +96,22 @@ struct Drop {
   }
 
   __device__ void operator()(uint64_t group) const {
-    const uint64_t run = by_groups.Divide(group);
-    const uint64_t within = group * kGroup - run * memory.runs.length;
-    const uint64_t place = memory.Start(run) + within;
+    uint64_t run = by_groups.Divide(group);
+    const uint64_t within = group * kGroup - run * runs.length;
+    uint64_t place = within;
+    uint64_t position = runs.first + within;
+#pragma unroll 1
+    for (int i = 0; i < runs.rank; ++i) {
+      const PairedRuns::Dimension& dimension = runs.dimensions[i];
+      const uint64_t outer = dimension.by_extent.Divide(run);
+      const uint64_t index = run - outer * dimension.extent;
+      place += index * dimension.in_memory;
+      position += index * dimension.in_mask;
+      run = outer;
+    }
     MaskGroup kept;
-    source(group, kept.values);
-    if (const uint64_t left = memory.runs.length - within; left < kGroup) {
+    source(position / kGroup, kept.values);
+    if (const uint64_t left = runs.length - within; left < kGroup) {
 #pragma unroll
       for (unsigned i = 0; i < kGroup; ++i) {
         if (i >= left) return;
@@ -78,37 +127,17 @@ struct Drop {
   }
 };
 
-// Where in memory each run of consecutive elements begins, if no group would straddle two.
-std::optional<Runs> RunsInMemory(const DropoutTensors& tensors) {
-  Runs runs{.length = 1};
-  for (size_t i = tensors.shape.size(); i-- > 0;) {
-    const auto extent = static_cast<uint64_t>(tensors.shape[i]);
-    const auto stride = static_cast<uint64_t>(tensors.strides[i]);
-    if (extent == 1) continue;
-    if (extent == 0 || runs.rank == kMaxRank) return std::nullopt;
-    if (runs.rank == 0 && stride == runs.length) {
-      runs.length *= extent;
-      continue;
-    }
-    if (runs.length % kGroup != 0 || stride % kGroup != 0) return std::nullopt;
-    runs.extents[runs.rank] = extent;
-    runs.strides[runs.rank++] = stride;
-    runs.count *= extent;
-  }
-  return runs;
-}
-
 template <typename T>
 absl::StatusOr<bool> Apply(const MaskDraw& draw, const DropoutTensors& tensors) {
   for (const void* address : {tensors.in, tensors.out, tensors.mask}) {
     if (address == nullptr || reinterpret_cast<uintptr_t>(address) % kAlignment != 0) return false;
   }
-  const std::optional<Runs> runs = RunsInMemory(tensors);
+  const std::optional<PairedRuns> runs = RunsOf(draw, tensors.strides);
   if (!runs) return false;
   const uint64_t groups = (runs->length + kGroup - 1) / kGroup;
   return Launch(draw, runs->count * groups, [&](const MaskSource& source) {
     return Drop<T>{source,
-                   cuda::SlottedRuns(*runs, kGroup),
+                   *runs,
                    Divisor(groups),
                    static_cast<float>(1 / (1 - draw.p)),
                    static_cast<const T*>(tensors.in),
@@ -120,9 +149,17 @@ absl::StatusOr<bool> Apply(const MaskDraw& draw, const DropoutTensors& tensors) 
 struct PackWord {
   MaskSource source;
   AttentionBits bits;
-  uint64_t words;  // for each query
-  Divisor by_queries;
-  Divisor by_words;
+  uint64_t first;
+  uint64_t batch_step;
+  uint64_t head_step;
+  uint64_t query_step;
+  uint64_t heads;
+  uint64_t queries;
+  uint64_t keys;
+  uint64_t words = (keys + 31) / 32;  // for each query
+  Divisor by_heads{heads};
+  Divisor by_queries{queries};
+  Divisor by_words{words};
 
   __device__ uint32_t BitsOf(uint64_t group) const {
     // The product gathers the lowest bit of each byte in its top byte.
@@ -136,19 +173,21 @@ struct PackWord {
 
   __device__ void operator()(uint64_t item) const {
     const uint64_t row = by_queries.Divide(item);
-    const uint64_t query = item - row * bits.queries;
+    const uint64_t query = item - row * queries;
     const uint64_t head = by_words.Divide(row);
     const uint64_t key = 32 * (row - head * words);
     uint32_t word = 0;
     if (!bits.causal || key <= query) {
-      const uint64_t position = (head * bits.queries + query) * bits.keys + key;
+      const uint64_t sample = by_heads.Divide(head);
+      const uint64_t position = first + sample * batch_step + (head - sample * heads) * head_step +
+                                query * query_step + key;
       const uint64_t group = position / kGroup;
 #pragma unroll
       for (unsigned i = 0; i < 32 / kGroup; ++i) word |= BitsOf(group + i) << kGroup * i;
       if (const unsigned skipped = position % kGroup; skipped != 0) {
         word = __funnelshift_r(word, BitsOf(group + 32 / kGroup), skipped);
       }
-      if (bits.keys - key < 32) word &= (1U << (bits.keys - key)) - 1;
+      if (keys - key < 32) word &= (1U << (keys - key)) - 1;
     }
     static_cast<uint32_t*>(bits.words)[item] = word;
   }
@@ -170,9 +209,11 @@ absl::StatusOr<bool> ApplyDropout(const MaskDraw& draw, const DropoutTensors& te
 }
 
 absl::StatusOr<bool> DrawAttentionBits(const MaskDraw& draw, const AttentionBits& bits) {
-  const uint64_t words = (bits.keys + 31) / 32;
-  return Launch(draw, bits.heads * words * bits.queries, [&](const MaskSource& source) {
-    return PackWord{source, bits, words, Divisor(bits.queries), Divisor(words)};
+  const auto size = [&](size_t i) { return static_cast<uint64_t>(draw.shape.at(i)); };
+  const auto step = [&](size_t i) { return static_cast<uint64_t>(draw.steps.at(i)); };
+  const uint64_t items = size(0) * size(1) * size(2) * ((size(3) + 31) / 32);
+  return Launch(draw, items, [&](const MaskSource& source) {
+    return PackWord{source, bits, draw.first, step(0), step(1), step(2), size(1), size(2), size(3)};
   });
 }
 

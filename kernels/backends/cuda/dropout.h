@@ -8,19 +8,21 @@
 
 namespace tensorand::native {
 
-// One draw of a bool Dropout{p}, with 0 < p < 1, and where it runs.
+// A box of one draw of a bool Dropout{p}, with 0 < p < 1, and where it runs.
 struct MaskDraw {
   int gpu = 0;
   void* queue = nullptr;
   uint64_t seed = 0;
   uint64_t offset = 0;
   double p = 0;
+  Shape shape;         // of the box
+  uint64_t first = 0;  // the position of its first element in the whole mask
+  Shape steps;         // the whole mask's row-major strides
 };
 
-// Three tensors with one shape and the same strides, which count elements and leave no gaps.
+// Three tensors with the box's shape and the same strides, which count elements.
 struct DropoutTensors {
   DType dtype = DType::kFloat32;
-  Shape shape;
   Shape strides;
   void* in = nullptr;
   void* out = nullptr;  // may be `in`
@@ -31,12 +33,9 @@ struct DropoutTensors {
 // the stream's end, for float64, and unless the elements lie in aligned runs of eight.
 absl::StatusOr<bool> ApplyDropout(const MaskDraw& draw, const DropoutTensors& tensors);
 
-// The mask of a [head, query, key] tensor, as 32-bit words in the order [head, word, query]. Bit j
-// of word w is key 32w + j.
+// A box of the shape [batch, head, query, key], as 32-bit words in the order
+// [batch, head, word, query]. Bit j of word w is key 32w + j.
 struct AttentionBits {
-  uint64_t heads = 0;
-  uint64_t queries = 0;
-  uint64_t keys = 0;
   bool causal = false;  // words whose keys all come after the query are zero
   void* words = nullptr;
 };

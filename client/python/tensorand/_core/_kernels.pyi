@@ -106,6 +106,7 @@ def encode_framework_state(state: tensor_pb2.State, /) -> service_pb2.FrameworkS
 def can_drop_on(gpu: int, /) -> bool: ...
 def apply_dropout(
     recipe: Recipe,
+    block: _Block,
     gpu: int,
     cuda_stream: int,
     dtype: int,
@@ -116,5 +117,5 @@ def apply_dropout(
     /,
 ) -> bool: ...
 def draw_attention_bits(
-    recipe: Recipe, gpu: int, cuda_stream: int, causal: bool, words: int, /
+    recipe: Recipe, block: _Block, gpu: int, cuda_stream: int, causal: bool, words: int, /
 ) -> None: ...

@@ -68,7 +68,7 @@ class Card:
         dense = x if x.stride() == strides else out.copy_(x)
         place = self.gpu, _compat.current_raw_stream(self.gpu), DTYPES[x.dtype], strides
         if not kernels.apply_dropout(
-            recipe, *place, dense.data_ptr(), out.data_ptr(), mask.data_ptr()
+            recipe, None, *place, dense.data_ptr(), out.data_ptr(), mask.data_ptr()
         ):
             expand(recipe, mask)
             out.copy_(torch.ops.aten.native_dropout_backward(dense, mask, 1 / (1 - p)))

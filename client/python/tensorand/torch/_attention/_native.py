@@ -80,7 +80,7 @@ def _draw_bits(call: Call, kept: Tensor, shape: tuple[int, ...], p: float, causa
     mask = torch.empty(shape, dtype=torch.bool, device="meta")
     recipe, gpu = reserve(call, mask, {"dropout": {"p": p}}), kept.get_device()
     queue = _compat.current_raw_stream(gpu)
-    kernels.draw_attention_bits(recipe, gpu, queue, causal, kept.data_ptr())
+    kernels.draw_attention_bits(recipe, None, gpu, queue, causal, kept.data_ptr())
 
 
 def attend(call: Call, inputs: Inputs) -> Tensor | None:

@@ -16,12 +16,25 @@
 HWY_BEFORE_NAMESPACE();
 namespace tensorand::HWY_NAMESPACE {
 
-template <typename Body>
-HWY_FLATTEN void Loop(size_t count, Body body) {
+template <size_t kMultiple>
+struct Loop {
+  template <typename Body>
+  HWY_FLATTEN static void Run(size_t count, Body body) {
+    count -= count % kMultiple;
 #if HWY_COMPILER_GCC_ACTUAL
 #pragma GCC ivdep
 #endif
-  for (size_t i = 0; i < count; ++i) body(i);
+    for (size_t i = 0; i < count; ++i) body(i);
+  }
+};
+
+template <typename Body>
+HWY_FLATTEN HWY_NOINLINE void Once(const Body& body) {
+#if HWY_TARGET == HWY_AVX3 && (HWY_TARGETS & HWY_AVX2)
+  N_AVX2::Once(body);  // Wider vectors would only make a second copy of it.
+#else
+  body();
+#endif
 }
 
 }  // namespace tensorand::HWY_NAMESPACE
@@ -31,10 +44,11 @@ HWY_AFTER_NAMESPACE();
 namespace tensorand {
 
 // Calls body(0) .. body(count - 1). No call may read what an earlier one writes, and `body` should
-// capture by value, so that its constants stay in registers.
-template <typename Body>
+// capture by value, so that its constants stay in registers. Where `count` is always a multiple of
+// kMultiple, the compiler makes no code for what would be left over.
+template <size_t kMultiple = 1, typename Body>
 void VectorLoop(size_t count, Body body) {
-  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Loop<Body>)(count, body);
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Loop<kMultiple>::template Run<Body>)(count, body);
 }
 
 }  // namespace tensorand

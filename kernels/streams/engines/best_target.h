@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstddef>
-
 #include "kernels/backends/cpu/vector_loop.h"
 
 namespace tensorand::frameworks {
@@ -9,7 +7,7 @@ namespace tensorand::frameworks {
 // Runs `body`, compiled for the CPU's best instructions, so that an Fma is not a library call.
 template <typename Body>
 void OnBestTarget(const Body& body) {
-  VectorLoop(1, [&body](size_t /*once*/) { body(); });
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(Once<Body>)(body);
 }
 
 }  // namespace tensorand::frameworks

@@ -58,8 +58,8 @@ class TileAttempts {
 
   template <bool kSettle>
   void Test(const ElementTile& tile, const Word* words, Value* values) {
-    VectorLoop(tile.padded(), [&tile, words, values, sampler = sampler_,
-                               accepted = accepted_.data()](size_t i) {
+    VectorLoop<ElementTile::kPadding>(tile.padded(), [&tile, words, values, sampler = sampler_,
+                                                      accepted = accepted_.data()](size_t i) {
       Attempt<Value> attempt;
       if constexpr (kSettle) {
         attempt = sampler(ArgumentsAt(tile, i)).Settle(words + i * kWords);

@@ -40,6 +40,13 @@ void ToProto(const State& state, v1::State& out);
 void ToProto(const Recipe& recipe, v1::Recipe& out);
 v1::Arithmetic ToProto(Arithmetic arithmetic);
 
+template <typename Message, typename Value>
+Message Written(const Value& value) {
+  Message message;
+  ToProto(value, message);
+  return message;
+}
+
 // Refuses integer bounds that the wire cannot carry.
 absl::Status CheckEncodable(const TensorSpec& tensor);
 

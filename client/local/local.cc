@@ -23,13 +23,6 @@ absl::StatusOr<Device*> FindDevice(std::string_view text, std::string_view field
   return ThisProcess().Find(name, field);
 }
 
-template <typename Message, typename Value>
-Message Written(const Value& value) {
-  Message message;
-  ToProto(value, message);
-  return message;
-}
-
 absl::Status CheckSize(int64_t needed, const Buffer& out) {
   if (std::ssize(out.bytes) == needed) return absl::OkStatus();
   return InvalidField("out", "has ", out.bytes.size(), " bytes, but the tensor has ", needed);

@@ -38,13 +38,6 @@ Selection SelectionOf(const Block& block) {
   return box;
 }
 
-template <typename Message, typename Value>
-Message Written(const Value& value) {
-  Message message;
-  ToProto(value, message);
-  return message;
-}
-
 absl::StatusOr<Spec> SpecOf(size_t distribution, const nb::dict& parameters, Shape shape,
                             uint8_t dtype, std::optional<Shape> strides, const Block& block) {
   Spec spec{{{Numbered(distribution), std::move(shape), static_cast<DType>(dtype)}},

@@ -97,16 +97,7 @@ TENSORAND_INLINE double CudaLogOfComplement(double p) {
 
 // The logarithm inside pow, for a positive, normal x.
 TENSORAND_INLINE TwoDoubles CudaLongLog(double x) {
-  constexpr uint64_t kOne = 0x3FF0000000000000U;
-  const uint64_t biased = (BitCast<uint64_t>(x) + (kOne - 0x3FE6A09F00000000U)) >> 52;
-  const double exponent = DoubleFrom52Bits(biased) - 1023;
-  const auto m = BitCast<double>(BitCast<uint64_t>(x) - (biased << 52) + kOne);
-
-  // ln m = s + s^3 P(s^2), where s = 2 (m - 1) / (m + 1).
-  const double f = m - 1;
-  const double inverse = CudaRefinedReciprocal(m + 1);
-  const double s = Fma(f, inverse, f * inverse);
-  const double s_low = inverse * Fma(-s, f, 2 * (f - s));
+  const auto [exponent, s, s_low] = CudaLogReduction(x);
   const double square = s * s;
   const double square_low = Fma(s, 2 * s_low, Fma(s, s, -square));
   const double cube = square * s;

@@ -66,6 +66,24 @@ TENSORAND_INLINE double CudaRefinedReciprocal(double x) {
   return Fma(Fma(error, error, error), rough, rough);
 }
 
+// A positive, normal x is 2^exponent m, where m is near 1, and ln m = s + s^3 P(s^2).
+struct CudaLogReduction {
+  TENSORAND_INLINE explicit CudaLogReduction(double x) {
+    constexpr uint64_t kOne = 0x3FF0000000000000U;
+    const uint64_t biased = (BitCast<uint64_t>(x) + (kOne - 0x3FE6A09F00000000U)) >> 52;
+    const auto m = BitCast<double>(BitCast<uint64_t>(x) - (biased << 52) + kOne);
+    const double f = m - 1;
+    const double inverse = CudaRefinedReciprocal(m + 1);
+    exponent = DoubleFrom52Bits(biased) - 1023;
+    s = Fma(f, inverse, f * inverse);
+    s_low = inverse * Fma(-s, f, 2 * (f - s));
+  }
+
+  double exponent;
+  double s;  // with s_low, 2 (m - 1) / (m + 1)
+  double s_low;
+};
+
 #ifndef __CUDA_ARCH__
 
 namespace circuit {
@@ -104,18 +122,12 @@ inline float CudaLog(float x) {
 }
 
 inline double CudaLog(double x) {
-  constexpr uint64_t kOne = 0x3FF0000000000000U;
-  const uint64_t biased = (BitCast<uint64_t>(x) + (kOne - 0x3FE6A09F00000000U)) >> 52;
-  const double exponent = DoubleFrom52Bits(biased) - 1023;
-  const auto m = BitCast<double>(BitCast<uint64_t>(x) - (biased << 52) + kOne);
-  const double f = m - 1;
-  const double inverse = CudaRefinedReciprocal(m + 1);
-  const double s = Fma(f, inverse, f * inverse);
+  const auto [exponent, s, s_low] = CudaLogReduction(x);
   const double series =
       Polynomial(s * s, 0x1.1380b3ae80f1ep-20, 0x1.0ee258b7a8b04p-18, 0x1.3b2669f02676fp-16,
                  0x1.745cba9ab0956p-14, 0x1.c71c72d1b5154p-12, 0x1.24924923be72dp-9,
                  0x1.999999999a3c4p-7, 0x1.5555555555554p-4);
-  const double rest = Fma(s * s * series, s, inverse * Fma(-s, f, 2 * (f - s)));
+  const double rest = Fma(s * s * series, s, s_low);
   const double high = Fma(exponent, std::numbers::ln2, s);
   const double lost = Fma(-exponent, std::numbers::ln2, high) - s;
   return high + Fma(exponent, 0x1.abc9e3b39803fp-56, rest - lost);

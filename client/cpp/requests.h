@@ -28,6 +28,7 @@ using tensorand::Exponential, tensorand::Dropout, tensorand::Threshold, tensoran
 using tensorand::FlashAttentionDropout, tensorand::EfficientAttentionDropout;
 using tensorand::Gamma, tensorand::Beta, tensorand::Poisson, tensorand::Binomial;
 using tensorand::LogNormal, tensorand::Gumbel, tensorand::Laplace, tensorand::Dirichlet;
+using tensorand::Multinomial, tensorand::Sample;
 using tensorand::TruncatedNormal, tensorand::Bernoulli, tensorand::Permutation;
 using tensorand::Uniform, tensorand::RandInt, tensorand::Normal, tensorand::Distribution;
 // NOLINTEND(misc-unused-using-decls)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -20,7 +21,7 @@ inline constexpr size_t kMostSeedWords = 1024;
 struct StreamTraits {
   std::string_view name;
   std::string_view release;
-  // Whether the bare name means this release. It is the first that was added, for good.
+  // Whether the bare name means this release. No draw's numbers under that name ever change.
   bool pinned = true;
   // The key of another release, if this one has its numbers and so shares its kernels.
   std::string_view same_as;
@@ -111,6 +112,14 @@ class Stream {
   // proportion to Cost::WordsToAdvance.
   virtual absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                            const StopToken& stop) const = 0;
+
+  // Advance, which also writes the whole tensor to `out`, where the end of a draw is found only by
+  // making it. Any other draw gets no position, and nothing is written.
+  virtual absl::StatusOr<std::optional<Position>> AdvanceInto(const Recipe& /*recipe*/,
+                                                              std::byte* /*out*/,
+                                                              const StopToken& /*stop*/) const {
+    return std::nullopt;
+  }
 
   // Where a state of a counter-based stream is, once a block of `offsets` has been taken from it.
   absl::StatusOr<Position> PassBlock(const Position& position, uint64_t offsets) const;

@@ -23,10 +23,12 @@
 #include "kernels/distributions/gumbel.h"
 #include "kernels/distributions/laplace.h"
 #include "kernels/distributions/log_normal.h"
+#include "kernels/distributions/multinomial.h"
 #include "kernels/distributions/normal.h"
 #include "kernels/distributions/permutation.h"
 #include "kernels/distributions/poisson.h"
 #include "kernels/distributions/randint.h"
+#include "kernels/distributions/sample.h"
 #include "kernels/distributions/slope.h"
 #include "kernels/distributions/threshold.h"
 #include "kernels/distributions/truncated_normal.h"
@@ -60,7 +62,9 @@ using Distribution = std::variant<  //
     CudnnAttentionDropout,          //
     Cauchy,                         //
     Geometric,                      //
-    Slope                           //
+    Slope,                          //
+    Sample,                         //
+    Multinomial                     //
     >;
 
 std::string_view Name(const Distribution& distribution);

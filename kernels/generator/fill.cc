@@ -64,7 +64,13 @@ absl::StatusOr<Fill> Fill::Create(const Recipe& recipe, const Selection& selecti
   return fill;
 }
 
+std::byte* Fill::plain_memory() const {
+  const Device* cpu = &ThisProcess().cpu();
+  return home_ == cpu && &expansion_->device() == cpu && !places_ ? bytes_.data() : nullptr;
+}
+
 absl::Status Fill::Run(const StopToken& stop) {
+  if (written_) return absl::OkStatus();
   const DefaultFloatEnvironment arithmetic;
   const auto write = [&](std::span<std::byte> dense) {
     return ExpandOnto(*home_, *expansion_, 0, dense, {stop, queue_});

@@ -33,6 +33,11 @@ class Fill {
 
   const Expansion& expansion() const { return *expansion_; }
 
+  // The memory, if it is the host's, the CPU is to write it, and it has no gaps. Otherwise null.
+  std::byte* plain_memory() const;
+  // Leaves nothing for Run to do.
+  void MarkWritten() { written_ = true; }
+
   absl::Status Run(const StopToken& stop = {});
 
  private:
@@ -45,6 +50,7 @@ class Fill {
   const Device* home_ = nullptr;
   std::span<std::byte> bytes_;
   void* queue_ = nullptr;
+  bool written_ = false;
   std::unique_ptr<Runs> places_;  // of the bytes, where the kernel cannot write them there itself
 };
 

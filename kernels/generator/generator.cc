@@ -97,7 +97,17 @@ absl::StatusOr<BegunDraw> Generator::Begin(const TensorSpec& tensor, const PlanO
   }
   TENSORAND_ASSIGN_OR_RETURN(Fill fill,
                              Fill::Create(recipe, reordered ? *reordered : selection, out, stop));
-  TENSORAND_RETURN_IF_ERROR(MovePast(recipe, stop));
+  std::optional<Position> end;
+  std::byte* memory = fill.plain_memory();
+  if (memory != nullptr && std::holds_alternative<All>(selection) && !tensor.diagonal) {
+    TENSORAND_ASSIGN_OR_RETURN(end, stream_->AdvanceInto(recipe, memory, stop));
+  }
+  if (end) {
+    state_.position = *std::move(end);
+    fill.MarkWritten();
+  } else {
+    TENSORAND_RETURN_IF_ERROR(MovePast(recipe, stop));
+  }
   return BegunDraw{std::move(recipe), std::move(fill)};
 }
 

@@ -40,6 +40,7 @@ class Generator {
 
   // Reserves a draw that is sure to fit `out`. Without `whole_strides`, a selection is a part of
   // the row-major tensor. With them, it must be all or a box, and `out` must have strides.
+  // Where reserving has to make every value, it writes them too, so that they are made only once.
   absl::StatusOr<BegunDraw> Begin(const TensorSpec& tensor, const PlanOptions& options,
                                   const Selection& selection, Destination out,
                                   const StopToken& stop = {}, const Shape* whole_strides = nullptr);

@@ -200,14 +200,15 @@ absl::Status Check(const TensorSpec& tensor, const Region* region, const StopTok
   if (RowFormOf(tensor.distribution) == RowForm::kOwn) {
     TENSORAND_RETURN_IF_ERROR(CheckWeights(tensor, *tensor.operands.front().values, pacer));
   }
-  // Any other dtype is a framework's, whose stream checks the values or refuses the dtype.
+  // Any other dtype is a framework's, to which native's sampler has nothing to say.
   const bool is_native = std::ranges::count(NativeDTypesOf(tensor.distribution), tensor.dtype) > 0;
-  const auto check_elements = [&]<typename D>([[maybe_unused]] const D& distribution) {
-    const auto check = [&]([[maybe_unused]] const Arguments& arguments) {
+  const auto check_elements = [&]<typename D>(const D& distribution) {
+    const auto check = [&](const Arguments& arguments) {
+      const D element = WithArguments(distribution, arguments);
       if constexpr (native::HasSampler<D>) {
-        if (is_native) return CheckAsNumbers(WithArguments(distribution, arguments), tensor.dtype);
+        if (is_native) return CheckAsNumbers(element, tensor.dtype);
       }
-      return absl::OkStatus();
+      return element.Check(tensor.dtype, 1);
     };
     return CheckElements(tensor, maps, region, check, pacer);
   };

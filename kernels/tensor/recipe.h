@@ -49,7 +49,7 @@ struct State {
 
 enum class Arithmetic : uint8_t {
   kPortable,  // the same bits on every device
-  kHardware,  // an NVIDIA GPU's own approximations, as the frameworks use them
+  kHardware,  // the framework's own: an NVIDIA GPU's approximations, or glibc's
 };
 
 // Determines one tensor for ever.

@@ -49,6 +49,11 @@ absl::Status CheckRows(const TensorSpec& tensor) {
     return InvalidField(field, "a row of ", length, " is above the limit of ", kLongestRow);
   }
   if (categorical == nullptr) {
+    for (const Operand& operand : tensor.operands) {
+      if (operand.parameter != "n" || LastSize(operand.shape) == 1) continue;
+      return InvalidField("n", "has a number for each row, so its last dimension must be 1, not ",
+                          operand.shape.back());
+    }
     return tensor.shape.empty() ? InvalidField(field, "needs a last dimension for the shares")
                                 : absl::OkStatus();
   }

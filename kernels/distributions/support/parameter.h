@@ -37,7 +37,7 @@ constexpr Parameter<D, T> Setting(const char* name, T D::* member, const char* h
 template <typename D, typename T, typename... Rest>
 Parameter(const char*, T D::*, Rest...) -> Parameter<D, T>;
 
-// How a distribution whose first parameter is read a row at a time lays it over the tensor.
+// How a distribution with a parameter that is read a row at a time lays it over the tensor.
 enum class RowForm : uint8_t {
   kNone,
   kAligned,  // it is broadcast to the shape, and an element depends on its whole row

@@ -200,9 +200,17 @@ std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpene
 }
 
 absl::StatusOr<Position> AdvanceInOrder(const Recipe& recipe, const SequenceOpener& open,
-                                        const Cost& cost, const StopToken& stop) {
+                                        const Cost& cost, std::byte* out, const StopToken& stop) {
   const uint64_t elements = ElementCount(recipe.tensor.shape);
   if (elements == 0) return recipe.start.position;
+  if (out != nullptr) {
+    TENSORAND_ASSIGN_OR_RETURN(const std::unique_ptr<Sequence> written, open(recipe));
+    TENSORAND_RETURN_IF_ERROR(ForEachTile(elements, stop, [&](size_t count) {
+      std::byte* tile = std::exchange(out, out + count * SizeOf(recipe.tensor.dtype));
+      return written->Next(count, tile, stop);
+    }));
+    if (std::optional<Position> end = written->Reached()) return *std::move(end);
+  }
   TENSORAND_ASSIGN_OR_RETURN(const std::unique_ptr<Sequence> sequence, open(recipe));
   const uint64_t jumped = cost.seek_words != 0 ? TileOf(elements - 1, elements) : 0;
   if (jumped > 0) sequence->Jump(jumped);

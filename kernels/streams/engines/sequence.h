@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -38,6 +39,9 @@ class Sequence {
 
   // Where the stream is after the `elements` that are left. Next must not have been called.
   virtual absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) = 0;
+
+  // Where the stream is after Next has had the last tile. If it can say, a draw takes one pass.
+  virtual std::optional<Position> Reached() const { return std::nullopt; }
 };
 
 using SequenceOpener = std::function<absl::StatusOr<std::unique_ptr<Sequence>>(const Recipe&)>;
@@ -47,9 +51,9 @@ using SequenceOpener = std::function<absl::StatusOr<std::unique_ptr<Sequence>>(c
 std::unique_ptr<Kernel> MakeSequentialKernel(const Recipe& recipe, SequenceOpener open,
                                              const Cost& cost = {});
 
-// Where a sequential stream is after a draw.
+// Where a sequential stream is after a draw. Unless `out` is null, the tensor is written to it.
 absl::StatusOr<Position> AdvanceInOrder(const Recipe& recipe, const SequenceOpener& open,
-                                        const Cost& cost, const StopToken& stop);
+                                        const Cost& cost, std::byte* out, const StopToken& stop);
 
 // The cost of reaching the recipe's offset, and of stepping through so many words for each element.
 Cost SequentialCost(const Recipe& recipe, double words_per_element, double scratch_bytes = 0);
@@ -108,6 +112,8 @@ class CallSequence final : public Sequence {
     TENSORAND_RETURN_IF_ERROR(PassOver(call_, elements, engine_, stop));
     return Position{.engine = engine_.Save()};
   }
+
+  std::optional<Position> Reached() const override { return Position{.engine = engine_.Save()}; }
 
  private:
   Engine engine_;

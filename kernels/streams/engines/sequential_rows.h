@@ -29,10 +29,16 @@ TableRow SequenceRow(DTypes dtypes, Open open, CostRule cost, RowCheck check = {
   const auto kernel = [opener, cost](const Recipe& recipe) {
     return MakeSequentialKernel(recipe, opener, cost(recipe));
   };
-  const auto advance = [opener, cost](const Recipe& recipe, const StopToken& stop) {
-    return AdvanceInOrder(recipe, opener, cost(recipe), stop);
+  const auto advance_into = [opener, cost](const Recipe& recipe, std::byte* out,
+                                           const StopToken& stop) {
+    return AdvanceInOrder(recipe, opener, cost(recipe), out, stop);
   };
-  return {D{}, std::move(dtypes), std::move(check), cost, kernel, advance};
+  const auto advance = [advance_into](const Recipe& recipe, const StopToken& stop) {
+    return advance_into(recipe, nullptr, stop);
+  };
+  TableRow row{D{}, std::move(dtypes), std::move(check), cost, kernel, advance};
+  row.advance_into = advance_into;
+  return row;
 }
 
 // For a call that makes a tile at once, and so can be vectorised.

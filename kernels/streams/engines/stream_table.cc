@@ -22,6 +22,13 @@ bool IsReadable(const Operand& operand) {
   return operand.values != nullptr && !operand.values->on_gpu;
 }
 
+// One element's `low` may be above another's `high`. CheckOperands compares each with its own.
+template <typename D>
+bool HasCrossedBounds([[maybe_unused]] const D& extreme) {
+  if constexpr (requires { extreme.high <= extreme.low; }) return extreme.high <= extreme.low;
+  return false;
+}
+
 absl::Status CheckWithOperands(const TableRow& row, const Recipe& recipe) {
   const TensorSpec& tensor = recipe.tensor;
   for (const Operand& operand : tensor.operands) {
@@ -33,6 +40,9 @@ absl::Status CheckWithOperands(const TableRow& row, const Recipe& recipe) {
   TENSORAND_RETURN_IF_ERROR(ArgumentMaps::Of(tensor).status());
   Recipe corner = recipe;
   return CheckExtremes(tensor, [&](const Distribution& extreme) {
+    if (std::visit([](const auto& numbers) { return HasCrossedBounds(numbers); }, extreme)) {
+      return absl::OkStatus();
+    }
     TENSORAND_RETURN_IF_ERROR(
         std::visit([&](const auto& numbers) { return numbers.Check(tensor.dtype, 1); }, extreme));
     corner.tensor.distribution = extreme;
@@ -105,6 +115,16 @@ absl::StatusOr<Position> TableStream::Advance(const State& state, const Recipe& 
     }
   }
   return row.advance(recipe, stop);
+}
+
+absl::StatusOr<std::optional<Position>> TableStream::AdvanceInto(const Recipe& recipe,
+                                                                 std::byte* out,
+                                                                 const StopToken& stop) const {
+  const TableRow& row = RowFor(recipe.tensor);
+  // A draw that can seek finds its end at once, and many threads can write it.
+  if (!row.advance_into || recipe.op_seeded || row.cost(recipe).seek_words != 0)
+    return std::nullopt;
+  return row.advance_into(recipe, out, stop);
 }
 
 }  // namespace tensorand::frameworks

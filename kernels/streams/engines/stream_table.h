@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <variant>
@@ -70,6 +71,8 @@ struct TableRow {
   std::string_view backend = kCpuBackend;  // that `kernel` runs on
   OperandUse operands = OperandUse::kRefused;
   bool has_hardware_arithmetic = false;
+  // As `advance`, and writes the whole tensor. Only a row whose values come in order has it.
+  std::function<absl::StatusOr<Position>(const Recipe&, std::byte*, const StopToken&)> advance_into;
 };
 
 // A distribution may have several rows, for different dtypes.
@@ -97,6 +100,8 @@ class TableStream : public Stream {
   Cost CostOf(const Recipe& recipe) const final;
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& stop) const override;
+  absl::StatusOr<std::optional<Position>> AdvanceInto(const Recipe& recipe, std::byte* out,
+                                                      const StopToken& stop) const override;
 
  private:
   const TableRow& RowFor(const TensorSpec& tensor) const;

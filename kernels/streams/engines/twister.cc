@@ -25,13 +25,6 @@ struct Parameters<uint32_t> {
   static constexpr size_t kLag = 397;
   static constexpr uint32_t kMatrix = 0x9908B0DFU;
   static constexpr uint32_t kSeedMultiplier = 1812433253U;
-
-  TENSORAND_INLINE static uint32_t Temper(uint32_t y) {
-    y ^= y >> 11;
-    y ^= (y << 7) & 0x9D2C5680U;
-    y ^= (y << 15) & 0xEFC60000U;
-    return y ^ (y >> 18);
-  }
 };
 
 template <>
@@ -39,13 +32,6 @@ struct Parameters<uint64_t> {
   static constexpr size_t kLag = 156;
   static constexpr uint64_t kMatrix = 0xB5026F5AA96619E9U;
   static constexpr uint64_t kSeedMultiplier = 6364136223846793005U;
-
-  TENSORAND_INLINE static uint64_t Temper(uint64_t y) {
-    y ^= (y >> 29) & 0x5555555555555555U;
-    y ^= (y << 17) & 0x71D67FFFEDA60000U;
-    y ^= (y << 37) & 0xFFF7EEE000000000U;
-    return y ^ (y >> 43);
-  }
 };
 
 template <typename Word>
@@ -157,17 +143,11 @@ void Twister<W>::Fill(Word* out, size_t count) {
     if (next_ == kStateWords) Renew();
     const size_t taken = std::min(count, kStateWords - next_);
     const Word* words = &words_[next_];
-    VectorLoop(taken, [=](size_t i) { out[i] = Parameters<Word>::Temper(words[i]); });
+    VectorLoop(taken, [=](size_t i) { out[i] = Temper(words[i]); });
     next_ += taken;
     out += taken;
     count -= taken;
   }
-}
-
-template <typename W>
-W Twister<W>::Next() {
-  if (next_ == kStateWords) Renew();
-  return Parameters<Word>::Temper(words_[next_++]);
 }
 
 // The words so far ahead are a sum of those of the next kTwisterDegree places. The sum leaves the

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "kernels/math/portable.h"
 
 namespace tensorand::frameworks {
 
@@ -37,7 +38,11 @@ class Twister {
   uint32_t next() const { return next_; }
 
   void Fill(Word* out, size_t count);
-  Word Next();
+  Word Next() {
+    if (next_ == kStateWords) [[unlikely]]
+      Renew();
+    return Temper(words_[next_++]);
+  }
 
   // Takes about a millisecond at most.
   void Skip(uint64_t count);
@@ -46,6 +51,21 @@ class Twister {
 
  private:
   Twister(const StateWords& words, uint32_t next) : words_(words), next_(next) {}
+
+  TENSORAND_INLINE static Word Temper(Word y) {
+    if constexpr (sizeof(Word) == 4) {
+      y ^= y >> 11;
+      y ^= (y << 7) & 0x9D2C5680U;
+      y ^= (y << 15) & 0xEFC60000U;
+      return y ^ (y >> 18);
+    } else {
+      y ^= (y >> 29) & 0x5555555555555555U;
+      y ^= (y << 17) & 0x71D67FFFEDA60000U;
+      y ^= (y << 37) & 0xFFF7EEE000000000U;
+      return y ^ (y >> 43);
+    }
+  }
+
   void Renew();
   void Jump(uint64_t words);
 

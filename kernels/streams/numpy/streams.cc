@@ -128,8 +128,14 @@ class NumpyStream final : public TableStream {
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
                                    const StopToken& stop) const override {
     TENSORAND_ASSIGN_OR_RETURN(Position after, TableStream::Advance(state, recipe, stop));
-    if (SequenceIn<Engine>(after.engine).empty())
-      after.engine += SequenceIn<Engine>(state.position.engine);
+    KeepSequence(state.position, after);
+    return after;
+  }
+
+  absl::StatusOr<std::optional<Position>> AdvanceInto(const Recipe& recipe, std::byte* out,
+                                                      const StopToken& stop) const override {
+    TENSORAND_ASSIGN_OR_RETURN(auto after, TableStream::AdvanceInto(recipe, out, stop));
+    if (after) KeepSequence(recipe.start.position, *after);
     return after;
   }
 
@@ -156,6 +162,10 @@ class NumpyStream final : public TableStream {
   }
 
  private:
+  static void KeepSequence(const Position& before, Position& after) {
+    if (SequenceIn<Engine>(after.engine).empty()) after.engine += SequenceIn<Engine>(before.engine);
+  }
+
   // A state that has no seed gets one from its engine, so that different ones have different forks.
   State Unseeded(const StreamId& stream, const std::string& engine,
                  std::string_view sequence = "") const {

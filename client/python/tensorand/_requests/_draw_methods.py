@@ -78,9 +78,9 @@ def numpy_order_checked(method: _Method) -> _Method:
     return cast("_Method", checked)
 
 
-def check_permuted(shape: Any) -> None:
+def check_not_items(shape: Any, draw: str, instead: str) -> None:
     if (isinstance(shape, list | range) or getattr(shape, "ndim", 0) > 0) and len(shape) > 0:
         raise HabitWarning(
-            "shape: in the argument order here a permutation takes a shape, not the items to "
-            "shuffle; write items[permutation(len(items))], or give the shape as a tuple",
+            f"shape: in the argument order here {draw} takes a shape, not the items to "
+            f"shuffle; write {instead}, or give the shape as a tuple",
         )

@@ -11,7 +11,7 @@ from tensorand._core import _arguments
 from tensorand._core._arguments import ShapeLike
 from tensorand._core._errors import InvalidArgumentError
 from tensorand._requests import _parameters, _specs
-from tensorand._requests._draw_methods import Like, check_permuted, like, numpy_order_checked
+from tensorand._requests._draw_methods import Like, check_not_items, like, numpy_order_checked
 from tensorand._requests._specs import DrawOptions, Spec
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class Draws(ABC, Generic[_Drawn]):
 
     def permutation(self, shape: ShapeLike | None = None, **options: Unpack[DrawOptions]) -> _Drawn:
         """A shuffle of 0 .. n-1, where n is the number of elements."""
-        check_permuted(shape)
+        check_not_items(shape, "a permutation", "items[permutation(len(items))]")
         return self._sample("permutation", shape, options)
 
     permutation_like = like(permutation)
@@ -326,6 +326,33 @@ class Draws(ABC, Generic[_Drawn]):
         return self._sample("categorical", shape, options, weights=weights, replace=replace)
 
     categorical_like = like(categorical)
+
+    def sample(
+        self,
+        shape: ShapeLike | None = None,
+        n: int | None = None,
+        shuffle: bool = True,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
+        """Integers from 0 below n, no two of which are the same; int64 by default."""
+        check_not_items(shape, "a sample", "items[sample(k, len(items))]")
+        return self._sample("sample", shape, options, n=n, shuffle=shuffle)
+
+    sample_like = like(sample)
+
+    def multinomial(
+        self,
+        shape: ShapeLike | None = None,
+        n: Integers | None = None,
+        p: Reals | None = None,
+        **options: Unpack[DrawOptions],
+    ) -> _Drawn:
+        """How many of n trials fall in each category of the last dimension, on NumPy's streams."""
+        if p is None and n is not None:
+            raise InvalidArgumentError(f"p: is required; {_arguments.SHAPE_COMES_FIRST}")
+        return self._sample("multinomial", shape, options, n=n, p=p)
+
+    multinomial_like = like(multinomial)
 
 
 class Specs(Draws[Spec]):

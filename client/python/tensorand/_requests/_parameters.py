@@ -16,7 +16,7 @@ from tensorand._core._storage import check_readable
 from tensorand.v1 import tensor_pb2
 
 # Elsewhere a tuple is more likely a shape in NumPy's place for it.
-_BY_ROW = ("dirichlet", "categorical")
+_BY_ROW = ("dirichlet", "categorical", "multinomial")
 
 
 def _is_tensor(distribution: str, value: Any) -> bool:

@@ -6,6 +6,7 @@ test(
     srcs = glob(["*_test.cc"]),
     deps = [
         "//kernels/backends/cpu:tile_writer",
+        "//kernels/streams/engines:glibc_math",
         "//kernels/streams/engines:grid_stream",
         "//kernels/streams/engines:sequential_rows",
         "//kernels/streams/engines:threads_cpu",

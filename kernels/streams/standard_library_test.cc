@@ -5,6 +5,7 @@
 #include <random>
 #include <sstream>
 
+#include "kernels/streams/engines/glibc_math.h"
 #include "kernels/streams/engines/library_math.h"
 #include "kernels/streams/engines/twister.h"
 #include "kernels/testing/testing.h"
@@ -52,6 +53,30 @@ TEST(LibraryMathTest, SinesAreWithinThreeUlp) {
 }
 
 #if defined(__GLIBCXX__) && defined(__GLIBC__)
+
+TEST(LibraryMathTest, TheseFunctionsAreGlibcs) {
+  namespace glibc = frameworks::glibc;
+  std::mt19937_64 engine(1);
+  const auto fraction = [&] { return static_cast<double>(engine() >> 11 | 1) * 0x1p-53; };
+  for (int i = 0; i < 200'000; ++i) {
+    const double x = fraction();
+    const double tiny = std::ldexp(fraction(), -(i % 1080));
+    ASSERT_EQ(glibc::Log(3 * x), std::log(3 * x)) << x;
+    ASSERT_EQ(glibc::Log(tiny), std::log(tiny)) << tiny;
+    ASSERT_EQ(glibc::Exp(2200 * (x - 0.5)), std::exp(2200 * (x - 0.5))) << x;
+    // Its rounding is not the same in all of glibc's releases.
+    ASSERT_DOUBLE_EQ(glibc::Log1p(2 * x - 1), std::log1p(2 * x - 1)) << x;
+    for (const double y : {1 / fraction(), 2000 * fraction(), 1 / tiny}) {
+      ASSERT_EQ(glibc::Pow(2 * x, y), std::pow(2 * x, y)) << x << " " << y;
+    }
+    const auto base = static_cast<float>(2 * x);
+    const auto power = static_cast<float>(1 / fraction());
+    ASSERT_EQ(glibc::Pow(base, power), std::pow(base, power)) << base << " " << power;
+    const volatile double angle = 2 * std::numbers::pi * x;
+    ASSERT_EQ(glibc::SinCos(angle).sine, std::sin(angle)) << x;
+    ASSERT_EQ(glibc::SinCos(angle).cosine, std::cos(angle)) << x;
+  }
+}
 
 TEST(LibraryMathTest, TheLogarithmIsGlibcs) {
   for (auto bits = std::bit_cast<uint32_t>(1.0F); bits > 0x20000000; bits -= 101) {

@@ -47,6 +47,12 @@ library(
 )
 
 library(
+    name = "row_sequence",
+    visibility = ["//kernels/streams:__subpackages__"],
+    deps = [":sequence"],
+)
+
+library(
     name = "table_sequence",
     visibility = ["//kernels/streams:__subpackages__"],
     deps = [":sequence"],
@@ -72,6 +78,21 @@ library(
         "//kernels/backends/cpu:tile_writer",
         "//kernels/base:mutex",
         "//kernels/dispatch:interfaces",
+    ],
+)
+
+library(
+    name = "glibc_math",
+    srcs = [
+        "glibc_math.cc",
+        "glibc_tables.h",
+    ],
+    copts = VECTORISE,
+    textual_hdrs = ["glibc_math.cc"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":samplers",
+        "//kernels/backends/cpu:highway",
     ],
 )
 

@@ -7,10 +7,10 @@
 
 namespace tensorand::frameworks {
 
-// Natural logarithm of a finite x of 2 or more, as glibc 2.28 and later round it on a CPU with
-// fused multiply-add. The table is that of Arm's Optimized Routines: for 128 points c, about 1/c
-// and ln c.
-inline double GlibcLog(double x) {
+// Natural logarithm of x * 2^shift, as glibc 2.28 and later round it on a CPU with fused
+// multiply-add, for a normal x that is not between 0.93 and 1.07. glibc_math.h has the rest. The
+// table is that of Arm's Optimized Routines: for 128 points c, about 1/c and ln c.
+inline double GlibcLog(double x, int32_t shift = 0) {
   struct Point {
     double inverse;
     double log;
@@ -146,9 +146,9 @@ inline double GlibcLog(double x) {
        {0x1.756cadbd6130cp-1, 0x1.432eee32fe000p-2}}};
   const int64_t centred = BitCast<int64_t>(x) - 0x3FE6000000000000;
   const int64_t power = centred >> 52;
-  const Point point = kPoints[(centred >> 45) & 127];
+  const Point& point = kPoints[(centred >> 45) & 127];
   const double r = Fma(BitCast<double>(BitCast<int64_t>(x) - (power << 52)), point.inverse, -1.0);
-  const auto exponent = static_cast<double>(power);
+  const auto exponent = static_cast<double>(static_cast<int32_t>(power) + shift);
   const double coarse = Fma(exponent, 0x1.62e42fefa38p-1, point.log);
   const double high = coarse + r;
   const double low = Fma(exponent, 0x1.ef35793c7673p-45, coarse - high + r);

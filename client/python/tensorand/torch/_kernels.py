@@ -16,6 +16,8 @@ from tensorand.torch._compat import overload
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._operators import SERVED, is_only_close, needs_no_kernel, reserve_for
 from tensorand.torch._routing import call_of
+from tensorand.torch._session import sessions
+from tensorand.torch._stand_in import loses_marks
 
 
 def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
@@ -54,6 +56,11 @@ def _replacement(name: str, kind: str) -> Kernel:
             if call is not None and (cause := _compiled.why_refused(call, args)):
                 call.session.refuse(f"{name}: cannot be drawn from {call.source.name}: {cause}")
                 return own()
+            if call is None and loses_marks():
+                sessions[-1].refuse(
+                    f"{name}: a stand-in cannot tell where the tensors of a thread are, if it "
+                    "started before the block; start the thread inside"
+                )
             if call is None or needs_no_kernel(name, args):
                 return own()
             if kind == "cuda" and _compat.is_capturing() and call.source.is_own(call.device):
@@ -142,5 +149,5 @@ def _kernels() -> Iterator[tuple[str, Kernel, list[str]]]:
 
 @contextlib.contextmanager
 def replaced_kernels() -> Iterator[None]:
-    with _compat.replaced(_kernels()), _attention.counted_seedings():
+    with _compat.replaced(_kernels()), _attention.counted_seedings(), _attention.noted_priorities():
         yield

@@ -15,6 +15,7 @@ from tensorand.torch._errors import CannotServeError, UnservedError
 from tensorand.torch._history import Draw, Memory, Operation, Replay, View
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 from tensorand.torch._session import sessions
+from tensorand.torch._stand_in import running
 
 _META = torch.device("meta")
 # PyTorch makes these from an empty tensor and a scalar fill.
@@ -68,6 +69,8 @@ class Recorder(_compat.TorchDispatchMode):
             or (is_factory and kwargs.get("device") == _META)
         ):
             return operator(*args, **kwargs)
+        if running.card is not None:  # The meta device has no room for a stand-in's marks.
+            return self._run_now(operator, args, kwargs)
         written = _compat.written_by(operator, args, kwargs)
         if torch.Tag.nondeterministic_seeded in operator.tags:
             return self._draw(operator, args, kwargs)

@@ -266,6 +266,17 @@ def test_the_programs_own_order_of_kernels_is_followed(device):
         assert torch.equal(out.cpu() != 0, mask_of(A100, kernel, out.shape, 0.5))
 
 
+def test_an_order_of_priority_counts_even_if_it_is_pytorchs_usual_one(device):
+    query, key, _ = operands(device, keys=16)
+    shows = torch.eye(16).to(query).expand(key.shape)
+    order = [KERNELS["flash"], KERNELS["efficient"], SDPBackend.MATH, KERNELS["cudnn"]]
+    with use(H100_PCIE):
+        for set_priority, kernel in ((True, "flash"), (False, "cudnn")):
+            with sdpa_kernel(order, set_priority=set_priority):
+                out = seeded(H100_PCIE, attention, query * 0, key, shows, dropout_p=0.5)
+            assert torch.equal(out.cpu() != 0, mask_of(H100_PCIE, kernel, out.shape, 0.5))
+
+
 @pytest.mark.parametrize(
     ("stream", "cause"),
     [

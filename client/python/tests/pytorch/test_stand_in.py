@@ -2,6 +2,7 @@
 
 import copy
 import io
+import queue
 import re
 import subprocess
 import sys
@@ -145,6 +146,78 @@ def test_a_pool_from_before_the_block_sees_the_card_during_it():
         with stand_in(STREAM):
             assert pool.submit(lambda: torch.ones(1).cuda().exp()).result().is_cuda
         assert not pool.submit(torch.overrides.has_torch_function, [torch.ones(1)]).result()
+
+
+def test_a_draw_in_a_thread_from_before_the_block_is_refused():
+    tensors, errors = queue.Queue(), []
+
+    def work():
+        with pytest.raises(UnservedError, match="started before the block") as error:
+            F.dropout(tensors.get() * 2)
+        errors.append(error)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    with stand_in(STREAM):
+        tensors.put(torch.ones(3).cuda())
+        thread.join()
+    assert len(errors) == 1
+
+
+def test_a_custom_operator_draws_on_each_device(card):
+    @torch.library.custom_op("stand_in_test::noisy", mutates_args=())
+    def noisy(x: torch.Tensor) -> torch.Tensor:
+        return torch.cat([torch.rand_like(x), torch.rand(3).to(x.device)])
+
+    on_host = torch.rand(3, generator=torch.Generator().manual_seed(7)).tolist()
+    assert noisy(torch.ones(3).cuda()).tolist() == first_uniforms(3) + on_host
+
+
+def draws_beside(x):
+    return torch.rand(x.shape, device=x.device) + 0 * F.dropout(torch.zeros(3).to(x.device))
+
+
+def draws_on_the_host(x):
+    return x + torch.rand(3).to(x.device)
+
+
+def draws_in_a_host_tensor(x):
+    for _ in range(2):
+        x = x * torch.empty(3, device="cpu").uniform_()[0].item()
+    return x
+
+
+def draws_in_an_argument(x, other):
+    return x + torch.rand_like(other).to(x.device)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_torchscript_draws_on_the_card_or_is_refused(card):
+    x = torch.ones(3).cuda()
+    assert torch.jit.script(draws_beside)(x).tolist() == first_uniforms(3)
+    torch.jit.script(draws_on_the_host)(x.cpu())
+    torch.jit.script(draws_in_an_argument)(x, x)
+    for function, *rest in [
+        [draws_on_the_host],
+        [draws_in_a_host_tensor],
+        [draws_in_an_argument, x.cpu()],
+    ]:
+        with pytest.raises(UnservedError, match="PYTORCH_JIT=0"):
+            torch.jit.script(function)(x, *rest)
+
+
+def test_a_deferred_model_is_made_on_the_card(card):
+    def build():
+        return nn.Sequential(
+            nn.Linear(3, 3, device="cuda"), nn.Linear(3, 3).cuda(), nn.Linear(3, 3)
+        )
+
+    with use("native"):
+        torch.manual_seed(7)
+        deferred = tensorand.torch.materialize(tensorand.torch.defer(build))
+        torch.manual_seed(7)
+        for made, eager in zip(deferred.parameters(), build().parameters(), strict=True):
+            assert (made.device, made.tolist()) == (eager.device, eager.tolist())
 
 
 def test_gradients_reach_hooks_and_custom_functions_on_their_own_device(card):

@@ -5,10 +5,11 @@ The rules are those of PyTorch's sdp_utils.cpp, with the cuDNN that PyPI's wheel
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -52,6 +53,23 @@ def _prefers_cudnn(card: Card) -> bool:
     return os.environ.get("TORCH_CUDNN_SDPA_DEPRIORITIZED") != "1"
 
 
+class _Priority:
+    is_set = False  # by the program, whose order may be the same as a default one
+
+
+@contextlib.contextmanager
+def noted_priorities() -> Iterator[None]:
+    set_order = _private.set_priorities
+
+    def set_and_note(order: list[int]) -> None:
+        set_order(order)
+        _Priority.is_set = _private.is_in_sdpa_kernel()
+
+    _Priority.is_set = False
+    with _private.setting_priorities_with(set_and_note):
+        yield
+
+
 def _order(card: Card) -> list[Kernel]:
     """If this machine's own card prefers cuDNN, PyTorch puts it first for the whole process."""
     numbers = _private.priorities()
@@ -61,7 +79,7 @@ def _order(card: Card) -> list[Kernel]:
         and torch.cuda.is_initialized()
         and torch.cuda.get_device_capability()[0] in (9, 10)
     )
-    if order != _USUAL_ORDER and not is_cards_own:
+    if _Priority.is_set or not (order == _USUAL_ORDER or is_cards_own):
         return order
     return _CUDNN_FIRST if _prefers_cudnn(card) else _USUAL_ORDER
 

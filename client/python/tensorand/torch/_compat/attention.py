@@ -1,5 +1,7 @@
 """Attention's and recurrent layers' own kernels and settings."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -7,7 +9,10 @@ from torch import Tensor
 from torch._functorch import utils
 from torch.backends.cudnn import rnn
 
+from tensorand._intercept._patches import patched
+
 priorities = torch._C._get_sdp_priority_order
+set_priorities = torch._C._set_sdp_priority_order
 unfused: Any = torch._scaled_dot_product_attention_math
 flash: Any = torch._scaled_dot_product_flash_attention
 efficient: Any = torch._scaled_dot_product_efficient_attention
@@ -19,6 +24,17 @@ allowing_kernel_functions = utils.enable_single_level_autograd_function
 BelowAutograd = torch._C._AutoDispatchBelowAutograd
 
 SEEDING_HELPER = "_lazy_call"  # of torch.cuda.random
+
+
+def setting_priorities_with(
+    function: Callable[..., None],
+) -> contextlib.AbstractContextManager[None]:
+    return patched(torch._C, _set_sdp_priority_order=function)
+
+
+def is_in_sdpa_kernel() -> bool:
+    """It switches off every kernel that it is not given, and this one is for other devices."""
+    return not torch._C._get_overrideable_sdp_enabled()
 
 
 def flattened_layer(

@@ -6,7 +6,7 @@ The kernels of the random operators ask `card_of` whose numbers to draw.
 """
 
 from tensorand.torch._stand_in._generator import card_generator
-from tensorand.torch._stand_in._marks import card_of
+from tensorand.torch._stand_in._marks import card_of, loses_marks, running
 from tensorand.torch._stand_in._pretend import has_real_gpu, pretend
 
-__all__ = ["card_generator", "card_of", "has_real_gpu", "pretend"]
+__all__ = ["card_generator", "card_of", "has_real_gpu", "loses_marks", "pretend", "running"]

@@ -21,6 +21,7 @@ _NO_TENSORS = frozenset([int, float, bool, str, slice, type(None), torch.dtype, 
 
 class _Running(threading.local):
     card: Card = None  # of the call that the mode has handed to PyTorch
+    is_followed = False  # A thread from before the block has no mode, and so loses the marks.
 
 
 running = _Running()
@@ -86,6 +87,10 @@ def gather_marks(values: Iterable[Any], found: set[Card]) -> None:
             found.add(mark_of(value))
         elif isinstance(value, (tuple, list)):
             gather_marks(value, found)
+
+
+def loses_marks() -> bool:
+    return bool(pretended) and not running.is_followed
 
 
 def card_of(tensor: Tensor) -> Card:

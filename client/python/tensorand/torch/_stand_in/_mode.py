@@ -6,11 +6,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from tensorand._intercept._patches import patched
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._stand_in._calls import Args, Function, Kwargs, call
 from tensorand.torch._stand_in._cards import pretended
@@ -47,14 +45,15 @@ def _switch(on: bool) -> None:
 @contextlib.contextmanager
 def seeing_the_card(sees: bool = True) -> Iterator[None]:
     """For the program's code that PyTorch calls back, or (with False) for PyTorch's own."""
-    before = _is_on(), running.card
+    before = _is_on(), running.card, running.is_followed
     _switch(sees)
-    running.card = None if sees else running.card
+    if sees:
+        running.card, running.is_followed = None, True
     try:
         yield
     finally:
         _switch(before[0])
-        running.card = before[1]
+        running.card, running.is_followed = before[1:]
 
 
 def seeing(function: Function) -> Function:
@@ -73,22 +72,13 @@ def not_seeing(function: Function) -> Function:
     return without_the_mode
 
 
-def _as_one_call(function: Function) -> Function:
+def as_one_call(function: Function) -> Function:
     """For code that takes no notice of modes, or too much."""
 
     def one_call(*args: Any, **kwargs: Any) -> Any:
         return not_seeing(call)(function, args, kwargs) if _is_on() else function(*args, **kwargs)
 
     return one_call
-
-
-def _call_encoder(encoder: Any, *args: Any, **kwargs: Any) -> Any:
-    """Its fast path, which any mode would switch off, gives zeros where the batch is padded."""
-    is_padded = len(args) > 2 or kwargs.get("src_key_padding_mask") is not None
-    is_fast = is_padded and not (encoder.training or torch.is_grad_enabled())
-    if is_fast and not torch.compiler.is_compiling():
-        return _as_one_call(torch.nn.Module.__call__)(encoder, *args, **kwargs)
-    return torch.nn.Module.__call__(encoder, *args, **kwargs)
 
 
 @rule(Tensor.__repr__)
@@ -105,19 +95,12 @@ def _format(func: Function, args: Args, kwargs: Kwargs) -> Any:
     return seeing(str)(args[0])
 
 
-@contextlib.contextmanager
-def modes() -> Iterator[None]:
+def modes() -> contextlib.AbstractContextManager[None]:
     """Gives the mode to new threads, and hides it from the parts of PyTorch that it would upset."""
-    with (
-        private.replaced(
-            run_thread=seeing(private.original("run_thread")),
-            run_task=seeing(private.original("run_task")),  # A pool's threads may be older.
-            # The default device's mode insists on being the lowest.
-            enter_default_device=not_seeing(private.original("enter_default_device")),
-            leave_default_device=not_seeing(private.original("leave_default_device")),
-        ),
-        patched(torch.ScriptFunction, __call__=_as_one_call(torch.ScriptFunction.__call__)),
-        patched(torch.ScriptMethod, __call__=_as_one_call(torch.ScriptMethod.__call__)),
-        patched(torch.nn.TransformerEncoder, __call__=_call_encoder),
-    ):
-        yield
+    return private.replaced(
+        run_thread=seeing(private.original("run_thread")),
+        run_task=seeing(private.original("run_task")),  # A pool's threads may be older.
+        # The default device's mode insists on being the lowest.
+        enter_default_device=not_seeing(private.original("enter_default_device")),
+        leave_default_device=not_seeing(private.original("leave_default_device")),
+    )

@@ -14,6 +14,7 @@ from tensorand.torch._sources import source_of
 from tensorand.torch._stand_in import _layouts  # noqa: F401 (it adds rules)
 from tensorand.torch._stand_in._autocast import autocast
 from tensorand.torch._stand_in._autograd import gradients
+from tensorand.torch._stand_in._callbacks import callbacks
 from tensorand.torch._stand_in._cards import pretended, properties_of
 from tensorand.torch._stand_in._generator import generators
 from tensorand.torch._stand_in._graphs import graphs
@@ -21,6 +22,7 @@ from tensorand.torch._stand_in._mode import modes, seeing_the_card
 from tensorand.torch._stand_in._parallel import parallel
 from tensorand.torch._stand_in._products import products
 from tensorand.torch._stand_in._runtime import runtime
+from tensorand.torch._stand_in._spectra import spectra
 from tensorand.torch._stand_in._storages import storages
 from tensorand.torch._stand_in._streams import streams
 from tensorand.torch._stand_in._tensor_types import tensor_types
@@ -34,7 +36,7 @@ def _compiled() -> contextlib.AbstractContextManager[None]:
 
 _PARTS = (
     *(runtime, streams, generators, graphs, tensor_types),
-    *(modes, gradients, autocast, products, storages, parallel),
+    *(modes, callbacks, gradients, autocast, products, spectra, storages, parallel),
     lambda: while_imported(private.COMPILER, _compiled),
 )
 

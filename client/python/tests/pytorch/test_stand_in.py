@@ -93,6 +93,14 @@ def namespaces():
     return {one: dict(vars(one)) for one in (*modules, *classes)}
 
 
+def test_the_card_has_every_property_that_pytorch_declares(card):
+    stubs = Path(torch.__file__).with_name("_C").joinpath("__init__.pyi").read_text()
+    declared = stubs.partition("class _CudaDeviceProperties:")[2].partition("\n\n")[0]
+    names = re.findall(r"(\w+):", declared)
+    assert "major" in names
+    assert [name for name in names if not hasattr(torch.cuda.get_device_properties(), name)] == []
+
+
 @pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
 def test_no_trace_is_left():
     def program():

@@ -30,6 +30,16 @@ class Properties:
     max_threads_per_block: int = 1024
     regs_per_multiprocessor: int = 65536
     shared_memory_per_block: int = 49152
+    # Libraries tune themselves by these, which change no draw. They are an A100's.
+    shared_memory_per_block_optin: int = 163 * 2**10
+    shared_memory_per_multiprocessor: int = 164 * 2**10
+    L2_cache_size: int = 40 * 2**20
+    clock_rate: int = 1_410_000
+    memory_clock_rate: int = 1_593_000
+    memory_bus_width: int = 5120
+    pci_domain_id: int = 0
+    pci_bus_id: int = 0
+    pci_device_id: int = 0
     is_integrated: int = 0
     is_multi_gpu_board: int = 0
     uuid: uuid.UUID = uuid.UUID(int=0)  # noqa: RUF009

@@ -325,6 +325,11 @@ def test_16_bits_are_summed_in_32_even_where_the_cpu_lacks_the_operator(card, dt
     torch.testing.assert_close(x.grad, wide.grad.to(dtype), rtol=0.02, atol=0.1)
 
 
+def test_integers_have_a_histogram(card):
+    counts = torch.histc(torch.tensor([0, 2, 2], dtype=torch.int32).cuda(), bins=4, min=0, max=3)
+    assert (counts.tolist(), counts.dtype, counts.device) == ([1, 0, 2, 0], torch.int32, CARD)
+
+
 def test_streams_and_events(card):
     start, end = torch.cuda.Event(enable_timing=True), torch.Event(enable_timing=True)
     side = torch.cuda.Stream()

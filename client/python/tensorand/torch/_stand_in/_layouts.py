@@ -63,6 +63,14 @@ def _batch_norm(func: Function, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     return result if suits_cudnn and torch.backends.cudnn.enabled else _laid_out_like(x, result)
 
 
+@_on_a_card(torch.histc, Tensor.histc)
+def _histogram(func: Function, input: Tensor, *args: Any, **kwargs: Any) -> Any:
+    """Mixtures of experts count their tokens so, and the CPU takes no integers."""
+    if input.is_floating_point():
+        return func(input, *args, **kwargs)
+    return func(input.double(), *args, **kwargs).to(input.dtype)
+
+
 @_on_a_card(functional.max_pool1d)
 def _max_pool1d(func: Function, *args: Any, **kwargs: Any) -> Any:
     return functional.max_pool1d_with_indices(*args, **kwargs)[0]

@@ -94,6 +94,17 @@ def test_the_oldest_python_is_the_one_that_we_claim_and_runs_the_readme(on_the_o
         on_the_oldest.python(example)
 
 
+def test_a_child_that_ignores_pythonpath_inherits_the_stream(on_the_oldest):
+    draw = "import torch; torch.manual_seed(3); print(torch.rand(3).tolist())"
+    parent = f"""
+import subprocess, sys, tensorand.torch
+with tensorand.torch.use("native"):
+    subprocess.run([sys.executable, "-I", "-c", {draw!r}], check=True)
+"""
+    expected = tensorand.Generator(3).uniform(3).tolist()
+    assert on_the_oldest.python(parent).stdout == f"{expected}\n"
+
+
 @pytest.mark.parametrize("environment", ["on_the_oldest", "on_the_newest"])
 def test_no_local_call_makes_a_count_or_memory_grow(request, environment):
     request.getfixturevalue(environment).python((ROOT / "tests/repeated_calls.py").read_text())

@@ -13,10 +13,11 @@ import importlib
 import multiprocessing.spawn
 import os
 import pickle
+import subprocess
 import sys
 import threading
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
 from tensorand._core._errors import Error, FailedPreconditionError
@@ -67,6 +68,25 @@ def inherit_text(framework: str, text: str) -> None:
     attach(framework, choices)
 
 
+def _point_to_startup(environment: MutableMapping[str, str]) -> None:
+    paths = environment.get("PYTHONPATH", "")
+    kept = [one for one in paths.split(os.pathsep) if one != _STARTUP] if paths else []
+    if any(name.startswith(_PREFIX) for name in environment):
+        kept.insert(0, _STARTUP)
+    if kept:
+        environment["PYTHONPATH"] = os.pathsep.join(kept)
+    else:
+        environment.pop("PYTHONPATH", None)
+
+
+def _with_choices(given: Mapping[Any, Any]) -> dict[str, str]:
+    """For a child that the program gives an environment of its own."""
+    environment = {name: text for name, text in os.environ.items() if name.startswith(_PREFIX)}
+    environment |= {os.fsdecode(name): os.fsdecode(text) for name, text in given.items()}
+    _point_to_startup(environment)
+    return environment
+
+
 def _export(framework: str) -> None:
     variable = _PREFIX + framework.upper()
     if choices := _by_framework().get(framework):
@@ -74,15 +94,7 @@ def _export(framework: str) -> None:
         os.environ[variable] = text if len(text) < _LONGEST_VARIABLE else ""
     else:
         os.environ.pop(variable, None)
-
-    paths = os.environ.get("PYTHONPATH", "")
-    kept = [one for one in paths.split(os.pathsep) if one != _STARTUP] if paths else []
-    if any(name.startswith(_PREFIX) for name in os.environ):
-        kept.insert(0, _STARTUP)
-    if kept:
-        os.environ["PYTHONPATH"] = os.pathsep.join(kept)
-    else:
-        os.environ.pop("PYTHONPATH", None)
+    _point_to_startup(os.environ)
 
     # joblib keeps its workers for the next call, unless that has other arguments than these.
     if (executor := sys.modules.get("joblib.executor")) is not None:
@@ -92,16 +104,22 @@ def _export(framework: str) -> None:
 @contextlib.contextmanager
 def passed_on(framework: str, choice: Choice) -> Iterator[None]:
     """Children that start in this block inherit `choice`. Blocks may end in any order."""
-    prepare = multiprocessing.spawn.get_preparation_data
+    prepare, start = multiprocessing.spawn.get_preparation_data, subprocess.Popen.__init__
 
     def prepare_child(name: str) -> dict[str, Any]:
         return {**prepare(name), "tensorand": _Inheritance()}
+
+    def start_child(*args: Any, **kwargs: Any) -> None:
+        if kwargs.get("env") is not None:
+            kwargs["env"] = _with_choices(kwargs["env"])
+        start(*args, **kwargs)
 
     with _lock:
         if not _in_force:
             _patches.enter_context(
                 patched(multiprocessing.spawn, get_preparation_data=prepare_child)
             )
+            _patches.enter_context(patched(subprocess.Popen, __init__=start_child))
         _in_force.append((framework, choice))
     try:
         with _lock:

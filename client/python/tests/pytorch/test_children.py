@@ -37,6 +37,14 @@ def test_a_shells_python_inherits_nested_blocks():
             assert subprocess.check_output(shell, text=True).splitlines() == [str(card), NATIVE]
 
 
+def test_a_child_with_an_environment_of_its_own_inherits_unless_it_is_told_not_to():
+    before, code = dict(os.environ), [sys.executable, "-c", DRAW.format("cpu")]
+    plain = torch.rand(3, generator=torch.Generator().manual_seed(3)).tolist()
+    with use("native"):
+        for more, drawn in (({}, NATIVE), ({"TENSORAND_INHERITED_TORCH": "off"}, plain)):
+            assert subprocess.check_output(code, env=before | more, text=True) == f"{drawn}\n"
+
+
 def test_an_unrelated_child_is_as_it_was(tmp_path, monkeypatch):
     code = "import sys; print(sys.path, getattr(sys.modules.get('sitecustomize'), 'MINE', None))"
     code += "; print([m for m in sys.modules if m.startswith(('tensorand', 'numpy'))])"

@@ -1,4 +1,4 @@
-"""Runs as a child Python starts, because its parent put this folder on PYTHONPATH.
+"""Runs as a child Python starts, because PYTHONPATH or tensorand.pth has named this folder.
 
 A child that imports no framework must not notice, and it may be a Python without Tensorand.
 """
@@ -20,7 +20,7 @@ def _wait_for(variable: str) -> None:
         except ImportError as error:
             raise SystemExit(
                 f"tensorand: {sys.executable} cannot draw from its parent's stream: {error}. "
-                f"Install tensorand there, or start it without the variable {variable}"
+                f"Install tensorand there, or start it with {variable}=off"
             ) from None
         inherit_text(framework, text)
 
@@ -37,7 +37,7 @@ _is_fork_server = any("multiprocessing.forkserver" in one for one in getattr(sys
 for _variable in [one for one in os.environ if one.startswith(_PREFIX)]:
     if _is_fork_server:
         del os.environ[_variable]
-    else:
+    elif os.environ[_variable] != "off":
         _wait_for(_variable)
 
 # The one that this file hides. Where there is none, Python ignores the error.

@@ -6,6 +6,7 @@ import contextlib
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 
 
 def say(message: str) -> None:
@@ -23,6 +24,16 @@ class Report:
     def note_served(self) -> None:
         with contextlib.suppress(OSError):
             os.remove(self._path)
+
+    @contextlib.contextmanager
+    def unless_it_fails(self) -> Iterator[None]:
+        """A program that fails has said why, and may not have come to its first draw."""
+        try:
+            yield
+        except BaseException as error:
+            if not isinstance(error, SystemExit) or error.code:
+                self.note_served()
+            raise
 
     def finish(self, message: str) -> None:
         if os.getpid() == self._owner and os.path.exists(self._path):

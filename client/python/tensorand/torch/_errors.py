@@ -1,13 +1,3 @@
-from tensorand._core._errors import FailedPreconditionError
+from tensorand._intercept._errors import CannotServeError, UnservedError, UnservedWarning
 
-
-class UnservedError(FailedPreconditionError, RuntimeError):
-    """An operator would have drawn from PyTorch's own generator, and not from the stream."""
-
-
-class UnservedWarning(UserWarning):
-    """An operator's numbers are not those that the stream stands for."""
-
-
-class CannotServeError(Exception):
-    """Inside a kernel, before any state has moved. The text is the cause."""
+__all__ = ["CannotServeError", "UnservedError", "UnservedWarning"]

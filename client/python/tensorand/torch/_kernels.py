@@ -61,7 +61,7 @@ def _replacement(name: str, kind: str) -> Kernel:
                     f"{name}: a stand-in cannot tell where the tensors of a thread are, if it "
                     "started before the block; start the thread inside"
                 )
-            if call is None or needs_no_kernel(name, args):
+            if call is None or needs_no_kernel(call, args):
                 return own()
             if kind == "cuda" and _compat.is_capturing() and call.source.is_own(call.device):
                 return call.leave_to_pytorch(own, "PyTorch's kernel can be captured")

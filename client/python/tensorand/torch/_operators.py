@@ -15,11 +15,12 @@ import torch
 from torch import Tensor
 
 from tensorand._core._storage import check_storage
+from tensorand._intercept._rules import Draw
 from tensorand.torch import _compat
 from tensorand.torch._call import Call
-from tensorand.torch._dialects import Dialect, check_writable, dialect_of
+from tensorand.torch._dialects import Dialect, Paddle, check_writable, dialect_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import fill, is_shard, reserve
+from tensorand.torch._fill import is_shard, reserve
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 
 _MASKED_PRODUCT = _compat.function_of(torch.ops.aten.native_dropout_backward.default)
@@ -29,6 +30,10 @@ _MOST_CATEGORIES = 2**24
 
 def _dialect(call: Call) -> Dialect:
     return dialect_of(call.source.stream)
+
+
+def _drawing(call: Call) -> Draw:
+    return _dialect(call).drawing(call)
 
 
 def _require(condition: Tensor, message: str) -> None:
@@ -55,21 +60,20 @@ def _into(out: Tensor | None, result: Tensor) -> Tensor:
 
 def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
     distribution = SCALAR_FILLS[call.operator](tensor.dtype, *arguments)
+    bounds = distribution.get("randint")
     if tensor.dtype == torch.complex32 and call.operator in ("uniform_", "normal_"):
         # No stream has this dtype, and PyTorch too fills it as pairs of float16.
         if "normal" in distribution:
             distribution["normal"]["std"] /= math.sqrt(2)
-        fill(call, torch.view_as_real(tensor), distribution)
-        return tensor
-    if "randint" not in distribution:
-        return _dialect(call).fill(call, tensor, distribution)
-    if call.operator == "random_" and tensor.dtype == torch.int32:
+        _drawing(call)(torch.view_as_real(tensor), distribution)
+    elif call.operator == "random_" and tensor.dtype == torch.int32:
         # With bounds, PyTorch would take two words for a range as wide as this.
-        return fill(call, tensor, {"bits": {}}).bitwise_and_(2**31 - 1)
-    if tensor.dtype == torch.bool and distribution["randint"]["high_inclusive"] <= 1:
-        fill(call, tensor.view(torch.uint8), distribution)
-        return tensor
-    return fill(call, tensor, distribution)
+        _drawing(call)(tensor, {"bits": {}}).bitwise_and_(2**31 - 1)
+    elif tensor.dtype == torch.bool and bounds and bounds["high_inclusive"] <= 1:
+        _drawing(call)(tensor.view(torch.uint8), distribution)
+    else:
+        _dialect(call).fill(call, tensor, distribution)
+    return tensor
 
 
 def _broadcast_shape(*operands: Tensor) -> torch.Size:
@@ -149,11 +153,8 @@ def _check_concentration(concentration: Tensor) -> None:
 
 
 def _gamma(call: Call, concentration: Tensor) -> Tensor:
-    """It is never 0, which has no logarithm."""
     _check_concentration(concentration)
-    empty = concentration.new_empty(concentration.shape)
-    drawn = fill(call, empty, {"gamma": {"concentration": concentration}})
-    return drawn.clamp_(min=torch.finfo(drawn.dtype).tiny)
+    return _dialect(call).gamma(_drawing(call), concentration)
 
 
 def _as_rows(tensor: Tensor) -> Tensor:
@@ -162,14 +163,14 @@ def _as_rows(tensor: Tensor) -> Tensor:
 
 def _dirichlet(call: Call, concentration: Tensor) -> Tensor:
     _check_concentration(concentration)
-    return _dialect(call).dirichlet(call, _as_rows(concentration)).view(concentration.shape)
+    shares = _dialect(call).dirichlet(_drawing(call), _as_rows(concentration))
+    return shares.view(concentration.shape)
 
 
 def _poisson(call: Call, rate: Tensor) -> Tensor:
     _check_floats(rate)
     _require(_is_size(rate), "invalid Poisson rate, expected rate to be non-negative and finite")
-    empty = rate.new_empty(rate.shape, dtype=torch.int64)
-    return fill(call, empty, {"poisson": {"rate": rate}}).to(rate.dtype)
+    return _dialect(call).poisson(_drawing(call), rate)
 
 
 def _binomial(call: Call, count: Tensor, p: Tensor) -> Tensor:
@@ -214,11 +215,8 @@ def _multinomial(
     )
     if len(rows) == 0:
         chosen = rows.new_empty((0, samples), dtype=torch.int64)
-    elif replacement:
-        chosen = _dialect(call).choose(call, rows, samples)
     else:
-        waits = torch.empty_like(weights).exponential_(generator=call.generator)
-        chosen = _dialect(call).greatest(_as_rows(weights / waits), samples)
+        chosen = _dialect(call).multinomial(_drawing(call), weights, samples, replacement)
     return _into(out, chosen.reshape(*weights.shape[:-1], samples).contiguous())
 
 
@@ -245,11 +243,12 @@ SERVED: dict[str, Callable[..., Any]] = {
 }
 
 
-def needs_no_kernel(operator: str, args: tuple[Any, ...]) -> bool:
+def needs_no_kernel(call: Call, args: tuple[Any, ...]) -> bool:
     """Whether PyTorch's kernel draws nothing in this call, or only through another operator."""
-    if operator.startswith("rrelu"):
+    if call.operator.startswith("rrelu"):
         return len(args) < 5 or not args[4]
-    return operator.startswith("multinomial") and args[1] == 1
+    is_a_race = call.operator.startswith("multinomial") and args[1] == 1
+    return is_a_race and not isinstance(_dialect(call), Paddle)
 
 
 def is_only_close(call: Call, first: Any) -> bool:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
-
 import torch
 
 from tensorand._core._errors import FailedPreconditionError
+from tensorand._intercept._streams import torch_release
 
 Release = tuple[int, int]
 
@@ -34,11 +33,7 @@ def check_installed() -> None:
         )
 
 
-@functools.cache
-def of(stream: str) -> Release:
-    """For a pinned name, such as torch-cuda@2.11:108x2048. `native` follows no release."""
-    name, _, release = stream.partition(":")[0].partition("@")
-    return (0, 0) if name == "native" else _parsed(release)
+of = torch_release  # of a pinned name, such as torch-cuda@2.11:108x2048
 
 
 def is_bare(stream: str) -> bool:

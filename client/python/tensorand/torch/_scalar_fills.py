@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import torch
 
+from tensorand._intercept._rules import Distribution
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import Distribution
 
 _INT64 = torch.iinfo(torch.int64)
 

@@ -12,8 +12,7 @@ from tensorand._core._warnings import warn
 from tensorand._intercept._choice import Choice
 from tensorand._intercept._report import Report, say
 from tensorand.torch._errors import UnservedError, UnservedWarning
-from tensorand.torch._releases import text_of
-from tensorand.torch._sources import Source, source_of
+from tensorand.torch._sources import Source, source_for_data, source_of
 
 _LOADER = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
 sessions: list[Session] = []  # for the whole process, as PyTorch's generators are; innermost last
@@ -55,9 +54,7 @@ class Session:
         self.shared_stream = names[0] if len(set(names)) < len(names) else None
         self.watch = None if choice.report is None else Watch(choice.report)
         self.key = " ".join(f"{kind}={source.stream}" for kind, source in self.sources.items())
-        cpus = self.sources.get("cpu")
-        release = "" if cpus is None or cpus.name == "native" else f"@{text_of(cpus.release)}"
-        self._for_data = source_of(f"torch-cpu{release}")
+        self._for_data = source_for_data(self.sources.get("cpu"))
 
     def source_for(self, kind: str) -> Source | None:
         """A GPU run shuffles and augments its data on the CPU, so every stream does the same."""

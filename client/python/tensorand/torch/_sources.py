@@ -3,47 +3,29 @@
 from __future__ import annotations
 
 import functools
-import hashlib
+import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 
-from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
-from tensorand._core._native import kernels
 from tensorand._intercept._choice import Served
-from tensorand._requests import _specs
+from tensorand._intercept._streams import TWISTER, Server, Step, first_of, pinned, recipe_of
 from tensorand.torch import _cpu_counts, _positions, _releases
-from tensorand.v1 import service_pb2, tensor_pb2
 
-_SERVED = ("native", "torch-cpu", "torch-cuda")
+__all__ = ["Counter", "Source", "Step", "first_of", "recipe_of", "source_for_data", "source_of"]
 
-Step = Callable[["kernels.Generator"], Any]  # reserves a recipe, or begins a draw
-
-
-def recipe_of(result: kernels.Recipe | kernels.Draw) -> kernels.Recipe:
-    return result.recipe if isinstance(result, kernels.Draw) else result
-
-
-@functools.cache
-def first_of(stream: str) -> kernels.Generator:
-    """It never moves; `at` makes others on its stream."""
-    first = kernels.Generator()
-    first.set_state(kernels.seeded(_specs.own_seed(0, stream, None, None)))
-    return first
+# A CPU generator's state begins so. It has a word of 32 bits in each 64.
+_HEAD = struct.Struct("<QiiQ")  # the seed; one more than the words left; a flag; the next word
+_WORDS, _PADDLE_WORDS = 624, 312
 
 
 class Source(ABC):
     """`stream` is pinned, as in torch-cuda@2.11:108x2048, and `name` is its first word."""
 
     def __init__(self, stream: str) -> None:
-        self.stream = first_of(stream).state().stream
-        self.name = self.stream.partition("@")[0]
-        if self.name not in _SERVED:
-            raise InvalidArgumentError(
-                f"stream: PyTorch runs on {', '.join(_SERVED)}, not {stream}"
-            )
+        self.stream, self.name = pinned(stream)
         self.release = _releases.of(self.stream)
         self._is_installed = self.release == _releases.followed()
 
@@ -82,6 +64,31 @@ class _Twister(Source):
         return result
 
 
+class _PaddleTwister(_Twister):
+    """Paddle's engine takes the place of PyTorch's words. None is marked as left, so PyTorch's own
+    kernels would renew them before reading any."""
+
+    def is_own(self, device: torch.device) -> bool:
+        return False
+
+    def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
+        before = _positions.read_twister(generator)
+        seed, left, flag, place = _HEAD.unpack_from(before)
+        state = bytearray(before)
+        words = np.frombuffer(state, "<u8", _WORDS, _HEAD.size)
+        is_fresh = (left, place) == (1, 0)
+        place = min(place, _PADDLE_WORDS) if left == 1 else _PADDLE_WORDS
+        engine = b"" if is_fresh else TWISTER.pack(words.astype("<u4").tobytes(), place)
+        ours = first_of(self.stream).at(seed, 0, engine)
+        result = step(ours)
+        if (engine := ours.state().engine) != b"":
+            packed, place = TWISTER.unpack(engine)
+            words[:] = np.frombuffer(packed, "<u4")
+            _HEAD.pack_into(state, 0, seed, 1, flag, place)
+            _positions.write_twister(generator, state)
+        return result
+
+
 @functools.cache
 def _geometry_of(device: torch.device) -> str:
     if device.type != "cuda":
@@ -113,41 +120,16 @@ class Counter(Source):
 
 
 class _Served(Source):
-    """PyTorch's generator names each request, so a restored one gets the same recipes again."""
-
     def __init__(self, served: Served) -> None:
-        from tensorand._intercept._journal import Journal  # Some Pythons lack SQLite.
-
         super().__init__(served.stream)
-        self._served, self._journal = served, Journal()
-
-    def _reserve(self, tensor: tensor_pb2.TensorSpec, name: bytes) -> bytes:
-        draw = service_pb2.DrawRequest(tensor=tensor, request_id=f"torch-{name.hex()}")
-        spec = _specs.Spec(draw, tensor.shape, draw.delivery.selection)
-        recipe = self._served.client.reserve(spec).to_proto()
-        if recipe.stream != self.stream:
-            raise FailedPreconditionError(
-                f"stream: the server's was changed from {self.stream} to {recipe.stream}"
-            )
-        place = tensor_pb2.Recipe(seed=recipe.seed, offset=recipe.offset, engine=recipe.engine)
-        return place.SerializeToString()
+        self._server = Server(served, "torch")
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        if not self._served.is_named and torch.distributed.is_available() and _has_other_ranks():
-            raise FailedPreconditionError(
-                "run: ranks with one seed would get different numbers from the server; "
-                "give use() the same run= on each, and a new one for each job"
-            )
-        # A rehearsal checks the step, and tells what it draws.
-        first = first_of(self.stream)
-        tensor = recipe_of(step(first.at(0, 0, b""))).tensor()
+        self._server.check_alike(torch.distributed.is_available() and _has_other_ranks())
         count = _positions.read_count(generator, shared)
-        position = repr((self._served.run, generator.initial_seed(), count)).encode()
-        name = hashlib.sha256(position + tensor.SerializeToString(deterministic=True)).digest()[:16]
-        answer = self._journal.answer(name, lambda: self._reserve(tensor, name))
-        place = tensor_pb2.Recipe.FromString(answer)
+        result = self._server.take(step, generator.initial_seed(), count)
         _positions.write_count(generator, count + 1, shared)
-        return step(first.at(place.seed, place.offset, place.engine))
+        return result
 
 
 def _has_other_ranks() -> bool:
@@ -157,6 +139,14 @@ def _has_other_ranks() -> bool:
 def source_of(stream: str | Served) -> Source:
     if isinstance(stream, Served):
         return _Served(stream)
-    stream = _releases.with_release(stream)
-    source = Counter(stream)
-    return _Twister(stream) if source.name == "torch-cpu" else source
+    full, name = pinned(_releases.with_release(stream))
+    return {"torch-cpu": _Twister, "paddle-cpu": _PaddleTwister}.get(name, Counter)(full)
+
+
+def source_for_data(cpus: Source | None) -> Source:
+    """What a loader draws from, beside that stream of CPU tensors."""
+    if isinstance(cpus, _PaddleTwister):  # It has the place of PyTorch's engine.
+        return Counter("native")
+    if cpus is None or not cpus.name.startswith("torch-"):
+        return source_of("torch-cpu")
+    return source_of(f"torch-cpu@{_releases.text_of(cpus.release)}")

@@ -3,51 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from tensorand._intercept._rules import Distribution
 from tensorand.torch import _compat, _releases
+from tensorand.torch._call import Call
+from tensorand.torch._dialects import Paddle, dialect_of
+from tensorand.torch._errors import CannotServeError
 from tensorand.torch._session import sessions
 
-_REJECTS_FROM = (2, 12)
-_LEAST_MASS_FOR_NORMALS = 0.3
 
-
-def _mass_below(x: float, mean: float, std: float) -> float:
-    return (1 + math.erf((x - mean) / std / math.sqrt(2))) / 2
-
-
-def _invert(out: Tensor, mean: float, std: float, a: float, b: float, generator: Any) -> None:
-    low, high = (2 * _mass_below(cut, mean, std) - 1 for cut in (a, b))
-    out.uniform_(low, high, generator=generator).erfinv_()
-    out.mul_(std * math.sqrt(2)).add_(mean).clamp_(a, b)
-
-
-def _reject(out: Tensor, mean: float, std: float, a: float, b: float, generator: Any) -> None:
-    """Each round draws a whole tensor, and only the places that still wait take from it."""
-
-    def propose_normals(values: Tensor) -> Tensor:
-        values.normal_(mean, std, generator=generator)
-        return values.lt(low).logical_or_(values.gt(high))
-
-    def propose_uniforms(values: Tensor) -> Tensor:
-        log_ratios = (values.uniform_(a, b, generator=generator) - mean).div_(std).pow_(2)
-        log_ratios.mul_(-0.5).sub_(-0.5 * ((min(max(mean, a), b) - mean) / std) ** 2)
-        return torch.empty_like(out).uniform_(generator=generator).log_() > log_ratios
-
-    low, high = torch.tensor([a, b], dtype=out.dtype, device="cpu").tolist()
-    is_wide = _mass_below(b, mean, std) - _mass_below(a, mean, std) > _LEAST_MASS_FOR_NORMALS
-    propose = propose_normals if is_wide else propose_uniforms
-    waiting = propose(out)
-    while waiting.any():
-        values = torch.empty_like(out)
-        rejected = propose(values)
-        out.copy_(torch.where(waiting, values, out))
-        waiting = waiting & rejected
+def _in_one_draw(call: Call, tensor: Tensor, distribution: Distribution) -> Tensor:
+    """No operator of PyTorch's stands for it, so it is made apart and copied."""
+    if hasattr(tensor, "device_mesh"):
+        raise CannotServeError("it takes no DTensors")
+    with _compat.disable_dispatch_modes(), _compat.DisableTorchFunction():
+        values = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu")
+        dialect_of(call.source.stream).fill(call, values, distribution)
+    return tensor.copy_(values)
 
 
 def _fill(
@@ -60,13 +37,24 @@ def _fill(
     generator: torch.Generator | None = None,
 ) -> Tensor:
     source = sessions[-1].source_on(tensor.device) if sessions and not tensor.is_meta else None
-    release = _releases.INSTALLED if source is None else source.release
-    if release == _releases.INSTALLED:
+    if source is None or source.release == _releases.INSTALLED:
         return usual(tensor, mean, std, a, b, generator=generator)
-    inverts = source is not None and source.name != "native" and release < _REJECTS_FROM
-    with torch.no_grad():
-        (_invert if inverts else _reject)(tensor, mean, std, a, b, generator)
-    return tensor
+    call = Call(sessions[-1], source, "trunc_normal_", tensor.device, generator)
+    dialect = dialect_of(source.stream)
+
+    def draw(values: Tensor, distribution: Distribution) -> Any:
+        if isinstance(dialect, Paddle):
+            return _in_one_draw(call, values, distribution)
+        ((name, parameters),) = distribution.items()  # by operators, which DTensor and defer follow
+        return getattr(values, f"{name}_")(*parameters.values(), generator=generator)
+
+    try:
+        with torch.no_grad():
+            dialect.truncate(draw, tensor, mean, std, a, b)
+        return tensor
+    except CannotServeError as error:
+        call.session.refuse(f"trunc_normal_: cannot be drawn from {source.name}: {error}")
+    return usual(tensor, mean, std, a, b, generator=generator)
 
 
 def truncated_normals() -> contextlib.AbstractContextManager[None]:

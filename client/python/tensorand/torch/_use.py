@@ -7,6 +7,7 @@ import os
 from typing import TYPE_CHECKING, Literal
 
 from tensorand._core import _arguments
+from tensorand._core._errors import InvalidArgumentError
 from tensorand._intercept._choice import Choice, choose, is_card
 from tensorand._intercept._sessions import Block, Context
 from tensorand.torch import _releases
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
 
 def entered(choice: Choice) -> Context:
     _releases.check_installed()
+    cpus, gpus = (str(choice.streams.get(kind)) for kind in ("cpu", "cuda"))
+    if gpus.startswith("paddle-cpu") and cpus != gpus:
+        raise InvalidArgumentError(
+            "cuda: paddle-cpu is kept in the CPU's generator, so the CPU must have that stream too"
+        )
     # An older release cannot import these.
     from tensorand.torch._interception import drawing_as
     from tensorand.torch._self_test import self_test
@@ -39,7 +45,8 @@ def use(
     Use the result in a `with` statement or as a decorator, or call its `start`.
 
     Args:
-        stream: "native", "torch-cpu", "torch-cuda:CARD" or a Client, for tensors on any device.
+        stream: "native", "torch-cpu", "torch-cuda:CARD", "paddle-cpu", "paddle-gpu:CARD" or a
+            Client, for tensors on any device.
         cpu: The same for CPU tensors alone. A kind of device with no stream is left alone.
         cuda: The same for the tensors of a GPU alone.
         unserved: What an operator does that the stream cannot serve.

@@ -283,7 +283,7 @@ def test_a_client_draws_from_the_servers_generator(client):
     ("arguments", "field"),
     [
         ({}, "stream"),
-        ({"stream": "paddle-cpu"}, "stream"),
+        ({"stream": "paddle-xpu"}, "stream"),
         ({"cpu": 5}, "stream"),
         ({"stream": "torch-cuda"}, "stream"),
         ({"stream": "native", "unserved": "no"}, "unserved"),

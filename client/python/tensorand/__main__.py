@@ -7,10 +7,9 @@ import importlib.util
 import os
 import runpy
 import sys
-from pathlib import Path
 
 import tensorand
-from tensorand._intercept import _trace_diff
+from tensorand._intercept import _diff
 from tensorand._intercept._children import attach
 from tensorand._intercept._choice import Choice, choose_for_program
 from tensorand._intercept._frameworks import FRAMEWORKS
@@ -31,12 +30,11 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--cpu", help="a stream for CPU tensors alone")
     run.add_argument("--cuda", help="a stream for the tensors of a GPU alone")
     run.add_argument("--unserved", choices=["raise", "warn"], default="raise")
-    run.add_argument("--trace", help="a file for each draw's recipe and calling line")
+    run.add_argument("--trace", help="a file in which to record every draw, for diff")
     run.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
     run.add_argument("program")
     run.add_argument("arguments", nargs=argparse.REMAINDER)
-    diff = commands.add_parser("diff", description="Shows the first draw in which two runs differ.")
-    diff.add_argument("traces", nargs=2, type=Path, metavar="TRACE")
+    _diff.add_arguments(commands.add_parser("diff", description="Shows where two runs part."))
     return parser
 
 
@@ -48,16 +46,18 @@ def _why_unserved(choice: Choice) -> str:
 
 
 def _attach(flags: argparse.Namespace) -> None:
-    if not any(map(importlib.util.find_spec, FRAMEWORKS)):
+    if not flags.trace and not any(map(importlib.util.find_spec, FRAMEWORKS)):
         missing = " or ".join(FRAMEWORKS)
         raise tensorand.FailedPreconditionError(f"run: {sys.executable} has no {missing}")
     stream = tensorand.Client(flags.server, flags.namespace) if flags.server else flags.stream
     options = {name: vars(flags)[name] for name in ("cpu", "cuda", "unserved", "trace", "run")}
     choice = choose_for_program(stream, **options)
-    report = Report()
-    atexit.register(report.finish, _why_unserved(choice))
+    if choice.streams:
+        report = Report()
+        atexit.register(report.finish, _why_unserved(choice))
+        choice = dataclasses.replace(choice, report=report)
     for framework in FRAMEWORKS:
-        attach(framework, [dataclasses.replace(choice, report=report)])
+        attach(framework, [choice])
 
 
 def _run(flags: argparse.Namespace) -> None:
@@ -74,9 +74,7 @@ def main() -> int:
     flags = _parser().parse_args()
     try:
         if flags.command == "diff":
-            same, report = _trace_diff.compare(*flags.traces)
-            print(report)
-            return 0 if same else 1
+            return _diff.main(flags)
         if not flags.is_module:
             os.stat(flags.program)
         _attach(flags)

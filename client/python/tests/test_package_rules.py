@@ -12,9 +12,10 @@ SOURCES = {
     for path in PACKAGE.rglob("*.py")
     if path.parent.name != "v1"
 }
-# Of the standard library, and of Paddle.
+# Of the standard library, of NumPy and of Paddle.
 OTHER_LIBRARIES = {"_asdict", "_at_fork_reinit", "_fields", "_getframe", "_name", "_replace"} | {
-    "_is_initialized"
+    "_bit_generator",
+    "_is_initialized",
 }
 
 

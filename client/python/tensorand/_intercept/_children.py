@@ -124,7 +124,8 @@ def passed_on(framework: str, choice: Choice) -> Iterator[None]:
     try:
         with _lock:
             _export(framework)
-        yield
+        with choice.trace.recording() if choice.trace else contextlib.nullcontext():
+            yield
     finally:
         with _lock:
             _in_force.remove((framework, choice))

@@ -67,10 +67,10 @@ def choose(
         raise _arguments.refusal("unserved", unserved, "'raise' or 'warn'")
     given = {"cpu": stream if cpu is None else cpu, "cuda": stream if cuda is None else cuda}
     checked = {id(one): _checked(one, run) for one in given.values() if one is not None}
-    if not checked:
+    if not checked and trace is None:
         raise InvalidArgumentError("stream: is required, unless cpu= or cuda= is given")
     streams = {kind: checked[id(one)] for kind, one in given.items() if one is not None}
-    traced = None if trace is None else Trace(trace)
+    traced = Trace.innermost() if trace is None else Trace(trace)
     return Choice(streams, stands_in, unserved == "warn", traced, report)
 
 

@@ -54,8 +54,6 @@ class Call(NamedTuple):
         if not is_own:
             where = f"{self.source.name} on {self.device}"
             self.session.refuse(f"{self.operator}: cannot be drawn from {where}: {cause}")
-        if self.session.trace is not None:
-            self.session.trace.write(self.operator, None)
         return self.draw_with(kernel) if is_own else kernel()
 
     def move(self, step: Step) -> Any:

@@ -163,7 +163,13 @@ def fill(
     spec = _spec(tensor, name, parameters, strides)
     if memory[2] >= 0 and _compat.is_capturing():
         return fill_at_replay(tensor, lambda buffer: _draw(call, spec, _with_strides(buffer)))
-    _draw(call, spec, memory)
+    if (trace := call.session.trace) is not None and not tensor.is_contiguous():
+        # A recipe has the dimensions in this order, but does not say that they were moved.
+        dimensions = [i for i in order or order_of(call, whole_of(tensor)) if tensor.shape[i] > 1]
+        with trace.given(**{"order": dimensions} if dimensions != sorted(dimensions) else {}):
+            _draw(call, spec, memory)
+    else:
+        _draw(call, spec, memory)
     return tensor
 
 

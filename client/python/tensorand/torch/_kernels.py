@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tensorand.torch import _attention, _compat, _compiled, _layers, _releases, _unserved
+from tensorand.torch import _attention, _compat, _compiled, _layers, _releases, _tracing, _unserved
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._compat import overload
@@ -46,6 +46,12 @@ def _rehearse(call: Call, kernel: Kernel, args: tuple[Any, ...], kwargs: dict[st
     kernel(**given)
 
 
+def _leave(
+    call: Call, own: Callable[[], Any], args: tuple[Any, ...], kwargs: dict[str, Any], cause: str
+) -> Any:
+    return call.leave_to_pytorch(lambda: _tracing.draw_own(call.operator, own, args, kwargs), cause)
+
+
 def _replacement(name: str, kind: str) -> Kernel:
     original = torch.library.get_kernel(overload(name), kind.upper())
 
@@ -55,25 +61,29 @@ def _replacement(name: str, kind: str) -> Kernel:
             call = call_of(name, kind, args, kwargs)
             if call is not None and (cause := _compiled.why_refused(call, args)):
                 call.session.refuse(f"{name}: cannot be drawn from {call.source.name}: {cause}")
-                return own()
+                return _tracing.draw_own(name, own, args, kwargs)
             if call is None and loses_marks():
                 sessions[-1].refuse(
                     f"{name}: a stand-in cannot tell where the tensors of a thread are, if it "
                     "started before the block; start the thread inside"
                 )
-            if call is None or needs_no_kernel(call, args):
+            if call is None:
+                return _tracing.draw_own(name, own, args, kwargs)
+            if needs_no_kernel(call, args):
                 return own()
             if kind == "cuda" and _compat.is_capturing() and call.source.is_own(call.device):
-                return call.leave_to_pytorch(own, "PyTorch's kernel can be captured")
+                return _leave(call, own, args, kwargs, "PyTorch's kernel can be captured")
             try:
                 return _serve(call, own, *args, **kwargs)
             except CannotServeError as cause:
                 refused = str(cause)
             if kind == "cpu" or not _compat.is_capturing():
                 _rehearse(call, functools.partial(original.call_boxed, keys), args, kwargs)
-            return call.leave_to_pytorch(own, refused)
+            return _leave(call, own, args, kwargs, refused)
 
-    return short_dropout(kernel) if (name, kind) == ("native_dropout", "cuda") else kernel
+    if (name, kind) == ("native_dropout", "cuda"):
+        return short_dropout(kernel)
+    return _tracing.with_operands(name, kernel)
 
 
 def _guard(name: str, kind: str) -> Kernel:
@@ -86,17 +96,18 @@ def _guard(name: str, kind: str) -> Kernel:
         with _compat.DisableTorchFunction():
             if not would_draw(args, kwargs):
                 return own()
-            if is_attention and (card := card_of(args[0])) is not None and card.is_own:
+            card = card_of(args[0]) if is_attention else None
+            if card is not None and card.is_own and card.call.session.trace is None:
                 return card.draw_with(own)
             if (call := call_of(name, kind, args, kwargs)) is None:
-                return own()
+                return _tracing.draw_own(name, own, args, kwargs)
             refused = "the stream does not have this operator"
             if is_attention and call.source.name == "torch-cuda":
                 try:
                     return _attention.run_fused_kernel(call, own, args)
                 except CannotServeError as cause:
                     refused = str(cause)
-            return call.leave_to_pytorch(own, refused)
+            return _leave(call, own, args, kwargs, refused)
 
     return kernel
 

@@ -13,12 +13,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from tensorand._intercept import _trace_diff
 from tensorand.torch import _fill, use
 from tensorand.torch._attention import _native
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention as attention
 from torch.utils.checkpoint import checkpoint
+
+from client.python.tests.traces import printed
 
 ON_GPU = torch.cuda.is_available()
 INTERPRETED = "TRITON_INTERPRET" in os.environ
@@ -188,7 +189,7 @@ def test_a_real_model_has_the_draws_and_gradients_of_its_run_on_a_cpu(kernels, n
     for trace in (fused, None):
         torch.testing.assert_close(gradients(DEVICE, trace), expected, atol=1e-3, rtol=1e-3)
     assert fused.read_text().count('"scaled_dot_product_attention"') == 2
-    assert _trace_diff.compare(fused, unfused) == (True, "The runs have the same 7 draws.")
+    assert "The runs have the same 7 draws." in printed(fused, unfused)[1]
 
 
 def test_inference_mode_and_a_servers_generator(kernels, client):

@@ -128,4 +128,4 @@ def test_a_launchers_ranks_inherit_the_stream_and_have_their_own_traces(launcher
     trace = tmp_path / "trace"
     command("run", "--stream=native", f"--trace={trace}", *launcher, program, tmp_path)
     assert [(tmp_path / rank).read_text() for rank in "01"] == [NATIVE] * 2
-    assert command("diff", trace, f"{trace}.1") == "The runs have the same 1 draws.\n"
+    assert "The runs have the same draw." in command("diff", trace, f"{trace}.1")

@@ -1,11 +1,12 @@
 """A draw's parameters stay on their GPU, and give what they give on a CPU."""
 
 import contextlib
-import json
 
 import pytest
 import torch
 from tensorand.torch import use
+
+from client.python.tests.traces import diff
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -42,8 +43,4 @@ def test_the_host_does_not_read_them_unless_it_traces(stream, name, tmp_path):
     on_gpu, expected = x.cuda(), drawn(x, contextlib.nullcontext, "cpu")
     assert torch.equal(drawn(on_gpu, never_waiting).cpu(), expected)
     assert torch.equal(drawn(on_gpu, contextlib.nullcontext, "gpu").cpu(), expected)
-    recipes = [
-        [json.loads(line).get("recipe") for line in (tmp_path / trace).read_text().splitlines()]
-        for trace in ("cpu", "gpu")
-    ]
-    assert recipes[0] == recipes[1]
+    assert diff(tmp_path / "cpu", tmp_path / "gpu")["same"]

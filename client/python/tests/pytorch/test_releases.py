@@ -1,7 +1,5 @@
 """A bare name follows the installed PyTorch. A named release and `native` do not."""
 
-import json
-
 import pytest
 import tensorand
 import torch
@@ -17,6 +15,8 @@ from tensorand.torch import (
 from torch import nn
 from torch.nn import functional
 from torch.nn.init import trunc_normal_
+
+from client.python.tests.traces import draws_in
 
 INSTALLED = _releases.INSTALLED
 
@@ -36,7 +36,7 @@ def install(monkeypatch):
 def stream_in(block, trace, device="cpu"):
     with block:
         torch.rand(1, device=device)
-    return json.loads(trace.read_text())["recipe"]["stream"]
+    return draws_in(trace)[0]["draw"]["stream"]
 
 
 @pytest.mark.parametrize("minor", range(9, 17))

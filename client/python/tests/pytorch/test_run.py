@@ -1,6 +1,5 @@
 """`tensorand run` on unmodified programs, and `tensorand diff` on their traces."""
 
-import json
 import os
 import re
 import subprocess
@@ -12,6 +11,7 @@ import tensorand
 import torch
 
 from client.python.tests.pytorch.programs import card_stream
+from client.python.tests.traces import draws_in
 from tests.harness import BIN
 
 MODELS = Path(__file__).parent / "models.py"
@@ -56,10 +56,12 @@ def assert_equal(ours, theirs):
 def test_real_models_on_torch_cpu_equal_the_plain_run(run_models, tmp_path):
     trace = tmp_path / "trace"
     assert_equal(run_models("cpu", "--stream=torch-cpu", f"--trace={trace}"), run_models("cpu"))
-    draws = [json.loads(line) for line in trace.read_text().splitlines()]
-    assert all(draw["recipe"] for draw in draws)
-    assert len({draw["process"] for draw in draws}) == 1 + 3 * 2
-    assert {"bernoulli_.float", "exponential_", "normal_"} < {draw["operator"] for draw in draws}
+    draws = [one for one in draws_in(trace) if one["site"]["library"] == "torch"]
+    assert all(one["draw"]["stream"].startswith("torch-cpu@") for one in draws)
+    assert len({one["process"] for one in draws}) == 1 + 3 * 2
+    operators = {one["site"]["operator"] for one in draws}
+    assert {"bernoulli_.float", "exponential_", "normal_"} < operators
+    assert "transformer.h.1.mlp.dropout" in {one["site"].get("module") for one in draws}
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -98,23 +100,18 @@ def test_arguments_workers_and_where_two_runs_part(tmp_path):
     assert printed.splitlines() == [f"{expected} ['--stream', '-h']", *[f"{expected}"] * 2]
     command(*run, second, program, "4")
 
-    assert command("diff", first, first) == "The runs have the same 6 draws.\n"
-    assert command("diff", first, second, status=1).splitlines() == [
-        "The runs part at draw 2 of MainProcess:",
-        f"  {first}: normal_ at {program}:7",
-        f"  {second}: normal_ at {program}:7",
-        "  tensor.shape: [3] != [4]",
+    assert "The runs have the same 6 draws." in command("diff", first, first)
+    assert command("diff", first, second, status=1).split("\n\n")[1].splitlines() == [
+        "Draw 2 differs:",
+        "  A: normal(mean=0, std=1) [3] float32",
+        f"     normal_, at {program}:7",
+        "  B: normal(mean=0, std=1) [4] float32",
+        f"     normal_, at {program}:7",
+        "  A batch of another size: 3 in A, 4 in B.",
     ]
-    lines = first.read_text().splitlines()
-    recipe = tensorand.Recipe.from_json(json.dumps(json.loads(lines[1])["recipe"]))
-    assert tensorand.expand(recipe).tolist() == expected
-
-    second.write_text("\r\n".join(lines), encoding="utf-8-sig")
-    assert "same 6 draws" in command("diff", first, second)
-    second.write_text("\n".join(lines[:3]))
-    assert f"{second}: has ended" in command("diff", first, second, status=1)
-    second.write_text(lines[0][:-9])
-    assert "line 1 is not a whole draw" in command("diff", first, second, status=2)
+    assert [one["process"] for one in draws_in(first)] == ["main"] * 2 + ["pool workers"] * 4
+    second.write_text(first.read_text()[:-30])
+    assert "has no end" in command("diff", first, second, status=2)
 
 
 def test_a_run_says_what_would_pass_unnoticed(tmp_path):

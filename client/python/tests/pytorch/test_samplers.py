@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from client.python.tests.pytorch.card_runs.calls import CALLS, two_tiers
 from client.python.tests.pytorch.programs import FLOATS, INTEGERS, Program, card_stream, digest
+from client.python.tests.traces import draws_in
 
 HERE = Path(__file__).parent
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -112,7 +113,7 @@ def test_float64_on_the_cpu_is_pytorchs_own_and_is_traced(tmp_path):
     plain = drawn()
     with use("torch-cpu", trace=tmp_path / "trace"):
         assert torch.equal(drawn(), plain)
-    assert (tmp_path / "trace").read_text().count('"gamma"') == 2
+    assert [one["draw"]["distribution"] for one in draws_in(tmp_path / "trace")].count("gamma") == 2
 
 
 @needs_gpu

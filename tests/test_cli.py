@@ -147,7 +147,7 @@ def test_selection_flags_take_the_dense_tensors_positions(cli):
         ("draw uniform --shape=2 --recipe-out=missing/r.json", "recipe-out: cannot write"),
         ("draw uniform --shape=2 --timeout=soon", "timeout:"),
         ("draw uniform --shape=2 --retry-for=2m", "retry_for: 2m is above the limit of 1m"),
-        ("draw uniform --shape=2 --colour", "The following argument was not expected: --colour"),
+        ("draw uniform --shape=2 --colour", 'flag: "--colour" is not known'),
         ("draw randint --shape=2", "high: is required"),
         ("draw randint --shape=2 --high=1e20", "high: 100000000000000000000 is beyond"),
         ("expand missing.json", "recipe: cannot read"),
@@ -340,13 +340,20 @@ def test_numpys_poisson_moves_a_state_by_its_rates(cli, tmp_path, in_file):
         assert drawn == theirs.poisson(rate, (9, 2)).tobytes()
 
 
+def test_successive_draws_from_a_sequential_stream_show_their_states(cli):
+    cli("seed", 1, "--stream=numpy")
+    first, second = (cli("draw", "normal", "--shape=2").splitlines()[0] for _ in range(2))
+    assert ", seed 1, state " in first
+    assert first != second
+
+
 def test_a_parameter_may_be_a_list_or_a_file(cli, tmp_path):
     rates = np.array([[0, 3, 40], [5, 1e4, 0.5]])
     words = ["poisson", "--shape=4,2,3"]
     expected = seeded(cli, *words, f"--rate={rates.tolist()}")
     assert np.frombuffer(expected, "i8").reshape(4, 6)[:, 0].tolist() == [0] * 4
     for number, saved in enumerate(
-        [rates, rates.astype("f4"), np.asfortranarray(rates), rates.astype("f2")]
+        [np.asfortranarray(rates), *(rates.astype(code) for code in ("f8", "f4", ">f8", ">f2"))]
     ):
         np.save(path := tmp_path / f"{number}.npy", saved)
         assert seeded(cli, *words, f"--rate={path}") == expected
@@ -355,5 +362,10 @@ def test_a_parameter_may_be_a_list_or_a_file(cli, tmp_path):
     seeded(cli, *words, f"--rate={path}", f"--recipe-out={recipe}")
     assert cli.raw("expand", recipe, f"--operand=rate={path}", "--out=-") == expected
     assert "rate" in cli.error("expand", recipe)
+    assert seeded(cli, "poisson", f"--rate={path}") == expected[: rates.nbytes]
+    assert cli("draw", "normal", "--mean=[[1], [2]]", "--std=[1, 2, 3]").startswith(
+        "float32 [2, 3]"
+    )
+    assert ".npy" in cli.error("draw", *words, "--rate=rates.csv")
     for bad in ("[[1, 2], [3]]", "[1, x, 3]", "[1, 2]", tmp_path / "missing.npy"):
         assert "rate" in cli.error("draw", *words, f"--rate={bad}")

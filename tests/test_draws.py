@@ -224,7 +224,7 @@ def test_a_recipe_that_was_damaged_or_is_newer_is_refused(space):
         ("--max-rank=2", (1, 1, 1), "shape: rank 3 is above the limit of 2"),
         ("--max-elements=10", (11,), "shape: [11] is above the limit of 10"),
         ("--max-call-bytes=40", (11,), "shape: 44 bytes are above the limit of 40"),
-        ("--max-sequential-words=10", (11,), "shape: a sequential stream would step through 11"),
+        ("--max-sequential-words=10", (11,), "shape: this draw would step through 11"),
     ],
 )
 def test_limits_are_flags(start_server, flag, shape, message):

@@ -1,14 +1,21 @@
 load("//bazel:cc.bzl", "binary", "library")
 
+# These only declare and read flags, which are slow to optimise.
+_WITH_CLI11 = [
+    "guidance.cc",
+    "main.cc",
+]
+
 library(
     name = "commands",
     srcs = glob(
         ["*.cc"],
-        exclude = ["main.cc"],
+        exclude = _WITH_CLI11,
     ),
     hdrs = glob(["*.h"]),
     deps = [
         "//client/cpp",
+        "//kernels/base:crc32c",
         "//kernels/base:entropy",
         "//kernels/base:files",
         "//kernels/tensor:arithmetic_name",
@@ -20,8 +27,7 @@ library(
 
 binary(
     name = "tensorand",
-    srcs = ["main.cc"],
-    # It only declares flags, which are slow to optimise.
+    srcs = _WITH_CLI11,
     copts = ["-Og"],
     visibility = ["//visibility:public"],
     deps = [

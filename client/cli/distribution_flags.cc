@@ -68,7 +68,12 @@ absl::StatusOr<Distribution> ParseDistribution(const DistributionFlags& flags,
     const Flag flag = std::exchange(unused[name], std::nullopt);
     if (!flag && parameter.required)
       return InvalidField(name, "is required for ", Name(distribution));
-    if (!flag || !NamesTensor(*flag)) return Read(name, flag, ParseParameter<T>, value);
+    if (!flag || !NamesTensor(*flag)) {
+      const absl::Status status = Read(name, flag, ParseParameter<T>, value);
+      if (status.ok() || !FindSlot(distribution, name).ok()) return status;
+      return absl::InvalidArgumentError(absl::StrCat(
+          status.message(), "; give a tensor as a list, such as [1, 2], or a .npy file"));
+    }
     TENSORAND_ASSIGN_OR_RETURN(operands.emplace_back(), ParseOperand(distribution, name, *flag));
     return absl::OkStatus();
   };

@@ -1,5 +1,6 @@
 #include "client/cli/draw_command.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -17,10 +18,26 @@
 namespace tensorand::cli {
 namespace {
 
+// What the parameters broadcast to. Any that does not fit it is refused later, by name.
+absl::StatusOr<Shape> JointShape(const std::vector<Operand>& operands) {
+  // The last dimension of weights counts the categories, which the result does not have.
+  if (operands.empty() || operands.front().parameter == "weights")
+    return InvalidField("shape", "is required, as in 3,4");
+  Shape joint;
+  for (const Operand& operand : operands) {
+    joint.insert(joint.begin(), std::max(joint.size(), operand.shape.size()) - joint.size(), 1);
+    std::transform(operand.shape.rbegin(), operand.shape.rend(), joint.rbegin(), joint.rbegin(),
+                   [](int64_t size, int64_t so_far) { return so_far == 1 ? size : so_far; });
+  }
+  return joint;
+}
+
 absl::Status ParseTensor(const DrawFlags& flags, client::DrawRequest& request) {
   TENSORAND_ASSIGN_OR_RETURN(request.distribution,
                              ParseDistribution(flags.distribution, request.operands));
-  if (!flags.shape && flags.like.empty()) return InvalidField("shape", "is required, as in 3,4");
+  if (!flags.shape && flags.like.empty()) {
+    TENSORAND_ASSIGN_OR_RETURN(request.shape, JointShape(request.operands));
+  }
   TENSORAND_RETURN_IF_ERROR(Read("shape", flags.shape, ParseShape, request.shape));
   if (flags.dtype) {
     TENSORAND_ASSIGN_OR_RETURN(request.dtype, ParseDType(*flags.dtype));

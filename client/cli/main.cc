@@ -6,6 +6,7 @@
 #include <iostream>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
@@ -13,6 +14,8 @@
 #include "absl/strings/strip.h"
 #include "client/cli/bench_command.h"
 #include "client/cli/draw_command.h"
+#include "client/cli/guidance.h"
+#include "client/cli/output_file.h"
 #include "client/cli/python_commands.h"
 #include "client/cli/server_commands.h"
 #include "client/cli/state_commands.h"
@@ -37,20 +40,32 @@ class Program {
     DeclareNamespace();
     DeclareBench();
     DeclarePython();
+    DeclareGuidance();
   }
 
-  absl::Status Run(int argc, char** argv) {
+  absl::Status Run(std::vector<std::string> words) {
+    if (!words.empty() && words.front() == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
     // The program's own flags must reach it as they are.
-    if (const std::string_view first = argc > 1 ? argv[1] : ""; first == "run" || first == "diff") {
-      return HandToPython({argv + 1, argv + argc});
+    if (!words.empty() && (words.front() == "run" || words.front() == "diff")) {
+      return HandToPython(std::move(words));
     }
     try {
-      app_.parse(argc, argv);
+      app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::Success& request) {
+      TENSORAND_RETURN_IF_ERROR(CheckNoneLeft(app_));
       app_.exit(request);
       return absl::OkStatus();
     } catch (const CLI::ParseError& error) {
+      TENSORAND_RETURN_IF_ERROR(CheckNoneLeft(app_));
       return absl::InvalidArgumentError(absl::StripPrefix(error.what(), "tensorand: "));
+    }
+    if (app_.got_subcommand("complete")) return WriteFile("out", "-", Completions(app_, word_));
+    if (app_.got_subcommand("completion")) {
+      TENSORAND_ASSIGN_OR_RETURN(const std::string script, CompletionScript(word_));
+      return WriteFile("out", "-", script);
     }
     if (!chosen_) return absl::InvalidArgumentError("a command is required; --help lists them");
     TENSORAND_RETURN_IF_ERROR(Read("timeout", timeout_, ParseTime, options_.timeout));
@@ -134,7 +149,7 @@ class Program {
   void DeclareSeed() {
     CLI::App& seed = Command(app_, "seed", "Restart from a seed", Of(&StateCommands::Seed));
     seed.add_option("seed", state_.argument, "From 0 to 2^64 - 1")->required();
-    seed.add_option("--stream", state_.stream, kStreamHelp);
+    seed.add_option("--stream", state_.stream, stream_help_);
     seed.add_option("--state", state_.file, "Write the state to this file, with no server");
     DeclareScope(seed, "every device's");
   }
@@ -161,7 +176,7 @@ class Program {
     declare("Source", "--state", draw_.state, "A file to draw from and move on, with no server");
     declare("Source", "--index", draw_.index, "A registered state, used without switching");
     declare("Source", "--seed", draw_.seed, "Draw as after `seed`, and touch no generator");
-    declare("Source", "--stream", draw_.stream, kStreamHelp);
+    declare("Source", "--stream", draw_.stream, stream_help_.c_str());
     declare("Source", "--offset", draw_.offset, "The seed's position; native counts draws");
     declare("Source", "--label", draw_.label, "Draw from the seed's fork with this label");
     declare("Source", "--op-seed", draw_.op_seed, "Paddle's or CINN's per-call seed");
@@ -259,23 +274,31 @@ class Program {
     bench.add_option("--dtype", bench_.draw.dtype, "As for draw");
     bench.add_option("--high", bench_.draw.distribution.parameters["high"], "As for draw");
     bench.add_option("--device", bench_.draw.device, "As for draw");
-    bench.add_option("--stream", bench_.stream, kStreamHelp);
+    bench.add_option("--stream", bench_.stream, stream_help_);
     DeclareJson(bench, bench_.json);
   }
 
-  void DeclarePython() {
-    const auto misplaced = [](const Client&) {
-      return absl::InvalidArgumentError("run and diff come first, before any flag");
-    };
-    Command(app_, "run", "Run a PyTorch program on a stream", misplaced).prefix_command();
-    Command(app_, "diff", "Show where two traced runs part", misplaced).prefix_command();
+  static absl::Status Misplaced(const Client& /*client*/) {
+    return absl::InvalidArgumentError("run, diff and help come first, before any flag");
   }
 
-  static constexpr const char* kStreamHelp =
-      "native, torch-cpu, torch-cuda:CARD, paddle-cpu, paddle-gpu:CARD, paddle-xpu or cinn";
+  void DeclarePython() {
+    Command(app_, "run", "Run a PyTorch or Paddle program on a stream", Misplaced).prefix_command();
+    Command(app_, "diff", "Show where two traced runs part", Misplaced).prefix_command();
+  }
+
+  void DeclareGuidance() {
+    Command(app_, "help", "Describe a command, as in `help state get`", Misplaced).prefix_command();
+    app_.add_subcommand("completion", "Print a script that makes a shell complete these commands")
+        ->add_option("shell", word_, "bash, zsh or fish")
+        ->required();
+    app_.add_subcommand("complete")->group("")->add_option("line", word_);
+  }
 
   CLI::App app_{"Draws random tensors from a Tensorand server.", "tensorand"};
+  const std::string stream_help_ = StreamHelp();
   Action chosen_;
+  std::string word_;  // a shell, or the line that it is completing
   client::ClientOptions options_ = client::ClientOptions::FromEnvironment();
   client::CallOptions call_;
   bool first_result_ = false;
@@ -301,7 +324,7 @@ int main(int argc, char** argv) try {
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  const absl::Status status = tensorand::cli::Program().Run(argc, argv);
+  const absl::Status status = tensorand::cli::Program().Run({argv + 1, argv + argc});
   return status.ok() ? EXIT_SUCCESS : tensorand::cli::Fail(status.message());
 } catch (const std::exception& error) {
   return tensorand::cli::Fail(error.what());

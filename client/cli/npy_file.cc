@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <span>
 #include <sstream>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "client/cli/parse.h"
@@ -54,14 +56,17 @@ absl::StatusOr<Numbers> ReadNpy(std::string_view field, const std::string& path)
   std::ostringstream content;
   if (!(content << std::ifstream(path, std::ios::binary).rdbuf()))
     return InvalidField(field, "cannot read ", Quoted(path));
-  const std::string_view file = content.view();
+  std::string bytes = std::move(content).str();
+  const std::string_view file = bytes;
   const size_t header_end = file.find('\n', std::min(file.find("{'descr'"), file.size()));
   if (!file.starts_with("\x93NUMPY") || header_end == std::string_view::npos) {
     return InvalidField(field, Quoted(path), " is not a file from numpy.save");
   }
   const std::string_view header = file.substr(0, header_end);
   const std::string_view code = Between(header, "'descr': '", '\'');
-  const auto* traits = std::ranges::find(kDTypeTraits, code, &DTypeTraits::numpy_code);
+  const bool big_endian = code.starts_with('>');
+  const std::string little = big_endian ? absl::StrCat("<", code.substr(1)) : std::string(code);
+  const auto* traits = std::ranges::find(kDTypeTraits, little, &DTypeTraits::numpy_code);
   if (code.empty() || traits == kDTypeTraits.end())
     return InvalidField(field, "cannot have NumPy's type ", Quoted(code));
   TENSORAND_ASSIGN_OR_RETURN(
@@ -72,6 +77,10 @@ absl::StatusOr<Numbers> ReadNpy(std::string_view field, const std::string& path)
   if (absl::int128{ElementCount(shape)} * SizeOf(traits->dtype) != data.size()) {
     return InvalidField(field, Quoted(path), " has ", data.size(), " bytes of data, which is not ",
                         ToString(shape));
+  }
+  const std::span values = std::span(bytes).last(data.size());
+  for (size_t i = 0; big_endian && i < values.size(); i += SizeOf(traits->dtype)) {
+    std::ranges::reverse(values.subspan(i, SizeOf(traits->dtype)));
   }
   return VisitDType(traits->dtype, [&]<typename T>(T) {
     return Decode<T>(field, shape, absl::StrContains(header, "'fortran_order': True"), data);

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "kernels/base/crc32c.h"
 #include "kernels/selection/layout.h"
 
 namespace tensorand::cli {
@@ -134,8 +135,11 @@ void Preview::Summarise(const std::vector<double>& values) {
 std::string Preview::Render() const {
   std::string text = absl::StrCat(Name(info_.dtype), " ", ToString(info_.shape));
   if (const auto& recipe = info_.recipe) {
-    absl::StrAppend(&text, " from ", recipe->stream(), ", seed ", recipe->seed(), ", offset ",
-                    recipe->offset());
+    absl::StrAppend(&text, " from ", recipe->stream(), ", seed ", recipe->seed());
+    // A sequential stream has no offset, and its engine is too long to show.
+    const uint32_t engine = Crc32c(recipe->engine());
+    text += recipe->engine().empty() ? absl::StrCat(", offset ", recipe->offset())
+                                     : absl::StrFormat(", state %08x", engine);
   }
   absl::StrAppend(&text, ", on ", info_.device, "\n");
   std::vector<std::vector<std::string>> table;

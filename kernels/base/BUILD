@@ -1,6 +1,12 @@
 load("//bazel:cc.bzl", "library")
 
 library(
+    name = "choices",
+    visibility = ["//bazel:product"],
+    deps = [":errors"],
+)
+
+library(
     name = "crc32c",
     srcs = select({
         "@env//:no_isal": ["crc32c_bitwise.cc"],

@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "kernels/base/choices.h"
 #include "kernels/base/errors.h"
 #include "kernels/tensor/geometry.h"
 
@@ -64,8 +65,7 @@ absl::StatusOr<StreamId> Registry::ParseStream(std::string_view text) const {
 absl::StatusOr<const Registry::Releases*> Registry::FindReleases(std::string_view name) const {
   if (const auto found = streams_.find(name); found != streams_.end()) return &found->second;
   const auto names = std::views::keys(streams_);
-  return InvalidField("stream", Quoted(name), " is not one of ",
-                      absl::StrJoin(names.begin(), names.end(), ", "));
+  return NotOneOf("stream", name, std::vector(names.begin(), names.end()));
 }
 
 absl::StatusOr<const Stream*> Registry::FindStream(const StreamId& id) const {

@@ -73,9 +73,11 @@ absl::StatusOr<Position> Stream::PassBlock(const Position& position, uint64_t of
                       " has no blocks; native, jax and torch-cuda have");
   }
   const Position end{position.offset + offsets};
-  if (end.offset > position.offset && ValidatePosition(end).ok()) return end;
+  const absl::Status valid = ValidatePosition(end);
+  if (end.offset > position.offset && valid.ok()) return end;
   return FieldError(absl::StatusCode::kOutOfRange, "size", "a state of ", traits_.name,
-                    " at offset ", position.offset, " has no block of ", offsets, " offsets");
+                    " at offset ", position.offset, " has no block of ", offsets, " offsets",
+                    valid.ok() ? "" : "; ", valid.message());
 }
 
 absl::StatusOr<State> Stream::Fork(const State& parent, std::string_view label) const {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "kernels/base/choices.h"
 
 namespace tensorand {
 namespace {
@@ -76,7 +76,7 @@ absl::StatusOr<Distribution> DistributionNamed(std::string_view name) {
   for (const Distribution& distribution : EveryDistribution()) {
     if (names.emplace_back(Name(distribution)) == plain) return distribution;
   }
-  return InvalidField("distribution", Quoted(name), " is not one of ", absl::StrJoin(names, ", "));
+  return NotOneOf("distribution", name, names);
 }
 
 }  // namespace tensorand

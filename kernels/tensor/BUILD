@@ -10,6 +10,7 @@ library(
     name = "dtype",
     visibility = ["//kernels:__subpackages__"],
     deps = [
+        "//kernels/base:choices",
         "//kernels/base:errors",
         "//kernels/math",
     ],

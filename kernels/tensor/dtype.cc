@@ -5,10 +5,11 @@
 #include <cstring>
 #include <limits>
 #include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "kernels/base/choices.h"
 #include "kernels/base/errors.h"
 
 namespace tensorand {
@@ -73,11 +74,9 @@ absl::StatusOr<DType> ParseDType(std::string_view text) {
     if (!name.empty() && std::ranges::count(traits.names, name) > 0) return traits.dtype;
   }
   if (const DTypeTraits* traits = FindNumpyCode(lowered)) return traits->dtype;
-  const auto our_name = [](std::string* out, const DTypeTraits& traits) {
-    out->append(traits.names.front());
-  };
-  return InvalidField("dtype", Quoted(text), " is not one of ",
-                      absl::StrJoin(kDTypeTraits, ", ", our_name));
+  std::vector<std::string_view> names;
+  for (const DTypeTraits& traits : kDTypeTraits) names.push_back(traits.names.front());
+  return NotOneOf("dtype", text, names);
 }
 
 IntegerRange ExactIntegers(DType dtype) {

@@ -14,7 +14,7 @@ using StateName = std::pair<std::string, std::optional<int64_t>>;
 
 absl::Status CheckSequentialWords(uint64_t words, const StateRules& rules) {
   if (words <= rules.max_sequential_words) return absl::OkStatus();
-  return InvalidField("shape", "a sequential stream would step through ", words,
+  return InvalidField("shape", "this draw would step through ", words,
                       " words, above the limit of ", rules.max_sequential_words,
                       " for one call (--max-sequential-words)");
 }

@@ -225,3 +225,9 @@ def test_odd_values_in_every_dtype_give_the_same_tensor_or_refusal_here_and_on_a
     assert None in outcomes
     assert any(outcomes)
     assert client.uniform(3).size == 3
+
+
+@pytest.mark.parametrize("shape", [None, 2])
+def test_a_parameter_of_too_many_dimensions_is_refused_by_name(shape):
+    with pytest.raises(tensorand.InvalidArgumentError, match="mean: shape: rank 40"):
+        tensorand.Generator(1).normal(shape, mean=np.ones([1] * 39 + [2]))

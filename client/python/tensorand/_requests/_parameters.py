@@ -17,6 +17,7 @@ from tensorand.v1 import tensor_pb2
 
 # Elsewhere a tuple is more likely a shape in NumPy's place for it.
 _BY_ROW = ("dirichlet", "categorical", "multinomial")
+_MOST_DIMENSIONS = 32
 
 
 def _is_tensor(distribution: str, value: Any) -> bool:
@@ -106,6 +107,11 @@ def joint_shape(distribution: str, parameters: Mapping[str, Any]) -> tuple[int, 
         for name, value in parameters.items()
         if _is_tensor(distribution, value) and name != "weights"
     }
+    for name, shape in shapes.items():
+        if len(shape) > _MOST_DIMENSIONS:
+            raise InvalidArgumentError(
+                f"{name}: shape: rank {len(shape)} is above the limit of {_MOST_DIMENSIONS}"
+            )
     try:
         return np.broadcast_shapes(*shapes.values()) if shapes else None
     except ValueError:

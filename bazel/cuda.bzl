@@ -57,7 +57,7 @@ def _cuda_object(ctx):
         outputs = [output],
         use_default_shell_env = True,
         mnemonic = "Nvcc",
-        progress_message = "Compiling %{input} with nvcc",
+        progress_message = "Compiling %s with nvcc" % ctx.file.src.short_path,
     )
     return DefaultInfo(files = depset([output]))
 

@@ -1,4 +1,4 @@
-"""Puts saved runs into docs/: their JSON, the tables in performance.md, and the chart."""
+"""Puts saved runs into docs/: their JSON, the tables of figures.md, and the charts."""
 
 import argparse
 import re
@@ -13,25 +13,21 @@ DOCS = Path(__file__).parents[1] / "docs"
 _MET, _MISSED = "#2a7f62", "#c0492f"
 
 
-def _subject(run: Run, row: Result) -> tuple[str, ...]:
-    cards = re.findall("NVIDIA [^;]*", run.machine) if row.work.startswith("GPU") else []
-    return row.work, row.peer, *cards
-
-
 def merged(runs: list[Run]) -> list[Run]:
-    """One run for each machine. A later row replaces one for the same work, peer and card."""
-    latest = {_subject(run, row): (run.machine, row) for run in runs for row in run.results}
-    by_machine: dict[str, Run] = {}
-    for machine, row in latest.values():
-        by_machine.setdefault(machine, Run(machine, [])).results.append(row)
-    return list(by_machine.values())
+    """One run for each machine. A later row replaces only that machine's, so a miss stays."""
+    by_machine: dict[str, dict[tuple[str, str], Result]] = {}
+    for run in runs:
+        by_machine.setdefault(run.machine, {}).update(
+            {(row.work, row.peer): row for row in run.results}
+        )
+    return [Run(machine, list(rows.values())) for machine, rows in by_machine.items()]
 
 
 def table_of(run: Run) -> str:
     lines = "\n".join(
         result.table_line() for result in run.results if not result.work.startswith(SWEEP)
     )
-    return f"Measured on: {run.machine}.\n\n{TABLE_HEADER}\n{lines}\n"
+    return f"## {run.machine}\n\n{TABLE_HEADER}\n{lines}\n"
 
 
 def write_tables(runs: list[Run], page: Path) -> None:
@@ -91,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.publish", description=__doc__)
     parser.add_argument("runs", type=Path, nargs="+", help="files saved by --json")
     runs = merged([run for path in parser.parse_args().runs for run in load(path)])
-    write_tables(runs, DOCS / "performance.md")
+    write_tables(runs, DOCS / "figures.md")
     save(runs, DOCS / "performance.json")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tensorand", "font.size": 9}):
         draw_chart([result for run in runs for result in run.results], DOCS / "performance.svg")

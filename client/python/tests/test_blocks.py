@@ -133,6 +133,6 @@ def test_a_sequential_stream_has_no_blocks(client):
 
 
 def test_a_block_size_that_the_stream_cannot_have_is_refused_with_the_rule(client):
-    client.seed(7, "torch-cuda:a100")
+    client.seed(7, stream="torch-cuda:a100")
     with pytest.raises(tensorand.OutOfRangeError, match="multiple of 4"):
         client.generator(block_size=1001).uniform(2)

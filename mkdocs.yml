@@ -37,6 +37,7 @@ plugins:
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
             docstring_options: { warn_unknown_params: false }
             docstring_section_style: list

@@ -1,4 +1,4 @@
-"""The distributions of simulations, and the numpy and jax streams, each beside its library."""
+"""The distributions of simulations, and the jax stream, each beside its library."""
 
 import dataclasses
 import importlib
@@ -37,7 +37,7 @@ COUNTS = [
 Call = Callable[[], object]
 
 
-def _one_core(
+def one_core(
     work: str, peer: str, ours: Call, theirs: Call, least: float | None, size: int = SIZE
 ) -> Row:
     """By the CPU time of the whole process, so that no other thread works for nothing."""
@@ -63,7 +63,7 @@ def _against_numpy() -> Iterator[Row]:
             draw = partial(getattr(ours, name), (SIZE,), *numbers, dtype=dtype)
             work = f"{dtype} {name}({', '.join(f'{number:g}' for number in numbers)})"
             least = None if dtype == "float64" else 3
-            yield _one_core(
+            yield one_core(
                 work, "NumPy", draw, partial(getattr(theirs, own), *numbers, size=SIZE), least
             )
     shares, rates = np.linspace(0.5, 4, 8), np.linspace(0, 50, SIZE)
@@ -78,31 +78,20 @@ def _against_numpy() -> Iterator[Row]:
         ),
     }
     for work, calls in others.items():
-        yield _one_core(work, "NumPy", *calls, 3)
+        yield one_core(work, "NumPy", *calls, 3)
     many = (rates + 1) / (rates + 1).sum()
     calls = (
         lambda: ours.categorical(SIZE // 2, many, False),
         lambda: theirs.choice(SIZE, SIZE // 2, False, many),
     )
-    yield _one_core(
-        "categorical, half of 65,536 without replacement", "NumPy", *calls, 3, SIZE // 2
-    )
-    yield _one_core(
+    yield one_core("categorical, half of 65,536 without replacement", "NumPy", *calls, 3, SIZE // 2)
+    yield one_core(
         "poisson with a rate for each element",
         "NumPy",
         lambda: ours.poisson(rate=rates),
         lambda: theirs.poisson(rates),
         None,
     )
-
-    for stream, own_generator in (("numpy", theirs), ("numpy-legacy", np.random.RandomState(1))):
-        generator = tensorand.Generator(1, stream)
-        for name, target in (("uniform", 1.5), ("normal", None)):
-            draw = partial(getattr(generator, name), SIZE, dtype="float64")
-            method = getattr(own_generator, "random" if name == "uniform" else "standard_normal")
-            yield _one_core(
-                f"{stream} float64 {name}", "NumPy", draw, partial(method, SIZE), target
-            )
 
 
 def _jax_draw(name: str, size: int, platform: str) -> Callable[[], Any]:
@@ -161,7 +150,7 @@ def rows(_: Programs) -> Iterator[Row]:
     yield from _against_numpy()
     generator = tensorand.Generator(1, "jax")
     for name, least in (("uniform", 1.5), ("normal", None)):
-        row = _one_core(
+        row = one_core(
             f"jax float32 {name}", "JAX", partial(getattr(generator, name), SIZE), tuple, least
         )
         yield dataclasses.replace(row, theirs=partial(_jax_on_one_core, name, SIZE))

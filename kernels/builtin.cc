@@ -19,7 +19,7 @@ Registry MakeBuiltinRegistry() {
   native::Register(registry);
   frameworks::RegisterCinn(registry);
   frameworks::RegisterJax(registry);
-  frameworks::RegisterNumpy(registry);
+  frameworks::RegisterNumpyAndPython(registry);
   frameworks::RegisterPaddleCpu(registry);
   frameworks::RegisterPaddleGpu(registry);
   frameworks::RegisterPaddleXpu(registry);

@@ -23,6 +23,8 @@ PARAMETERS = {
     "beta": {"a": 1.5, "b": 2.5},
     "poisson": {"rate": np.array([1.0, 2.0, 3.0, 4.0])},
     "binomial": {"n": 7},
+    "sample": {"n": 20},
+    "multinomial": {"n": 7, "p": 0.25, "seed": 1, "stream": "numpy"},
     "dirichlet": {"concentration": 0.5},
     "categorical": {"weights": np.array([1.0, 2.0])},
 }
@@ -79,6 +81,9 @@ def generators(generator):
     yield "fork", lambda: generator.fork("worker")
     yield "fold_in", lambda: keys.fold_in(3)
     yield "split", keys.split
+    parent = Generator(1, "numpy")
+    yield "spawn", lambda: parent.spawn(1)
+    yield "choice shuffle", lambda: (generator.choice([1, 2]), generator.shuffle([1, 2]))
     yield "state", lambda: setattr(generator, "state", generator.state)
     yield "copy", lambda: copy.copy(generator)
     yield "expand", lambda: tensorand.expand(recipe, select=[1, 0])
@@ -99,6 +104,7 @@ def values(generator):
     yield "shape dtype arithmetic", lambda: (repr(recipe), recipe.arithmetic)
     yield "to_framework from_framework", lambda: State.from_framework(state.to_framework(), "numpy")
     yield "to_numpy from_numpy", lambda: State.from_numpy(state.to_numpy())
+    yield "to_random from_random", lambda: State.from_random(State(1, "python").to_random())
 
 
 def bit_generators(generator):

@@ -5,6 +5,7 @@ import pytest
 from tests.differential.comparison import Comparison
 from tests.differential.jax_peer import Jax
 from tests.differential.numpy_peer import LegacyNumpy, Numpy
+from tests.differential.python_peer import Python
 from tests.differential.service import Service
 from tests.harness import BIN, needs_libraries
 
@@ -36,7 +37,7 @@ def compare(start_server, monkeypatch):
 
 @pytest.mark.parametrize(
     "peer",
-    [*(pytest.param(peer, marks=needs_libraries) for peer in (Numpy, LegacyNumpy)), ShortJax],
+    [*(pytest.param(peer, marks=needs_libraries) for peer in (Numpy, LegacyNumpy, Python)), ShortJax],
 )
 def test_the_stream_follows_its_library(compare, peer):
     assert compare(peer(), 60) == []

@@ -17,6 +17,8 @@ REQUIRED = {
     "binomial": {"n": 9},
     "dirichlet": {"concentration": 2},
     "categorical": {"weights": [1, 2, 3]},
+    "sample": {"n": 20},
+    "multinomial": {"n": 9, "p": 0.25},
 }
 
 
@@ -32,10 +34,12 @@ def test_python_has_its_parameters_and_defaults(field, cli, monkeypatch):
 
     required = REQUIRED.get(field.name, {})
     flags = [f"--{name}={value}" for name, value in required.items()]
-    expected = cli.raw("draw", field.name, "--shape=3,4", "--seed=1", "--out=-", *flags)
+    stream = "numpy" if field.name == "multinomial" else "native"
+    source = ["--seed=1", f"--stream={stream}"]
+    expected = cli.raw("draw", field.name, "--shape=3,4", *source, "--out=-", *flags)
     with tensorand.Client(cli.environment["TENSORAND_SERVER"]) as client:
-        assert client.draw(method((3, 4), seed=1, **required)).tobytes() == expected
-    assert getattr(tensorand.Generator(1), field.name)((3, 4), **required).tobytes() == expected
+        assert client.draw(method((3, 4), seed=1, stream=stream, **required)).tobytes() == expected
+    assert getattr(tensorand.Generator(1, stream), field.name)((3, 4), **required).tobytes() == expected
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)

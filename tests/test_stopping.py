@@ -62,6 +62,8 @@ def costliest_forms(distribution, stream):
         "beta": {"a": 0.01, "b": 0.01},
         "poisson": {"rate": 10},
         "binomial": {"n": 20, "p": 0.5},
+        "multinomial": {"n": 20, "p": 0.5},
+        "sample": {"n": 2**40 if stream == "native" else 2**26},
         "dirichlet": {"concentration": 0.01},
     }
     spec = {distribution.replace("-", "_"): numbers.get(distribution, {}), "shape": [2]}
@@ -69,7 +71,8 @@ def costliest_forms(distribution, stream):
         return [spec | {"shape": [LONGEST_ROW]}, spec | {"shape": [2**14]}]
     if distribution == "categorical":
         spec["operands"] = [operand("weights", np.linspace(1, 2, 2 * MIB - 64))]
-        return [spec, spec | {"categorical": {"replace": False}, "shape": [2 * MIB - 64]}]
+        distinct = spec | {"categorical": {"replace": False}, "shape": [2 * MIB - 64]}
+        return [spec] if stream == "python" else [spec, distinct]
     if distribution == "truncated-normal" and stream == "native":
         varied = [operand("low", np.linspace(3, 3.5, 2**17).reshape(-1, 2))]
         return [spec, {"truncated_normal": {"high": 4}, "shape": [2**16, 2], "operands": varied}]

@@ -41,6 +41,16 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
   if (key.distribution == Slope::kName) return {Slope{}};
   if (key.distribution == Gamma::kName) return {Gamma{2.5}};
   if (key.distribution == Binomial::kName) return {Binomial{60, 0.9}};
+  if (key.distribution == Beta::kName) return {Beta{0.9, 2}};
+  if (key.distribution == Gumbel::kName) return {Gumbel{0.5, 3}};
+  if (key.distribution == Laplace::kName) return {Laplace{0.5, 3}};
+  if (key.distribution == Dirichlet::kName) return {Dirichlet{0.09}};
+  if (key.distribution == Multinomial::kName) return {Multinomial{3000, 0.017}};
+  if (key.distribution == Sample::kName) return {Sample{20'000}, Sample{500'000}};
+  if (key.distribution == Categorical::kName) {
+    if (key.stream == "python") return {Categorical{}};
+    return {Categorical{}, Categorical{.replace = false}};
+  }
   ADD_FAILURE() << "there are no parameters to try " << key.distribution << " with";
   return {};
 }
@@ -48,7 +58,9 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
 bool IsKnownRefusal(const KernelKey& key, bool op_seeded, const absl::Status& refusal) {
   const std::string field = DetailOf(refusal).field;
   if (field == "op_seed") return op_seeded;
-  const bool too_few_integers = key.distribution == Permutation::kName && SizeOf(key.dtype) <= 2;
+  const bool too_few_integers =
+      (key.distribution == Permutation::kName || key.distribution == Sample::kName) &&
+      SizeOf(key.dtype) <= 2;
   const bool overflows_half =
       op_seeded && key.stream == "paddle-gpu" && key.dtype == DType::kFloat16;
   const bool unconfirmed = !op_seeded && key.stream == "paddle-gpu" &&
@@ -57,22 +69,22 @@ bool IsKnownRefusal(const KernelKey& key, bool op_seeded, const absl::Status& re
 }
 
 // The same draw with each real parameter that can be one as a tensor, of fractions of its number.
-Recipe WithTensors(Recipe recipe) {
-  TensorSpec& tensor = recipe.tensor;
+TensorSpec WithTensors(TensorSpec tensor) {
   std::mt19937 random(1);
   const auto vary = [&]<typename T>(const auto& parameter, [[maybe_unused]] const T& number) {
     if constexpr (std::is_same_v<T, double>) {
       std::vector<double> values(ElementCount(tensor.shape));
       for (double& value : values) value = number * static_cast<double>(1 + random() % 64) / 64;
-      if (!parameter.may_be_tensor) return absl::OkStatus();
+      // A truncated normal's interval must stay whole, and near its mean.
+      const bool is_cut = std::holds_alternative<TruncatedNormal>(tensor.distribution);
+      if (!parameter.may_be_tensor || (is_cut && parameter.name != "low")) return absl::OkStatus();
       tensor.operands.push_back(
           Operand::Of(std::string(parameter.name), tensor.shape, values).value());
     }
     return absl::OkStatus();
   };
   EXPECT_THAT(ForEachParameter(tensor.distribution, vary), IsOk());
-  EXPECT_THAT(BuiltinRegistry().Validate(recipe), IsOk());
-  return recipe;
+  return tensor;
 }
 
 // Visits every framework kernel, and again with an op seed or tensors, where it takes them. The
@@ -82,21 +94,26 @@ void ForEachRecipe(const Shape& shape, Arithmetic arithmetic,
   const Registry& registry = BuiltinRegistry();
   for (const KernelKey& key : registry.Kernels()) {
     if (key.stream == "native" || key.backend != kCpuBackend) continue;
+    if (key.stream.ends_with("@2.4")) continue;  // NumPy's two releases share their code.
     const bool grid = key.stream.starts_with("torch-cuda") || key.stream == "paddle-gpu";
-    const uint64_t seed = key.stream == "numpy-legacy" ? 0x89ABCDEF : 0x123456789ABCDEF;
+    const uint64_t seed = key.stream.starts_with("numpy-legacy") ? 0x89ABCDEF : 0x123456789ABCDEF;
     State state = Seeded(seed, absl::StrCat(key.stream, grid ? ":3x256" : ""));
     state.position.offset = key.stream == "cinn" ? 0 : 700;
     for (const Distribution& distribution : DistributionsFor(key)) {
       for (const std::optional<int64_t> op_seed : {std::optional<int64_t>(), {-7}}) {
-        const absl::StatusOr<Recipe> recipe =
-            registry.Plan(state, {distribution, shape, key.dtype}, {op_seed, arithmetic});
+        TensorSpec tensor{distribution, shape, key.dtype};
+        if (key.distribution == Categorical::kName) tensor = WithTensors(tensor);
+        absl::StatusOr<Recipe> recipe = registry.Plan(state, tensor, {op_seed, arithmetic});
         SCOPED_TRACE(absl::StrCat(key.stream, " ", key.distribution, " ", Name(key.dtype),
                                   op_seed ? " with an op seed" : ""));
         if (recipe.ok()) {
           visit(*recipe);
           const Stream& stream = *registry.FindStream(state.stream).value();
-          if (stream.OperandUseOf(recipe->tensor) != OperandUse::kRefused)
-            visit(WithTensors(*recipe));
+          if (!tensor.operands.empty() || stream.OperandUseOf(tensor) == OperandUse::kRefused)
+            continue;
+          recipe->tensor = WithTensors(tensor);
+          EXPECT_THAT(registry.Validate(*recipe), IsOk());
+          visit(*recipe);
         } else {
           EXPECT_TRUE(IsKnownRefusal(key, op_seed.has_value(), recipe.status())) << recipe.status();
         }

@@ -19,7 +19,7 @@ std::string Mismatch(const VectorDraw& draw, const Bytes& bytes) {
     return absl::StrCat("begins ", absl::StrJoin(head, ", "), ", not ",
                         absl::StrJoin(draw.head, ", "));
   }
-  const bool binds = draw.hash_binds.empty() || draw.hash_binds == "gpu";
+  const bool binds = draw.hash_binds != "libm";
   return binds && !draw.sha256.empty() && Sha256(bytes) != draw.sha256 ? "has another hash" : "";
 }
 
@@ -30,8 +30,8 @@ std::vector<std::string> Replay(const VectorCase& vectors, Device* gpu) {
   State state = Seeded(vectors.seed, vectors.stream);
   int number = 0;
   for (VectorDraw draw : vectors.draws) {
-    draw.options.arithmetic =
-        draw.hash_binds == "gpu" ? Arithmetic::kHardware : Arithmetic::kPortable;
+    const bool hardware = draw.hash_binds == "gpu" || draw.hash_binds == "hardware";
+    draw.options.arithmetic = hardware ? Arithmetic::kHardware : Arithmetic::kPortable;
     const Recipe recipe = ReserveEvenIfWithdrawn(state, draw.tensor, draw.options);
     Device* device = BuiltinRegistry().FindKernel(recipe, kCudaBackend) != nullptr ? gpu : nullptr;
     const std::string why = Mismatch(draw, Expand(recipe, draw.selection, device));

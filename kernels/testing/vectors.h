@@ -17,7 +17,7 @@ struct VectorDraw {
   Selection selection;
   PlanOptions options;
   std::string sha256;        // may be empty
-  std::string hash_binds;    // "gpu": only there; "libm": nowhere; empty: everywhere
+  std::string hash_binds;    // "gpu" or "hardware": in that arithmetic; "libm": nowhere; empty: always
   std::vector<double> head;  // the first values, within `atol`
   double atol = 0;
 };

@@ -12,6 +12,7 @@ from tests.harness import ROOT
 from tests.release.bits import is_withdrawn
 
 FILES = sorted((ROOT / "tests/vectors").glob("*.jsonl"))
+_FLAGS = ("replace", "shuffle")
 _NOT_PARAMETERS = {
     *("op", "dtype", "shape", "slice", "op_seed", "diag_num", "diag_step", "diag_val"),
     *("head", "atol", "sha256", "hash_binds", "offset_after"),
@@ -22,7 +23,7 @@ def _parameters(draw):
     def typed(name, value):
         if isinstance(value, list):
             return [typed(name, item) for item in value]
-        is_integer = draw["op"] == "randint" or name in ("n", "pack", "samples", "replace")
+        is_integer = draw["op"] == "randint" or name in ("n", "pack", "samples", *_FLAGS)
         return int(value) if is_integer else float(value)
 
     return {name: typed(name, value) for name, value in draw.items() if name not in _NOT_PARAMETERS}
@@ -48,7 +49,7 @@ def _check(path, open_state, replay):
         generator = open_state(json.dumps(state))
         for draw in case["draws"]:
             values = replay(generator, draw)
-            if draw.get("sha256") and draw.get("hash_binds", "gpu") == "gpu":
+            if draw.get("sha256") and draw.get("hash_binds") != "libm":
                 assert hashlib.sha256(values.tobytes()).hexdigest() == draw["sha256"], case["name"]
             elif values.dtype.kind != "c":
                 head = values.ravel()[: len(draw["head"])].astype(float)
@@ -75,8 +76,7 @@ def check_through_c(core, path):
 def check_through_python(path):
     def replay(generator, draw):
         parameters = _parameters(draw)
-        if "replace" in parameters:
-            parameters["replace"] = bool(parameters["replace"])
+        parameters |= {name: bool(parameters[name]) for name in _FLAGS if name in parameters}
         return getattr(generator, draw["op"].replace("-", "_"))(
             tuple(draw["shape"]),
             dtype=draw["dtype"],

@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.differential import calls, values
 from tests.differential.comparison import Comparison
 from tests.differential.numpy_peer import LegacyNumpy, Numpy
+from tests.differential.python_peer import Python
 from tests.differential.service import serving
 
 VECTORS = Path(__file__).parent.parent / "vectors"
@@ -35,6 +36,8 @@ def _make_peer(stream, geometry):
         from tests.differential.jax_peer import Jax
 
         return Jax()
+    if stream == "python":
+        return Python()
     if stream.startswith("numpy"):
         return Numpy() if stream == "numpy" else LegacyNumpy()
     from tests.differential.cuda_libraries import CudaLibraries
@@ -70,6 +73,7 @@ def main():
         "paddle-gpu",
         "numpy",
         "numpy-legacy",
+        "python",
         "jax",
     ]
     parser = argparse.ArgumentParser(prog="./dev differential", description=__doc__)

@@ -71,16 +71,6 @@ def _truncated_normal(rng):
     return {"mean": mean, "std": std, "low": mean + a * std, "high": mean + b * std}
 
 
-def _poisson(rng, shape):
-    """A list of rates runs along the last dimension."""
-
-    def rate():
-        return rng.choice([0.0, 10.0, round(rng.uniform(0, 30), 3), 10 ** rng.uniform(-3, 18.9)])
-
-    is_list = shape and 0 < shape[-1] < 300 and rng.random() < 0.5
-    return {"rate": [rate() for _ in range(shape[-1])] if is_list else rate()}
-
-
 _PARAMETERS = {
     "uniform": _uniform,
     "normal": _normal,
@@ -93,22 +83,21 @@ _PARAMETERS = {
 }
 
 
+def usual_parameters(rng, op, dtype, widest_bounds):
+    return _randint(rng, dtype, widest_bounds) if op == "randint" else _PARAMETERS[op](rng)
+
+
 def make_call(rng, peer, op, dtype, shape=None):
     if shape is None:
         shape = rng.choice(peer.shapes) if peer.shapes else make_shape(rng, peer.most_elements)
     if op == "permutation":
         shape = [min(math.prod(shape), EXACT[dtype][1] - 1)]
     call = {"op": op, "dtype": dtype, "shape": shape}
-    if op == "randint":
-        call |= _randint(rng, dtype, peer.widest_bounds)
-    elif op == "poisson":
-        call |= _poisson(rng, shape)
-    else:
-        call |= _PARAMETERS[op](rng)
+    call |= peer.parameters(rng, call)
     if peer.takes_op_seed(op, dtype) and (op_seed := make_op_seed(rng)):
         call["op_seed"] = op_seed
     elif peer.stream.startswith("paddle-gpu") and op == "uniform" and dtype in COMPLEX:
         call["op_seed"] = 1  # It is refused without one.
-    if shape and rng.random() < 0.25:
-        call["slice"] = make_slice(rng, shape)
+    if call["shape"] and rng.random() < 0.25:
+        call["slice"] = make_slice(rng, call["shape"])
     return call

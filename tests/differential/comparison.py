@@ -41,7 +41,7 @@ class Comparison:
             op = rng.choice(list(peer.dtypes))
             call = calls.make_call(rng, peer, op, rng.choice(peer.dtypes[op]))
             run_on = rng.choice(["gpu:0", "gpu:0", "cpu"]) if peer.on_gpu else "cpu"
-            portable = not peer.on_gpu or rng.random() < 0.2
+            portable = peer.on_gpu and rng.random() < 0.2
             if not self._compare(call, peer.draw(call), "calls", run_on, portable):
                 return
             if peer.has_state_bytes and rng.random() < 0.2:

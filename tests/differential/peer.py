@@ -3,7 +3,7 @@
 import abc
 
 from tests.differential import values
-from tests.differential.calls import COMPLEX, FLOATS
+from tests.differential.calls import COMPLEX, FLOATS, usual_parameters
 
 
 class Peer(abc.ABC):
@@ -18,6 +18,11 @@ class Peer(abc.ABC):
     on_gpu = False
     has_state_bytes = False
     starts_at_any_offset = False
+    hardware_ops = ()  # that are exact on a CPU only in hardware arithmetic
+
+    def parameters(self, rng, call):
+        """For a call that has its op, dtype and shape. They may replace the shape."""
+        return usual_parameters(rng, call["op"], call["dtype"], self.widest_bounds)
 
     def takes_op_seed(self, op, dtype):
         return False

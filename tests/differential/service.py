@@ -10,14 +10,19 @@ from tensorand.v1 import service_pb2, service_pb2_grpc, tensor_pb2
 from tests.differential.values import index_of
 
 
+def _bytes_of(key, values):
+    is_integer = key in ("low", "high_inclusive", "n") and isinstance(values[0], int)
+    return np.array(values, "<i8" if is_integer else "<f8").tobytes()
+
+
 def _tensor(call):
     message = tensor_pb2.TensorSpec.DESCRIPTOR.fields_by_name[call["op"].replace("-", "_")]
     names = [field.name.removesuffix("_inclusive") for field in message.message_type.fields]
     parameters = {key: call[key] for key in names if key in call}
     if call["op"] == "randint":
-        parameters["high_inclusive"] = parameters.pop("high") - 1
+        parameters["high_inclusive"] = (np.array(parameters.pop("high")) - 1).tolist()
     operands = [
-        {"parameter": key, "shape": [len(values)], "data": np.array(values, "<f8").tobytes()}
+        {"parameter": key, "shape": [len(values)], "data": _bytes_of(key, values)}
         for key, values in parameters.items()
         if isinstance(values, list)
     ]

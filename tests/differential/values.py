@@ -25,7 +25,10 @@ def decode(data, dtype):
 
 
 def _std(call):
-    return call["std"] if "std" in call else 1 / call["rate"]
+    """The greatest of any element."""
+    if call["op"] == "gamma":
+        return float(np.max(np.sqrt(call["concentration"]) * call["scale"]))
+    return float(np.max(call["std"] if "std" in call else np.reciprocal(call["rate"])))
 
 
 def deviation(call, ours, theirs):
@@ -44,9 +47,15 @@ def first_difference(call, ours, theirs):
     return f"{len(places)} scalars differ; {places[0]} is {a[places[0]]}, not {b[places[0]]}"
 
 
+def _for_json(value):
+    if isinstance(value, list):
+        return [_for_json(item) for item in value]
+    return str(value) if type(value) is int and abs(value) > 2**53 else value
+
+
 def as_vector(call, data, peer):
     """The call with what it gave, as a draw in tests/vectors."""
-    draw = {key: str(v) if type(v) is int and abs(v) > 2**53 else v for key, v in call.items()}
+    draw = {key: _for_json(value) for key, value in call.items()}
     draw["sha256"] = hashlib.sha256(data).hexdigest()
     draw["head"] = decode(data, call["dtype"])[:4].tolist()
     if (allowed := peer.tolerance(call)) is not None:
@@ -55,4 +64,6 @@ def as_vector(call, data, peer):
             "atol": allowed * _std(call) + step,
             "hash_binds": "gpu" if peer.on_gpu else "libm",
         }
+    elif call["op"] in peer.hardware_ops:
+        draw["hash_binds"] = "hardware"
     return draw

@@ -19,6 +19,7 @@ DISTRIBUTIONS = {
     "truncated-normal": basic.truncated_normal,
     "bernoulli": basic.bernoulli,
     "permutation": basic.permutation,
+    "sample": lambda words, draw: basic.permutation(words, {"shape": [draw["n"]]}),
     "exponential": basic.exponential,
     **dict.fromkeys(
         ["dropout", *(f"{kernel}-attention-dropout" for kernel in ("flash", "efficient", "cudnn"))],

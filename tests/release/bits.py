@@ -44,6 +44,8 @@ _PARAMETERS = {
     "slope": [{"low": 0.125, "high": 0.3}],
     "dirichlet": [{"concentration": 1.0}, {"concentration": 0.3}],
     "categorical": [{"weights": [1.0, 0.0, 2.5, 4.0]}],
+    "sample": [{"n": 100}, {"n": 30_000}],
+    "multinomial": [{"n": 1000, "p": 1e-5}],
     "randint": [
         {"low": low, "high": high}
         for low, high in [(0, 2), (1, 11), (-100, 101), (0, 2**31 - 1), (-(2**62), 2**62 + 12345)]
@@ -103,7 +105,7 @@ def cases(stub, service, source, pinned):
         dtype = tensor_pb2.DType.Name(kernel.dtype).removeprefix("DTYPE_").lower()
         if (kernel.stream, op, dtype) in pinned:
             continue
-        seed %= 2**32 if stream == "numpy-legacy" else 2**64
+        seed %= 2**32 if stream.startswith("numpy-legacy") else 2**64
         service.seed(stream, seed)
         draws = []
         for number, candidate in enumerate(_candidates(stream, op), start=1):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import pickle
+import random
 
 import jax
 import numpy as np
@@ -28,6 +29,7 @@ CALLS = [
         {"high": 99},
         lambda: np.random.RandomState(42).randint(99, size=6),
     ),
+    ("python", "bits", {}, lambda: np.frombuffer(random.Random(42).randbytes(24), "<u4")),
     ("jax", "uniform", {}, lambda: jax.random.uniform(KEY, (6,))),
     ("jax", "randint", {"high": 99}, lambda: jax.random.randint(KEY, (6,), 0, 99)),
     ("jax", "permutation", {}, lambda: jax.random.permutation(KEY, 6)),
@@ -78,10 +80,8 @@ def test_with_no_dtype_a_draw_has_its_librarys(
 def test_numpys_other_reals_are_float64_too(stream):
     theirs = (np.random.default_rng if stream == "numpy" else np.random.RandomState)(42)
     ours = Generator(42, stream)
-    np.testing.assert_allclose(ours.normal(9), theirs.normal(size=9), 0, 1e-13, strict=True)
-    np.testing.assert_allclose(
-        ours.exponential(9), theirs.exponential(size=9), 0, 1e-13, strict=True
-    )
+    assert_same(ours.normal(9), theirs.normal(size=9))
+    assert_same(ours.exponential(9), theirs.exponential(size=9))
 
 
 def test_every_distribution_of_every_stream_has_a_default_that_it_serves(client):

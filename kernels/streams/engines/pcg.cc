@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <vector>
 
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
@@ -35,9 +36,9 @@ struct Hasher {
   uint32_t step;
 };
 
-std::array<uint64_t, 4> SeedSequence(std::span<const uint32_t> entropy) {
+std::array<uint64_t, 4> SeedWords(std::span<const uint32_t> entropy, uint32_t pool_size) {
   Hasher into_pool{0x43B0D7E5U, 0x931E8875U};
-  std::array<uint32_t, 4> pool{};
+  std::vector<uint32_t> pool(pool_size);
   for (size_t i = 0; i < pool.size(); ++i) pool[i] = into_pool(i < entropy.size() ? entropy[i] : 0);
   const auto stir = [&](const uint32_t& from) {
     for (uint32_t& to : pool) {
@@ -67,8 +68,8 @@ struct Leap {
 
 Pcg64::Pcg64(uint64_t seed) : Pcg64(std::bit_cast<std::array<uint32_t, 2>>(seed)) {}
 
-Pcg64::Pcg64(std::span<const uint32_t> entropy) {
-  const std::array<uint64_t, 4> words = SeedSequence(entropy);
+Pcg64::Pcg64(std::span<const uint32_t> entropy, uint32_t pool_size) {
+  const std::array<uint64_t, 4> words = SeedWords(entropy, pool_size);
   increment_ = (Number{words[2]} << 64 | words[3]) << 1 | 1U;
   state_ = increment_ + (Number{words[0]} << 64 | words[1]);
   Next();

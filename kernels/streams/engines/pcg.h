@@ -18,9 +18,10 @@ class Pcg64 {
  public:
   using Word = uint64_t;
 
-  // As numpy.random.PCG64(seed), through a SeedSequence.
+  // As numpy.random.PCG64(seed), through a SeedSequence with a pool of so many words.
+  static constexpr uint32_t kUsualPool = 4;
   explicit Pcg64(uint64_t seed);
-  explicit Pcg64(std::span<const uint32_t> entropy);
+  explicit Pcg64(std::span<const uint32_t> entropy, uint32_t pool_size = kUsualPool);
   static Pcg64 FromEntropy();
 
   // The state and the increment, of 16 bytes each; then whether there is a spare half, and that
@@ -28,6 +29,9 @@ class Pcg64 {
   static constexpr size_t kSavedBytes = 40;
   static absl::StatusOr<Pcg64> Load(std::string_view saved);
   std::string Save() const;
+
+  // Whether it could be `other` at another time.
+  bool IsOnCycleOf(const Pcg64& other) const { return increment_ == other.increment_; }
 
   Word Next() {
     state_ = state_ * kMultiplier + increment_;

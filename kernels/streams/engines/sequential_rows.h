@@ -19,12 +19,17 @@ using CostRule = Cost (*)(const Recipe&);
 template <auto kEngineAt>
 using EngineOf = typename std::invoke_result_t<decltype(kEngineAt), const Recipe&>::value_type;
 
-// For a draw that needs to know the whole tensor: open(tensor, engine) gives its Sequence.
+// For a draw that needs to know the whole tensor: open(tensor, engine), or open(recipe, engine),
+// gives its Sequence.
 template <auto kEngineAt, typename D, typename Open>
 TableRow SequenceRow(DTypes dtypes, Open open, CostRule cost, RowCheck check = {}) {
   const auto opener = [open](const Recipe& recipe) -> absl::StatusOr<std::unique_ptr<Sequence>> {
     TENSORAND_ASSIGN_OR_RETURN(const auto engine, kEngineAt(recipe));
-    return open(recipe.tensor, engine);
+    if constexpr (std::is_invocable_v<Open, const Recipe&, decltype(engine)>) {
+      return open(recipe, engine);
+    } else {
+      return open(recipe.tensor, engine);
+    }
   };
   const auto kernel = [opener, cost](const Recipe& recipe) {
     return MakeSequentialKernel(recipe, opener, cost(recipe));

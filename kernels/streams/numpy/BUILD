@@ -1,66 +1,81 @@
 load("//bazel:cc.bzl", "VECTORISE", "library")
 
 library(
-    name = "ziggurat",
-    srcs = [
-        "ziggurat.cc",
-        "ziggurat_tables.h",
-    ],
-    copts = VECTORISE,
-    deps = [
-        "//kernels/math",
-        "//kernels/streams/engines:pcg",
-    ],
-)
-
-library(
     name = "legacy_engine",
     deps = ["//kernels/streams/engines:twister"],
 )
 
 library(
-    name = "integers",
+    name = "engine_at",
     deps = [
+        ":legacy_engine",
+        "//kernels/streams/engines:pcg",
+    ],
+)
+
+library(
+    name = "standard",
+    srcs = [
+        "standard.cc",
+        "ziggurat.cc",
+        "ziggurat_tables.h",
+    ],
+    copts = VECTORISE,
+    deps = [
+        ":legacy_engine",
+        "//kernels/streams/engines:glibc_math",
+        "//kernels/streams/engines:pcg",
+        "//kernels/streams/engines:sequence",
+    ],
+)
+
+library(
+    name = "tile",
+    copts = VECTORISE,
+    deps = [
+        "//kernels/streams/engines:row_sequence",
+        "//kernels/streams/engines:sequential_rows",
+    ],
+)
+
+library(
+    name = "tables",
+    srcs = [
+        "binomial.h",
+        "categorical.h",
+        "counts.h",
+        "gammas.h",
+        "integers.h",
+        "python_samplers.h",
+        "reals.h",
+        "shuffles.h",
+        "tables.cc",
+    ],
+    copts = VECTORISE,
+    deps = [
+        ":engine_at",
+        ":standard",
+        ":tile",
         "//kernels/streams/engines:rules",
+        "//kernels/streams/engines:sampler_call",
         "//kernels/streams/engines:table_sequence",
     ],
 )
 
 library(
-    name = "fraction",
-    deps = ["//kernels/math"],
-)
-
-library(
-    name = "calls",
-    copts = VECTORISE,
-    deps = [
-        ":fraction",
-        ":integers",
-        ":legacy_engine",
-        ":ziggurat",
-        "//kernels/streams/engines:sampler_call",
-    ],
-)
-
-library(
     name = "seed_sequence",
-    deps = ["//kernels/dispatch:registry"],
+    deps = [
+        "//kernels/dispatch:registry",
+        "//kernels/streams/engines:pcg",
+    ],
 )
 
 library(
     name = "streams",
-    srcs = [
-        "poisson.h",
-        "streams.cc",
-    ],
-    copts = VECTORISE,
     visibility = ["//kernels:__subpackages__"],
     deps = [
-        ":calls",
-        ":fraction",
+        ":engine_at",
         ":seed_sequence",
-        "//kernels/streams/engines:samplers",
-        "//kernels/streams/engines:sequential_rows",
+        ":tables",
     ],
 )

@@ -1,16 +1,13 @@
-// NumPy's bounded integers and its shuffle, for either of its engines.
+// NumPy's bounded integers, for either of its engines.
 #pragma once
 
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
-#include <span>
 #include <type_traits>
-#include <utility>
 
-#include "kernels/streams/engines/rules.h"
-#include "kernels/streams/engines/table_sequence.h"
+#include "kernels/streams/numpy/standard.h"
+#include "kernels/streams/numpy/tile.h"
 
 namespace tensorand::frameworks {
 
@@ -33,89 +30,68 @@ class Pieces {
   uint32_t taken_ = 0;
 };
 
-// From 0 to `greatest`, which is not 0: the bits that it needs, drawn again if they are above it.
+// From 0 to `greatest`. RandomState and every shuffle take the bits that it needs, and draw again
+// if they are above it.
 template <int kBits, typename Engine>
-uint64_t Masked(uint64_t greatest, Pieces<kBits>& pieces, Engine& engine) {
-  const uint64_t mask = UINT64_MAX >> std::countl_zero(greatest);
+TENSORAND_INLINE uint64_t Masked(uint64_t greatest, Pieces<kBits>& pieces, Engine& engine) {
+  const uint64_t mask = UINT64_MAX >> std::countl_zero(greatest | 1U);
   while (true) {
     if (const uint64_t value = pieces.Next(engine) & mask; value <= greatest) return value;
   }
 }
 
-// RandomState masks, and Generator takes Lemire's product.
-template <typename Engine, bool kMasks, typename T, int kBits>
-class BoundedCall {
- public:
-  explicit BoundedCall(const RandInt& randint)
-      : low_(randint.low),
-        greatest_(RangeOf(randint) - 1),
-        biased_(greatest_ == kLast ? 0 : (kLast - greatest_) % (greatest_ + 1)) {}
-
-  void operator()(Engine& engine, size_t count, std::byte* out) {
-    for (size_t i = 0; i < count; ++i) {
-      const uint64_t step = greatest_ == 0 ? 0 : Next(engine);
-      if (out != nullptr) reinterpret_cast<T*>(out)[i] = static_cast<T>(low_ + step);
-    }
-  }
-
- private:
-  static constexpr uint64_t kLast = UINT64_MAX >> (64 - kBits);
+// The engine's own way to that: Generator's is Lemire's product. A `greatest` of 0 takes no bits.
+template <int kBits, typename Engine>
+TENSORAND_INLINE uint64_t Bounded(uint64_t greatest, Pieces<kBits>& pieces, Engine& engine) {
+  if (greatest == 0) return 0;
+  if constexpr (kIsLegacy<Engine>) return Masked(greatest, pieces, engine);
+  constexpr uint64_t kLast = UINT64_MAX >> (64 - kBits);
+  if (greatest == kLast) return pieces.Next(engine);
   using Product = std::conditional_t<kBits == 64, __uint128_t, uint64_t>;
-
-  uint64_t Next(Engine& engine) {
-    if constexpr (kMasks) return Masked(greatest_, pieces_, engine);
-    while (true) {
-      const Product product = pieces_.Next(engine) * (Product{greatest_} + 1);
-      if ((product & kLast) >= biased_) return static_cast<uint64_t>(product >> kBits);
+  while (true) {
+    const Product product = pieces.Next(engine) * Product{greatest + 1};
+    const auto rest = static_cast<uint64_t>(product & kLast);
+    if (rest > greatest || rest >= (kLast - greatest) % (greatest + 1)) [[likely]] {
+      return static_cast<uint64_t>(product >> kBits);
     }
   }
+}
 
-  uint64_t low_;
-  uint64_t greatest_;
-  uint64_t biased_;
-  Pieces<kBits> pieces_;
-};
+// The same in a 64-bit dtype, which takes only 32 bits where they are enough.
+template <typename Engine>
+TENSORAND_INLINE uint64_t Bounded(uint64_t greatest, Engine& engine) {
+  Pieces<32> halves;
+  Pieces<64> words;
+  return greatest <= UINT32_MAX ? Bounded(greatest, halves, engine)
+                                : Bounded(greatest, words, engine);
+}
 
-template <typename Engine, bool kMasks>
-FrameworkCall<Engine> MakeBoundedCall(const RandInt& randint, DType dtype) {
-  if (dtype == DType::kBool) return BoundedCall<Engine, kMasks, uint8_t, 1>(randint);
-  if (SizeOf(dtype) == 8 && RangeOf(randint) - 1 <= UINT32_MAX) {
-    return BoundedCall<Engine, kMasks, uint64_t, 32>(randint);
-  }
-  return VisitWidth(dtype, [&]<typename T>(T) -> FrameworkCall<Engine> {
-    return BoundedCall<Engine, kMasks, T, 8 * sizeof(T)>(randint);
+// Writes the tile's integers, given step(greatest), which draws from 0 to that.
+template <typename Step>
+void WriteIntegers(const Tile& tile, const Step& step) {
+  tile.Write([&](size_t i) {
+    const auto low = static_cast<uint64_t>(tile.integer(0, i));
+    return static_cast<int64_t>(low + step(tile.integer(1, i) - low));
   });
 }
 
-// Fisher and Yates's shuffle, from the end, of at most 2^32 elements.
-template <typename Engine>
-class NumpyShuffle final : public TableSequence<uint32_t> {
+class IntegerSampler {
  public:
-  NumpyShuffle(const TensorSpec& tensor, const Engine& engine)
-      : TableSequence(tensor), engine_(engine) {}
-
-  absl::StatusOr<Position> RunToEnd(uint64_t elements, const StopToken& stop) override {
-    TENSORAND_RETURN_IF_ERROR(ForEachSwap(elements, stop, [](uint64_t /*i*/, uint64_t /*j*/) {}));
-    return Position{.engine = engine_.Save()};
+  template <typename Engine>
+  void operator()(Engine& engine, const Tile& tile) {
+    const auto from = [&](auto& pieces) {
+      WriteIntegers(tile, [&](uint64_t greatest) { return Bounded(greatest, pieces, engine); });
+    };
+    if (tile.dtype() == DType::kBool) return from(bits_);
+    if (SizeOf(tile.dtype()) == 1) return from(bytes_);
+    if (SizeOf(tile.dtype()) == 2) return from(shorts_);
+    WriteIntegers(tile, [&](uint64_t greatest) { return Bounded(greatest, engine); });
   }
 
  private:
-  absl::Status Shuffle(std::span<uint32_t> table, const StopToken& stop) override {
-    return ForEachSwap(table.size(), stop,
-                       [&](uint64_t i, uint64_t j) { std::swap(table[i], table[j]); });
-  }
-
-  template <typename Swap>
-  absl::Status ForEachSwap(uint64_t size, const StopToken& stop, const Swap& swap) {
-    Pieces<32> words;
-    uint64_t last = size - 1;
-    return ForEachTile(size - 1, stop, [&](size_t count) {
-      for (; count > 0; --count, --last) swap(last, Masked(last, words, engine_));
-      return absl::OkStatus();
-    });
-  }
-
-  Engine engine_;
+  Pieces<1> bits_;
+  Pieces<8> bytes_;
+  Pieces<16> shorts_;
 };
 
 }  // namespace tensorand::frameworks

@@ -1,20 +1,30 @@
-// A numpy state keeps the SeedSequence that it came from, so that NumPy can go on spawning from it.
-// No draw reads or moves it. Saved, it is little-endian 32-bit words: the number of children
-// spawned, the pool's size, the spawn key's length, the spawn key, and then the entropy.
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "kernels/streams/engines/pcg.h"
 
 namespace tensorand::frameworks {
 
-// One that has no parent and no children.
-std::string SaveSeedSequence(std::span<const uint32_t> entropy);
+// A numpy state keeps the SeedSequence that it came from, so that it can spawn as NumPy does. No
+// draw reads or moves it.
+struct SeedSequence {
+  // Little-endian 32-bit words: the number of children spawned, the pool's size, the spawn key's
+  // length, the spawn key, and then the entropy.
+  static absl::StatusOr<SeedSequence> Load(std::string_view saved);
+  std::string Save() const;
 
-absl::Status CheckSeedSequence(std::string_view saved);
+  SeedSequence Child(uint32_t index) const;
+  Pcg64 Engine() const;
+
+  std::vector<uint32_t> entropy;
+  std::vector<uint32_t> spawn_key;
+  uint32_t pool_size = Pcg64::kUsualPool;
+  uint32_t spawned = 0;
+};
 
 }  // namespace tensorand::frameworks

@@ -1,119 +1,28 @@
 #include "kernels/streams/numpy/streams.h"
 
-#include <array>
+#include <algorithm>
 #include <memory>
-#include <type_traits>
 #include <utility>
 
-#include "kernels/base/errors.h"
-#include "kernels/streams/engines/sequential_rows.h"
-#include "kernels/streams/numpy/calls.h"
-#include "kernels/streams/numpy/integers.h"
-#include "kernels/streams/numpy/poisson.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "kernels/streams/engines/rules.h"
+#include "kernels/streams/numpy/engine_at.h"
 #include "kernels/streams/numpy/seed_sequence.h"
+#include "kernels/streams/numpy/tables.h"
 
 namespace tensorand::frameworks {
 namespace {
 
-template <typename Engine>
-constexpr bool kIsLegacy = std::is_same_v<Engine, LegacyEngine>;
-
-// The SeedSequence that may follow a saved PCG64.
-template <typename Engine>
-std::string_view SequenceIn(std::string_view saved) {
-  return kIsLegacy<Engine> ? "" : saved.substr(std::min(saved.size(), Pcg64::kSavedBytes));
+// Of at most two words, the lowest first.
+uint64_t NumberOf(std::span<const uint32_t> words) {
+  return words[0] | (words.size() == 2 ? uint64_t{words[1]} << 32 : 0);
 }
 
-template <typename Engine>
-absl::StatusOr<Engine> Load(std::string_view saved) {
-  const std::string_view sequence = SequenceIn<Engine>(saved);
-  if (!sequence.empty()) TENSORAND_RETURN_IF_ERROR(CheckSeedSequence(sequence));
-  return Engine::Load(saved.substr(0, saved.size() - sequence.size()));
-}
-
-template <typename Engine>
-absl::StatusOr<Engine> EngineAt(const Recipe& recipe) {
-  const auto& [offset, saved] = recipe.start.position;
-  TENSORAND_ASSIGN_OR_RETURN(Engine engine,
-                             saved.empty() ? Engine(recipe.start.seed) : Load<Engine>(saved));
-  engine.Skip(offset);
-  return engine;
-}
-
-absl::Status CheckWidth(const Uniform& uniform, DType dtype) {
-  return uniform.high - uniform.low > LargestFinite(dtype) ? TooWide(uniform, dtype)
-                                                           : absl::OkStatus();
-}
-
-// A word that is drawn on its own counts for several that are stepped over.
-constexpr int kWordsToReject = 4;
-
-template <typename Engine>
-std::unique_ptr<Sequence> OpenShuffle(const TensorSpec& tensor, const Engine& engine) {
-  return std::make_unique<NumpyShuffle<Engine>>(tensor, engine);
-}
-
-Cost CostOfShuffle(const Recipe& recipe) {
-  const auto elements = static_cast<double>(ElementCount(recipe.tensor.shape));
-  return SequentialCost(recipe, kWordsToReject, sizeof(uint32_t) * elements);
-}
-
-absl::Status CheckShuffle(const Recipe& recipe) {
-  return CheckPermutationSize(recipe, int64_t{1} << 32);
-}
-
-constexpr std::array kReals = {DType::kFloat32, DType::kFloat64};
-
-Table GeneratorTable() {
-  constexpr auto kAt = EngineAt<Pcg64>;
-  return {
-      CallRow<kAt, Uniform>(kReals, MakeNumpyCall, Exactly<1>, CheckWidth),
-      CallRow<kAt, RandInt>({DType::kBool, kEveryIntegerDType}, MakeNumpyCall,
-                            AtMost<kWordsToReject>),
-      CallRow<kAt, Normal>(kReals, MakeNumpyCall, AtMost<kWordsToReject>),
-      CallRow<kAt, Exponential>(kReals, MakeNumpyCall, AtMost<kWordsToReject>),
-      ScalarRow<kAt, NumpyPoisson, int64_t>(AtMost<64>),
-      CallRow<kAt, RawBits>(DType::kUInt64, MakeNumpyCall, Exactly<1>),
-      SequenceRow<kAt, Permutation>(kEveryIntegerDType, OpenShuffle<Pcg64>, CostOfShuffle,
-                                    CheckShuffle),
-  };
-}
-
-Table LegacyTable() {
-  constexpr auto kAt = EngineAt<LegacyEngine>;
-  return {
-      CallRow<kAt, Uniform>(kReals, MakeLegacyCall, Exactly<2>, CheckWidth),
-      CallRow<kAt, RandInt>({DType::kBool, kEveryIntegerDType}, MakeLegacyCall,
-                            AtMost<kWordsToReject>),
-      CallRow<kAt, Normal>(kReals, MakeLegacyCall, AtMost<kWordsToReject>),
-      CallRow<kAt, Exponential>(kReals, MakeLegacyCall, Exactly<2>),
-      ScalarRow<kAt, NumpyPoisson, int64_t>(AtMost<128>),
-      CallRow<kAt, RawBits>(DType::kUInt32, MakeLegacyCall, Exactly<1>),
-      SequenceRow<kAt, Permutation>(kEveryIntegerDType, OpenShuffle<LegacyEngine>, CostOfShuffle,
-                                    CheckShuffle),
-  };
-}
-
-template <typename Engine>
-class NumpyStream final : public TableStream {
-  static constexpr bool kLegacy = kIsLegacy<Engine>;
-  static constexpr std::string_view kName = kLegacy ? "numpy-legacy" : "numpy";
-
+template <typename Engine, absl::StatusOr<Engine> (*kEngineAt)(const Recipe&)>
+class EngineStream : public TableStream {
  public:
-  explicit NumpyStream(Table table)
-      : TableStream(
-            {.name = kName, .release = "2.4", .greatest_seed = kLegacy ? UINT32_MAX : UINT64_MAX},
-            std::move(table)) {}
-
-  absl::StatusOr<State> SeedWords(const StreamId& stream,
-                                  std::span<const uint32_t> words) const override {
-    if (kLegacy) return Unseeded(stream, Engine(words).Save());
-    // So few words are a seed like any other, with the same forks.
-    if (words.size() <= 2) {
-      return State{stream, words[0] | (words.size() == 2 ? uint64_t{words[1]} << 32 : 0)};
-    }
-    return Unseeded(stream, Engine(words).Save(), SaveSeedSequence(words));
-  }
+  using TableStream::TableStream;
 
   DType DefaultDType(const Distribution& distribution) const override {
     if (std::holds_alternative<RawBits>(distribution)) return DTypeOf<typename Engine::Word>();
@@ -121,8 +30,40 @@ class NumpyStream final : public TableStream {
     return usual == DType::kFloat32 ? DType::kFloat64 : usual;
   }
 
+  // A seed sequence is dropped, since its count of children is as old as the position.
+  absl::StatusOr<Position> SkipAhead(const Position& /*position*/) const override {
+    return Position{.engine = Engine::FromEntropy().Save()};
+  }
+
+  absl::StatusOr<std::string> EncodeFrameworkState(const State& state) const override {
+    TENSORAND_ASSIGN_OR_RETURN(const Engine engine, kEngineAt({.start = state}));
+    return engine.Save();
+  }
+
+ protected:
+  // A state that has no seed gets one from its engine, so that different ones have different forks.
+  State Unseeded(const StreamId& stream, const Engine& engine,
+                 std::string_view sequence = "") const {
+    const std::string saved = engine.Save();
+    const uint64_t seed = ChildSeed(0, saved) & traits().greatest_seed;
+    return {stream, seed, {.engine = absl::StrCat(saved, sequence)}};
+  }
+};
+
+class GeneratorStream final : public EngineStream<Pcg64, GeneratorAt> {
+ public:
+  using EngineStream::EngineStream;
+
+  absl::StatusOr<State> SeedWords(const StreamId& stream,
+                                  std::span<const uint32_t> words) const override {
+    // So few words are a seed like any other, with the same forks.
+    if (words.size() <= 2) return State{stream, NumberOf(words)};
+    const SeedSequence sequence{{words.begin(), words.end()}};
+    return Unseeded(stream, sequence.Engine(), sequence.Save());
+  }
+
   absl::Status ValidatePosition(const Position& position) const override {
-    return position.engine.empty() ? absl::OkStatus() : Load<Engine>(position.engine).status();
+    return position.engine.empty() ? absl::OkStatus() : Load(position.engine).status();
   }
 
   absl::StatusOr<Position> Advance(const State& state, const Recipe& recipe,
@@ -140,45 +81,117 @@ class NumpyStream final : public TableStream {
   }
 
   absl::StatusOr<State> Fork(const State& parent, std::string_view label) const override {
-    if (kLegacy) return SeedTooNarrowToFork(kName);
-    return Stream::Fork(parent, label);
-  }
-
-  // The seed sequence is dropped, since its count of children is as old as the position.
-  absl::StatusOr<Position> SkipAhead(const Position& /*position*/) const override {
-    return Position{.engine = Engine::FromEntropy().Save()};
-  }
-
-  absl::StatusOr<std::string> EncodeFrameworkState(const State& state) const override {
-    TENSORAND_ASSIGN_OR_RETURN(const Engine engine, EngineAt<Engine>({.start = state}));
-    return engine.Save();
+    std::string_view number = label;
+    if (!absl::ConsumePrefix(&number, "spawn:")) return Stream::Fork(parent, label);
+    uint32_t index = 0;
+    if (!absl::SimpleAtoi(number, &index) || absl::StrCat(index) != number) {
+      return InvalidField("label", Quoted(label),
+                          " needs a child's number below 2^32, as in spawn:0");
+    }
+    TENSORAND_ASSIGN_OR_RETURN(const SeedSequence sequence, SequenceOf(parent));
+    const SeedSequence child = sequence.Child(index);
+    State state = Unseeded(parent.stream, child.Engine(), child.Save());
+    TENSORAND_RETURN_IF_ERROR(ValidatePosition(state.position));
+    return state;
   }
 
   absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream,
                                              std::string_view bytes) const override {
-    const absl::StatusOr<Engine> engine = Load<Engine>(bytes);
+    const absl::StatusOr<Pcg64> engine = Load(bytes);
     if (!engine.ok()) return Prefixed("data: ", engine.status());
-    return Unseeded(stream, engine->Save(), SequenceIn<Engine>(bytes));
+    return Unseeded(stream, *engine, SequenceIn(bytes));
   }
 
  private:
-  static void KeepSequence(const Position& before, Position& after) {
-    if (SequenceIn<Engine>(after.engine).empty()) after.engine += SequenceIn<Engine>(before.engine);
+  // The SeedSequence that may follow a saved PCG64.
+  static std::string_view SequenceIn(std::string_view saved) {
+    return saved.substr(std::min(saved.size(), Pcg64::kSavedBytes));
   }
 
-  // A state that has no seed gets one from its engine, so that different ones have different forks.
-  State Unseeded(const StreamId& stream, const std::string& engine,
-                 std::string_view sequence = "") const {
-    const uint64_t seed = ChildSeed(0, engine) & traits().greatest_seed;
-    return {stream, seed, {.engine = absl::StrCat(engine, sequence)}};
+  static absl::StatusOr<Pcg64> Load(std::string_view saved) {
+    const std::string_view sequence = SequenceIn(saved);
+    if (!sequence.empty()) TENSORAND_RETURN_IF_ERROR(SeedSequence::Load(sequence).status());
+    return Pcg64::Load(saved.substr(0, Pcg64::kSavedBytes));
+  }
+
+  static void KeepSequence(const Position& before, Position& after) {
+    if (SequenceIn(after.engine).empty()) after.engine += SequenceIn(before.engine);
+  }
+
+  static absl::StatusOr<SeedSequence> SequenceOf(const State& state) {
+    const std::string_view saved = SequenceIn(state.position.engine);
+    if (!saved.empty()) return SeedSequence::Load(saved);
+    SeedSequence sequence{{static_cast<uint32_t>(state.seed)}};
+    if (state.seed > UINT32_MAX) sequence.entropy.push_back(state.seed >> 32);
+    TENSORAND_ASSIGN_OR_RETURN(const Pcg64 engine, GeneratorAt({.start = state}));
+    if (engine.IsOnCycleOf(sequence.Engine())) return sequence;
+    return FieldError(absl::StatusCode::kFailedPrecondition, "label",
+                      "this state has no seed sequence to spawn from, as it came from a bare ",
+                      "bit_generator.state or has skipped ahead; any other label forks it");
   }
 };
 
+class TwisterStream : public EngineStream<LegacyEngine, TwisterAt> {
+ public:
+  using EngineStream::EngineStream;
+
+  absl::Status ValidatePosition(const Position& position) const override {
+    return position.engine.empty() ? absl::OkStatus()
+                                   : LegacyEngine::Load(position.engine).status();
+  }
+
+  absl::StatusOr<State> DecodeFrameworkState(const StreamId& stream,
+                                             std::string_view bytes) const override {
+    const absl::StatusOr<LegacyEngine> engine = LegacyEngine::Load(bytes);
+    if (!engine.ok()) return Prefixed("data: ", engine.status());
+    return Unseeded(stream, *engine);
+  }
+};
+
+class RandomStateStream final : public TwisterStream {
+ public:
+  using TwisterStream::TwisterStream;
+
+  absl::StatusOr<State> SeedWords(const StreamId& stream,
+                                  std::span<const uint32_t> words) const override {
+    return Unseeded(stream, LegacyEngine(words));
+  }
+
+  absl::StatusOr<State> Fork(const State& /*parent*/, std::string_view /*label*/) const override {
+    return SeedTooNarrowToFork(traits().name);
+  }
+};
+
+class PythonStream final : public TwisterStream {
+ public:
+  using TwisterStream::TwisterStream;
+
+  // They are an integer's, so zeros at the top are no part of it.
+  absl::StatusOr<State> SeedWords(const StreamId& stream,
+                                  std::span<const uint32_t> words) const override {
+    while (words.size() > 2 && words.back() == 0) words = words.first(words.size() - 1);
+    return words.size() <= 2 ? State{stream, NumberOf(words)}
+                             : Unseeded(stream, LegacyEngine(words));
+  }
+};
+
+template <typename S>
+void RegisterReleases(Registry& registry, StreamTraits traits, Table (*table_of)(NumpyRelease)) {
+  traits.release = "2.5";
+  TableStream::Register(registry, std::make_unique<S>(traits, table_of(NumpyRelease::k25)));
+  traits.release = "2.4";
+  traits.pinned = false;
+  TableStream::Register(registry, std::make_unique<S>(traits, table_of(NumpyRelease::k24)));
+}
+
 }  // namespace
 
-void RegisterNumpy(Registry& registry) {
-  TableStream::Register(registry, std::make_unique<NumpyStream<Pcg64>>(GeneratorTable()));
-  TableStream::Register(registry, std::make_unique<NumpyStream<LegacyEngine>>(LegacyTable()));
+void RegisterNumpyAndPython(Registry& registry) {
+  RegisterReleases<GeneratorStream>(registry, {.name = "numpy"}, GeneratorTable);
+  RegisterReleases<RandomStateStream>(
+      registry, {.name = "numpy-legacy", .greatest_seed = UINT32_MAX}, RandomStateTable);
+  const StreamTraits python = {.name = kPython, .release = "3.13"};
+  TableStream::Register(registry, std::make_unique<PythonStream>(python, PythonTable()));
 }
 
 }  // namespace tensorand::frameworks

@@ -4,7 +4,8 @@
 
 namespace tensorand::frameworks {
 
-// `numpy` is numpy.random.default_rng(seed), and `numpy-legacy` is RandomState(seed).
-void RegisterNumpy(Registry& registry);
+// `numpy` is numpy.random.default_rng(seed), `numpy-legacy` is RandomState(seed), and `python` is
+// random.Random(seed), whose engine RandomState has too.
+void RegisterNumpyAndPython(Registry& registry);
 
 }  // namespace tensorand::frameworks

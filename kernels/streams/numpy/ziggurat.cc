@@ -1,6 +1,5 @@
-#include "kernels/streams/numpy/ziggurat.h"
-
-#include "kernels/math/elementary.h"
+// Marsaglia and Tsang's ziggurats, reading their words as NumPy's Generator does.
+#include "kernels/streams/numpy/standard.h"
 #include "kernels/streams/numpy/ziggurat_tables.h"
 
 namespace tensorand::frameworks {
@@ -27,9 +26,6 @@ struct Precision<double> {
   static constexpr const Ziggurat<double>& kExponential = kExponentialZiggurat;
   static uint64_t Word(Pcg64& engine) { return engine.Next(); }
   static uint64_t ExponentialWord(Pcg64& engine) { return engine.Next() >> 3; }
-  static double Fraction(Pcg64& engine) {
-    return static_cast<double>(engine.Next() >> 11) * 0x1p-53;
-  }
 };
 
 template <>
@@ -40,34 +36,33 @@ struct Precision<float> {
       Narrowed(kExponentialZiggurat, 30).sure, kFloatExponentialWidths, kFloatExponentialHeights};
   static uint64_t Word(Pcg64& engine) { return engine.NextHalf(); }
   static uint64_t ExponentialWord(Pcg64& engine) { return engine.NextHalf() >> 1; }
-  static float Fraction(Pcg64& engine) {
-    return static_cast<float>(engine.NextHalf() >> 8) * 0x1p-24F;
-  }
 };
 
 template <typename Real>
-Real Inverted(Pcg64& engine) {
-  return static_cast<Real>(0 - Log(1.0 - Precision<Real>::Fraction(engine)));
+Real Inverted(Pcg64& engine, Arithmetic arithmetic) {
+  const double fraction = NextFraction<Real>(engine);
+  if (arithmetic == Arithmetic::kHardware) return static_cast<Real>(-glibc::Log1p(-fraction));
+  return static_cast<Real>(0 - Log(1 - fraction));
 }
 
 template <typename Real>
 Real HeightIn(const Ziggurat<Real>& ziggurat, size_t layer, Pcg64& engine) {
   const Real bottom = ziggurat.heights[layer];
-  return (ziggurat.heights[layer - 1] - bottom) * Precision<Real>::Fraction(engine) + bottom;
+  return (ziggurat.heights[layer - 1] - bottom) * NextFraction<Real>(engine) + bottom;
 }
 
 template <typename Real>
-Real NormalTail(Pcg64& engine) {
+Real NormalTail(Pcg64& engine, Arithmetic arithmetic) {
   constexpr auto kStart = static_cast<Real>(3.6541528853610087963519472518);
   constexpr auto kOverStart = static_cast<Real>(0.27366123732975827203338247596);
   while (true) {
-    const Real x = kOverStart * Inverted<Real>(engine);
-    if (2 * Inverted<Real>(engine) > x * x) return kStart + x;
+    const Real x = kOverStart * Inverted<Real>(engine, arithmetic);
+    if (2 * Inverted<Real>(engine, arithmetic) > x * x) return kStart + x;
   }
 }
 
 template <typename Real>
-Real StandardNormal(Pcg64& engine) {
+TENSORAND_INLINE Real StandardNormal(Pcg64& engine, Arithmetic arithmetic) {
   const Ziggurat<Real>& ziggurat = Precision<Real>::kNormal;
   while (true) {
     const uint64_t word = Precision<Real>::Word(engine);
@@ -78,14 +73,13 @@ Real StandardNormal(Pcg64& engine) {
     const Real x = BitCast<Real>(BitCast<WordOf<Real>>(size) | sign);
     if (steps < ziggurat.sure[layer]) [[likely]]
       return x;
-    if (layer == 0)
-      return (steps >> 8 & 1U) != 0 ? -NormalTail<Real>(engine) : NormalTail<Real>(engine);
-    if (HeightIn(ziggurat, layer, engine) < Exp(-0.5 * x * x)) return x;
+    if (layer == 0) return ((steps >> 8 & 1U) != 0 ? -1 : 1) * NormalTail<Real>(engine, arithmetic);
+    if (HeightIn(ziggurat, layer, engine) < glibc::Exp(-0.5 * x * x)) return x;
   }
 }
 
 template <typename Real>
-Real StandardExponential(Pcg64& engine) {
+TENSORAND_INLINE Real StandardExponential(Pcg64& engine, Arithmetic arithmetic) {
   constexpr auto kTailStart = static_cast<Real>(7.6971174701310497140446280481);
   const Ziggurat<Real>& ziggurat = Precision<Real>::kExponential;
   while (true) {
@@ -95,26 +89,40 @@ Real StandardExponential(Pcg64& engine) {
     const Real x = static_cast<Real>(static_cast<int64_t>(steps)) * ziggurat.widths[layer];
     if (steps < ziggurat.sure[layer]) [[likely]]
       return x;
-    if (layer == 0) return kTailStart + Inverted<Real>(engine);
-    if (HeightIn(ziggurat, layer, engine) < static_cast<Real>(Exp(-double{x}))) return x;
+    if (layer == 0) return kTailStart + Inverted<Real>(engine, arithmetic);
+    if (HeightIn(ziggurat, layer, engine) < static_cast<Real>(glibc::Exp(-double{x}))) return x;
   }
 }
 
 }  // namespace
 
 template <typename Real>
-void FillStandardNormals(Pcg64& engine, Real* out, size_t count) {
-  for (size_t i = 0; i < count; ++i) out[i] = StandardNormal<Real>(engine);
+Real NextNormal(Pcg64& engine) {
+  return StandardNormal<Real>(engine, Arithmetic::kHardware);
 }
 
 template <typename Real>
-void FillStandardExponentials(Pcg64& engine, Real* out, size_t count) {
-  for (size_t i = 0; i < count; ++i) out[i] = StandardExponential<Real>(engine);
+Real NextExponential(Pcg64& engine) {
+  return StandardExponential<Real>(engine, Arithmetic::kHardware);
 }
 
-template void FillStandardNormals(Pcg64&, float*, size_t);
-template void FillStandardNormals(Pcg64&, double*, size_t);
-template void FillStandardExponentials(Pcg64&, float*, size_t);
-template void FillStandardExponentials(Pcg64&, double*, size_t);
+template <typename Real>
+void FillNormals(Pcg64& engine, std::span<Real> out, Arithmetic arithmetic) {
+  for (Real& value : out) value = StandardNormal<Real>(engine, arithmetic);
+}
+
+template <typename Real>
+void FillExponentials(Pcg64& engine, std::span<Real> out, Arithmetic arithmetic) {
+  for (Real& value : out) value = StandardExponential<Real>(engine, arithmetic);
+}
+
+template float NextNormal(Pcg64&);
+template double NextNormal(Pcg64&);
+template float NextExponential(Pcg64&);
+template double NextExponential(Pcg64&);
+template void FillNormals(Pcg64&, std::span<float>, Arithmetic);
+template void FillNormals(Pcg64&, std::span<double>, Arithmetic);
+template void FillExponentials(Pcg64&, std::span<float>, Arithmetic);
+template void FillExponentials(Pcg64&, std::span<double>, Arithmetic);
 
 }  // namespace tensorand::frameworks

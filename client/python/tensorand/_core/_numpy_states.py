@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from tensorand._core import _arguments, _seeds
+from tensorand._core._native import kernels
 from tensorand.v1 import tensor_pb2
 
 _PCG = struct.Struct("<16s16sII")
-_LEGACY = struct.Struct("<624IIId")
+TWISTER = struct.Struct("<624IIId")
+_COUNT = slice(_PCG.size, _PCG.size + 4)  # of a seed sequence's children
+_RELEASE = "@2.4" if np.lib.NumpyVersion(np.__version__) < "2.5.0" else ""
 
 
 def encode(source: Any) -> tuple[bytes, str]:
@@ -30,11 +33,12 @@ def encode(source: Any) -> tuple[bytes, str]:
             key, place = state["state"]["key"], state["state"]["pos"]
             spare = [state["has_gauss"], state["gauss"]]
         if name == "MT19937":
-            return _LEGACY.pack(*key, place, *spare), "numpy-legacy"
+            return TWISTER.pack(*key, place, *spare), f"numpy-legacy{_RELEASE}"
         # A RandomState on PCG64 draws in other ways than default_rng.
         if name == "PCG64" and "has_gauss" not in state:
             wide = [state["state"][part].to_bytes(16, "little") for part in ("state", "inc")]
-            return _PCG.pack(*wide, state["has_uint32"], state["uinteger"]) + sequence, "numpy"
+            data = _PCG.pack(*wide, state["has_uint32"], state["uinteger"]) + sequence
+            return data, f"numpy{_RELEASE}"
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError, struct.error):
         pass
     raise _arguments.refusal(
@@ -63,6 +67,23 @@ def _unpack_sequence(data: bytes) -> np.random.SeedSequence:
     )
 
 
+def children_of(state: tensor_pb2.State) -> int:
+    """How many a numpy state has spawned."""
+    return int.from_bytes(state.engine[_COUNT], "little")
+
+
+def with_children(state: tensor_pb2.State, count: int) -> tensor_pb2.State:
+    """For a numpy state that can spawn."""
+    engine = bytearray(kernels.encode_framework_state(state).data)
+    engine += state.engine[_PCG.size :] or _pack_sequence(np.random.SeedSequence(state.seed))
+    engine[_COUNT] = count.to_bytes(4, "little")
+    return kernels.as_stored(
+        tensor_pb2.State(
+            format_version=1, stream=state.stream, seed=state.seed, engine=bytes(engine)
+        )
+    )
+
+
 def pcg_generator(data: bytes, origin: tensor_pb2.State) -> np.random.Generator:
     *wide, has_half, half = _PCG.unpack(data)
     state, increment = (int.from_bytes(part, "little") for part in wide)
@@ -84,7 +105,7 @@ def pcg_generator(data: bytes, origin: tensor_pb2.State) -> np.random.Generator:
 
 
 def legacy_generator(data: bytes) -> np.random.RandomState:
-    *key, place, has_normal, normal = _LEGACY.unpack(data)
+    *key, place, has_normal, normal = TWISTER.unpack(data)
     generator = np.random.RandomState(0)
     generator.set_state(("MT19937", np.array(key, np.uint32), place, has_normal, normal))
     return generator

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from typing import Any, TypedDict
 
@@ -44,6 +45,15 @@ def entropy_words(value: Any) -> list[int]:
     return [number >> shift & _WORD[-1] for shift in range(0, max(number.bit_length(), 1), 32)]
 
 
+def _python_integer(value: Any) -> int:
+    """What `random.seed` makes of it."""
+    if isinstance(value, str):
+        value = _arguments.text("seed", value).encode()
+    if isinstance(value, bytes | bytearray):
+        return int.from_bytes(value + hashlib.sha512(value).digest(), "big")
+    return abs(_arguments.integer("seed", value, None))
+
+
 def fields(value: Any, stream: Any) -> Fields:
     name = stream_name(stream)
     check_readable("seed", value)
@@ -53,8 +63,10 @@ def fields(value: Any, stream: Any) -> Fields:
         )
     if name == "numpy-legacy" and isinstance(value, np.ndarray):
         value = value.squeeze()  # To RandomState, an array of one number is that number.
+    if name == "python":
+        value = _python_integer(value)
     is_list = _is_list(value)
-    if name == "numpy" and (is_list or _arguments.integer("seed", value, None) not in UINT64):
+    if name in ("numpy", "python") and (is_list or _arguments.integer("seed", value, None) not in UINT64):
         return {"seed_words": entropy_words(value) or [0]}
     if is_list and len(value) > 0:
         words = value[: _MOST_WORDS + 1]

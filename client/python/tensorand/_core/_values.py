@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -11,7 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 from google.protobuf import json_format
 
-from tensorand._core import _arguments, _numpy_states, _seeds
+from tensorand._core import _arguments, _numpy_states, _python_states, _seeds
 from tensorand._core._errors import InvalidArgumentError
 from tensorand._core._native import kernels
 from tensorand._core._storage import check_readable
@@ -139,6 +140,16 @@ class State(_Value[tensor_pb2.State]):
         if self._require_stream("numpy", "numpy-legacy") == "numpy":
             return _numpy_states.pcg_generator(self.to_framework(), self.to_proto())
         return _numpy_states.legacy_generator(self.to_framework())
+
+    @staticmethod
+    def from_random(source: Any) -> State:
+        """From a `random.Random`, the module `random` itself, or the state of one."""
+        return State.from_framework(_python_states.encode(source), "python")
+
+    def to_random(self) -> random.Random:
+        """The standard library's own generator at this position."""
+        self._require_stream("python")
+        return _python_states.generator(self.to_framework())
 
     @staticmethod
     def from_jax(key: Any) -> State:

@@ -10,8 +10,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tensorand._core import _arguments, _seeds
-from tensorand._core._arrays import Array
+from tensorand._core import _arguments, _numpy_states, _seeds
 from tensorand._core._errors import InvalidArgumentError, RepeatWarning
 from tensorand._core._native import kernels
 from tensorand._core._values import Recipe, State
@@ -19,6 +18,7 @@ from tensorand._local import _plain_calls
 from tensorand._local._draw import LocalDraw
 from tensorand._local._workers import OneDrawer
 from tensorand._requests import _specs, _strided
+from tensorand._requests._choices import Choices
 from tensorand._requests._draws import Draws
 from tensorand._requests._specs import Spec
 from tensorand.v1 import tensor_pb2
@@ -32,7 +32,7 @@ _NO_END = 2**64 - 1
 _living: weakref.WeakSet[LocalDraws] = weakref.WeakSet()
 
 
-class LocalDraws(Draws[Array]):
+class LocalDraws(Choices):
     """The state is in `_generator`. A draw that its limit stops asks `_lift_limit`."""
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ class Generator(LocalDraws, OneDrawer):
     """
 
     def __init__(
-        self, seed: int | Sequence[int] | State | None = None, stream: str | None = None
+        self, seed: int | Sequence[int] | str | State | None = None, stream: str | None = None
     ) -> None:
         if isinstance(seed, State):
             if stream is not None:
@@ -121,11 +121,16 @@ class Generator(LocalDraws, OneDrawer):
 
     @property
     def state(self) -> State:
-        return State.from_proto(self._generator.state())
+        state = self._generator.state()
+        if self._spawned is not None:
+            state = _numpy_states.with_children(state, self._spawned)
+        return State.from_proto(state)
 
     @state.setter
     def state(self, state: State) -> None:
         self._generator.set_state(State._unwrap("state", state))
+        # Kept apart once `spawn` has moved it, so that no draw in another thread is undone.
+        self._spawned: int | None = None
         self._own()
         self._generator.limit = _NO_END
 
@@ -135,6 +140,21 @@ class Generator(LocalDraws, OneDrawer):
         child = Generator(State.from_proto(first))
         child._born_at = child._position()
         return child
+
+    def spawn(self, n_children: int) -> list[Generator]:
+        """On the numpy stream, the children of NumPy's `spawn`: other ones at each call."""
+        if _seeds.stream_name(self._stream()) != "numpy":
+            raise InvalidArgumentError("stream: only numpy spawns; fork(label) makes a child")
+        count = _arguments.integer("n_children", n_children, range(2**20 + 1))
+        with self._lock:
+            if self._generator.limit is None:
+                self._lift_limit()
+            first = _numpy_states.children_of(self.state.to_proto())
+            _arguments.integer("n_children", count, range(2**32 - first))
+            children = [self.fork(f"spawn:{index}") for index in range(first, first + count)]
+            if children:
+                self._spawned = first + count
+        return children
 
     def fold_in(self, data: int) -> Generator:
         """On the jax stream, the generator of `jax.random.fold_in(key, data)`."""

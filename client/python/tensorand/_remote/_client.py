@@ -23,6 +23,7 @@ from tensorand._remote._state_calls import StateCalls
 from tensorand._remote._transfer import Transfer
 from tensorand._remote._transports import Asyncio, Blocking, Transport, operation
 from tensorand._requests import _destination, _operands, _specs, _strided
+from tensorand._requests._choices import Choices
 from tensorand._requests._draws import Draws
 from tensorand._requests._specs import DeliveryOptions, Spec
 from tensorand.v1 import service_pb2, tensor_pb2
@@ -225,7 +226,7 @@ class _Calls(StateCalls):
         return f"{type(self).__name__}({servers!r}, {self.namespace!r})"
 
 
-class Client(_Calls, Draws[Array], Blocking):
+class Client(_Calls, Choices, Blocking):
     """Draws tensors from a server. Thread-safe. A pickle of it holds no token or key.
 
     Every call that changes something carries a request id, is retried while no server answers, and

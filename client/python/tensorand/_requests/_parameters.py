@@ -29,7 +29,7 @@ def _is_a(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _on_host(name: str, value: Any) -> NDArray[Any]:
+def on_host(name: str, value: Any) -> NDArray[Any]:
     check_readable(name, value)
     try:
         if _is_a(value, "torch", "Tensor"):
@@ -91,7 +91,7 @@ def to_proto(distribution: str, parameters: Mapping[str, Any]) -> tensor_pb2.Ten
             )
         if value is None:
             continue
-        array = _on_host(name, value) if _is_tensor(distribution, value) else None
+        array = on_host(name, value) if _is_tensor(distribution, value) else None
         if array is None or (array.size == 1 and name != "weights"):
             _write_number(message, field, name, value if array is None else array.item())
         else:
@@ -103,7 +103,7 @@ def to_proto(distribution: str, parameters: Mapping[str, Any]) -> tensor_pb2.Ten
 def joint_shape(distribution: str, parameters: Mapping[str, Any]) -> tuple[int, ...] | None:
     """What the tensors among them broadcast to, if there are any."""
     shapes = {
-        name: tuple(value.shape) if hasattr(value, "shape") else _on_host(name, value).shape
+        name: tuple(value.shape) if hasattr(value, "shape") else on_host(name, value).shape
         for name, value in parameters.items()
         if _is_tensor(distribution, value) and name != "weights"
     }

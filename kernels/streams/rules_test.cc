@@ -91,8 +91,8 @@ TEST(GeometryTest, TheDriversNamesAreUnderstood) {
 }
 
 TEST(RefusalTest, NamesWhatTheStreamHasInstead) {
-  EXPECT_EQ(Plan("paddle-cpu", {Permutation{}, {4}}).status().message(),
-            "distribution: paddle-cpu has no permutation; it has normal, randint, uniform");
+  EXPECT_EQ(Plan("cinn", {Permutation{}, {4}}).status().message(),
+            "distribution: cinn has no permutation; it has randint, uniform");
   EXPECT_EQ(Plan("paddle-xpu", {Uniform{}, {4}, DType::kFloat64}).status().message(),
             "dtype: paddle-xpu has no uniform in float64; it has float16, bfloat16, float32, "
             "complex64");
@@ -107,6 +107,12 @@ TEST(RefusalTest, ParametersMustFitWhatTheFrameworkTakes) {
     EXPECT_THAT(Plan(paddle, {Uniform{-3e38, 3e38}, {4}}), Refuses("high"));
     EXPECT_THAT(Plan(paddle, {Normal{0, 1e39}, {4}, DType::kFloat64}), Refuses("std"));
     EXPECT_THAT(Plan(paddle, {Uniform{}, {4}}, {.op_seed = int64_t{1} << 31}), Refuses("op_seed"));
+    EXPECT_THAT(Plan(paddle, {Exponential{}, {4}}, {.op_seed = 3}), Refuses("op_seed"));
+    EXPECT_THAT(Plan(paddle, {Exponential{1e-50}, {4}, DType::kFloat64}), Refuses("rate"));
+    EXPECT_THAT(Plan(paddle, {TruncatedNormal{0, 1e-50, -2, 2}, {4}}), Refuses("std"));
+    EXPECT_THAT(Plan(paddle, {TruncatedNormal{0, 1, -2, kInfinity}, {4}}), Refuses("high"));
+    EXPECT_THAT(Plan(paddle, {Binomial{int64_t{1} << 60}, {4}, DType::kInt64}), Refuses("n"));
+    EXPECT_THAT(Plan(paddle, {Permutation{}, {int64_t{1} << 31}, DType::kInt64}), Refuses("shape"));
   }
   for (const char* torch : {"torch-cpu", "torch-cuda:v100"}) {
     EXPECT_THAT(Plan(torch, {Uniform{-6e4, 6e4}, {4}, DType::kFloat16}), Refuses("high"));
@@ -119,6 +125,28 @@ TEST(RefusalTest, ParametersMustFitWhatTheFrameworkTakes) {
               Refuses("dtype"));
   EXPECT_THAT(Plan("paddle-gpu:t4", {Uniform{}, {4}, DType::kFloat32, Diagonal{2, 1}}),
               Refuses("diag_num"));
+}
+
+TensorSpec Choices(const std::vector<double>& weights, int64_t samples, bool replace, DType dtype) {
+  TensorSpec tensor{Categorical{.replace = replace}, {samples}, dtype};
+  tensor.operands.push_back(Operand::Of("weights", {std::ssize(weights)}, weights).value());
+  return tensor;
+}
+
+TEST(RefusalTest, WhatPaddleWouldOverflowOrLose) {
+  EXPECT_THAT(Plan("paddle-cpu", {Poisson{3e9}, {4}, DType::kInt64}), Refuses("rate"));
+  EXPECT_THAT(Plan("paddle-cpu", {Dirichlet{2e38}, {4}}), Refuses("concentration"));
+  for (const char* paddle : {"paddle-cpu", "paddle-gpu:v100"}) {
+    for (const std::vector<double>& weights : {std::vector{3e38, 3e38}, {1, 1e-60}}) {
+      EXPECT_THAT(Plan(paddle, Choices(weights, 2, false, DType::kInt64)), Refuses("weights"));
+      EXPECT_THAT(Plan(paddle, Choices(weights, 2, false, DType::kFloat64)), IsOk());
+    }
+  }
+}
+
+TEST(RefusalTest, WhatIsNotKnownOfPaddleOnAGpu) {
+  EXPECT_THAT(Plan("paddle-gpu:t4", Choices({1, 2}, 1, true, DType::kInt64)), Refuses("replace"));
+  EXPECT_THAT(Plan("paddle-gpu:t4", {Dirichlet{}, {4}}), Refuses("distribution"));
 }
 
 TEST(RefusalTest, ATruncatedNormalThatPyTorchCouldNotFinish) {
@@ -286,6 +314,9 @@ TEST(SequentialTest, LongWorkStopsWhenAskedAndCanBeTriedAgain) {
            {"numpy", {Normal{}, {huge}}},
            {"torch-cpu", {TruncatedNormal{0, 1, -2, 2}, {huge}}},
            {"torch-cpu", {Permutation{}, {2'000'000}}},
+           {"paddle-cpu", {Permutation{}, {2'000'000}}},
+           {"paddle-cpu", {Dirichlet{}, {2'000'000}}},
+           {"paddle-cpu", Choices(std::vector(5000, 1.0), 5000, false, DType::kInt64)},
            {"paddle-cpu", {Normal{}, {huge}}}}) {
     const State state = Seeded(1, stream);
     const Recipe recipe = Plan(stream, tensor).value();

@@ -7,16 +7,14 @@
 #include "kernels/backends/cuda/device/discovery.h"
 #include "kernels/backends/cuda/launch/on_gpu.h"
 #include "kernels/backends/cuda/streams/element_kernel.h"
-#include "kernels/backends/cuda/streams/grid_launch.h"
 #include "kernels/backends/cuda/streams/jax_kernel.h"
 #include "kernels/backends/cuda/streams/native_kernel.h"
+#include "kernels/backends/cuda/streams/paddle_kernels.h"
 #include "kernels/backends/cuda/streams/row_kernel.h"
-#include "kernels/backends/cuda/streams/thrust_launch.h"
 #include "kernels/backends/cuda/streams/torch_kernels.h"
 #include "kernels/backends/cuda/streams/triton_launch.h"
 #include "kernels/streams/jax/draws.h"
 #include "kernels/streams/native/stream.h"
-#include "kernels/streams/paddle/gpu_stream.h"
 #include "kernels/streams/paddle/xpu_stream.h"
 #include "kernels/streams/triton/stream.h"
 
@@ -42,11 +40,11 @@ class CudaBackend final : public Backend {
       frameworks::AddKernels(registry, stream, table, kCudaBackend);
     };
     add(frameworks::jax::kName, frameworks::jax::JaxTable<OnGpu>());
-    add(frameworks::kPaddleGpu, frameworks::PaddleGpuTable<OnGpu>());
     add(frameworks::kPaddleXpu, frameworks::PaddleXpuTable<OnGpu>());
     for (const std::string_view name : frameworks::triton::kNames) {
       add(name, frameworks::triton::TritonTable<OnGpu>());
     }
+    AddPaddleKernels(registry);
     AddTorchKernels(registry);
   }
 

@@ -109,6 +109,22 @@ struct GridExponential {
   }
 };
 
+// Paddle's in float64, whose logarithm is only a float's.
+struct GridRoughExponential {
+  using Value = double;
+  static constexpr int kWords = 2;
+  static constexpr int kValues = 1;
+  static constexpr double kLeast = GridExponential<double>::kLeast;
+
+  double minus_mean;
+
+  TENSORAND_INLINE void operator()(const uint32_t* words, Value* out) const {
+    const auto fraction = GridFraction<double>(words);
+    const double logarithm = CudaLog(static_cast<float>(fraction));
+    out[0] = minus_mean * (fraction >= 1 - kLeast ? -kLeast : logarithm);
+  }
+};
+
 // That of PyTorch 2.16 below float64, which is -log(1 - u). The least values come from a series.
 template <typename T>
 struct GridComplementExponential {
@@ -241,7 +257,7 @@ using GridSampler = std::variant<
     GridNormal<float, true>, GridNormal<double, true>,
     //
     GridExponential<Float16>, GridExponential<BFloat16>, GridExponential<float>,
-    GridExponential<double>,
+    GridExponential<double>, GridRoughExponential,
     //
     GridComplementExponential<Float16>, GridComplementExponential<BFloat16>,
     GridComplementExponential<float>,

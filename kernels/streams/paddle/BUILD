@@ -10,12 +10,44 @@ library(
 )
 
 library(
-    name = "calls",
-    copts = VECTORISE,
+    name = "samplers",
+    hdrs = [
+        "binomial.h",
+        "cpu_samplers.h",
+        "fractions.h",
+        "gpu_samplers.h",
+        "truncated_normal.h",
+        "unfused_math.h",
+    ],
     deps = [
         ":rules",
+        "//kernels/streams/engines:glibc_math",
         "//kernels/streams/engines:sampler_call",
         "//kernels/streams/engines:twister",
+        "//kernels/streams/torch:samplers",
+    ],
+)
+
+library(
+    name = "calls",
+    copts = VECTORISE,
+    deps = [":samplers"],
+)
+
+library(
+    name = "permutation",
+    deps = [
+        "//kernels/streams/engines:table_sequence",
+        "//kernels/streams/engines:twister",
+    ],
+)
+
+library(
+    name = "row_draws",
+    copts = VECTORISE,
+    deps = [
+        ":samplers",
+        "//kernels/streams/engines:row_sequence",
     ],
 )
 
@@ -60,12 +92,17 @@ library(
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":calls",
+        ":permutation",
+        ":row_draws",
         ":thrust_cpu",
         ":twister_stream",
         "//kernels/streams/engines:grid_cpu",
         "//kernels/streams/engines:grid_stream",
         "//kernels/streams/engines:launch_rows",
         "//kernels/streams/engines:sequential_rows",
+        "//kernels/streams/engines:threads_cpu",
         "//kernels/streams/native:stream",
+        "//kernels/streams/torch:cuda_permutation",
+        "//kernels/streams/torch:packed_cpu",
     ],
 )

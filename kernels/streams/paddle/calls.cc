@@ -3,31 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <limits>
-#include <type_traits>
+#include <span>
+#include <utility>
 
+#include "kernels/selection/operand_map.h"
+#include "kernels/streams/engines/glibc_math.h"
 #include "kernels/streams/engines/library_math.h"
 #include "kernels/streams/engines/sampler_call.h"
+#include "kernels/streams/paddle/fractions.h"
 #include "kernels/streams/paddle/rules.h"
+#include "kernels/streams/paddle/truncated_normal.h"
 
 namespace tensorand::frameworks {
 namespace {
-
-// word / 2^64, rounded to nearest and then kept below 1.
-template <typename Real>
-TENSORAND_INLINE Real Fraction(uint64_t word) {
-  if constexpr (std::is_same_v<Real, float>) {
-    // AVX2 cannot convert 64-bit integers. Bits that a double would lose are gathered into one, so
-    // that the way through double rounds only once.
-    constexpr uint64_t kLost = 0x7FF;
-    word = (word >> 53) == 0 ? word : (word | ((word & kLost) + kLost)) & ~kLost;
-  }
-  const double high = BitCast<double>((word >> 32) | 0x4530000000000000U) - (0x1p84 + 0x1p52);
-  const double whole = high + BitCast<double>((word & 0xFFFFFFFFU) | 0x4330000000000000U);
-  constexpr Real kBelowOne = 1 - std::numeric_limits<Real>::epsilon() / 2;
-  const Real fraction = static_cast<Real>(whole) * Real{0x1p-64};
-  return fraction < kBelowOne ? fraction : kBelowOne;
-}
 
 template <typename T>
 struct UniformSampler {
@@ -38,7 +26,64 @@ struct UniformSampler {
   Wide<T> width;
 
   TENSORAND_INLINE void operator()(const uint64_t* words, Value* out) const {
-    out[0] = RoundTo<T>(Fraction<Wide<T>>(words[0]) * width + low);
+    out[0] = RoundTo<T>(PaddleFraction<Wide<T>>(words[0]) * width + low);
+  }
+};
+
+struct ExponentialSampler {
+  using Value = float;
+  static constexpr int kWords = 1;
+
+  float minus_mean;
+
+  TENSORAND_INLINE void operator()(const uint64_t* words, Value* out) const {
+    out[0] = minus_mean * GlibcLog(1 - PaddleFraction<float>(words[0]));
+  }
+};
+
+// Flags are 0 or 1.
+void WriteFlags(const uint8_t* flags, size_t count, DType dtype, std::byte* out) {
+  const ElementBytes one = EncodeElement(dtype, 1).value_or(ElementBytes{});
+  VisitWidth(dtype, [&]<typename Bits>(Bits one_bits) {
+    std::memcpy(&one_bits, one.data(), sizeof one_bits);
+    std::transform(flags, flags + count, reinterpret_cast<Bits*>(out),
+                   [one_bits](uint8_t flag) { return static_cast<Bits>(-Bits{flag} & one_bits); });
+  });
+}
+
+// A mask is 1 where a fraction is below `p`, which may be a tensor; or else where it is not.
+template <typename Real>
+struct MaskCall {
+  ArgumentMaps p;
+  DType dtype;
+  bool inverted;
+  uint64_t done = 0;
+
+  void operator()(Twister64& engine, size_t count, std::byte* out) {
+    const uint64_t first = std::exchange(done, done + count);
+    if (out == nullptr) return engine.Skip(count);
+    alignas(64) std::array<Real, kLongestTile> fractions;
+    alignas(64) std::array<Real, kLongestTile> bounds;
+    alignas(64) std::array<uint8_t, kLongestTile> flags;
+    DrawFractions(engine, count, fractions.data());
+    Read(first, std::span(bounds).first(count));
+    for (size_t i = 0; i < count; ++i) flags[i] = (fractions[i] < bounds[i]) != inverted;
+    WriteFlags(flags.data(), count, dtype, out);
+  }
+
+  void Read(uint64_t position, std::span<Real> bounds) const {
+    const OperandMap& map = p.maps[0];
+    const auto real = [](uint64_t bits) { return static_cast<Real>(BitCast<double>(bits)); };
+    if (map.numbers == nullptr) {
+      std::ranges::fill(bounds, real(p.scalars.bits[0]));
+      return;
+    }
+    for (size_t i = 0; i < bounds.size();) {
+      const auto [first, step, count] = map.At(position + i);
+      const size_t taken = std::min<uint64_t>(count, bounds.size() - i);
+      for (size_t k = 0; k < taken; ++k) bounds[i + k] = real(map.numbers[first + k * step]);
+      i += taken;
+    }
   }
 };
 
@@ -110,7 +155,7 @@ struct NormalCall {
     for (size_t kept = 0; kept < pairs;) {
       const size_t tried = pairs - kept;
       engine.Fill(words.data(), 2 * tried);
-      VectorLoop(2 * tried, [&](size_t i) { points[i] = 2 * Fraction<Real>(words[i]) - 1; });
+      VectorLoop(2 * tried, [&](size_t i) { points[i] = 2 * PaddleFraction<Real>(words[i]) - 1; });
       for (size_t i = 0; i < tried; ++i) {
         const Real x = xs[kept] = points[2 * i];
         const Real y = ys[kept] = points[2 * i + 1];
@@ -140,6 +185,51 @@ PaddleCall MakePaddleCall(const Normal& normal, DType dtype) {
     return NormalCall<T>{Rounded<float>(normal.mean), PaddleScalarStd(normal, dtype),
                          static_cast<size_t>(PartsOf(dtype))};
   });
+}
+
+PaddleCall MakePaddleCall(const TruncatedNormal& normal, DType dtype) {
+  if (dtype == DType::kFloat64) {
+    return CallOf<Twister64>(PaddleCpuTruncatedNormal<double>(normal));
+  }
+  const PaddleCall in_float = CallOf<Twister64>(PaddleCpuTruncatedNormal<float>(normal));
+  if (dtype == DType::kFloat32) return in_float;
+  return [in_float](Twister64& engine, size_t count, std::byte* out) {
+    if (out == nullptr) return engine.Skip(count);
+    std::array<float, kLongestTile> wide;
+    in_float(engine, count, reinterpret_cast<std::byte*>(wide.data()));
+    std::transform(wide.begin(), wide.begin() + count, reinterpret_cast<BFloat16*>(out),
+                   RoundTo<BFloat16, float>);
+  };
+}
+
+PaddleCall MakePaddleCall(const Exponential& exponential, DType dtype) {
+  const float rate = Rounded<float>(exponential.rate);
+  if (dtype == DType::kFloat32) return CallOf<Twister64>(ExponentialSampler{-1 / rate});
+  return [minus_mean = -1.0 / rate](Twister64& engine, size_t count, std::byte* out) {
+    if (out == nullptr) return engine.Skip(count);
+    const std::span values(reinterpret_cast<double*>(out), count);
+    DrawFractions(engine, count, values.data());
+    for (double& value : values) value = 1 - value;
+    glibc::Logs(values);
+    for (double& value : values) value *= minus_mean;
+  };
+}
+
+PaddleCall MakePaddleCall(const Dropout& dropout, DType dtype) {
+  if (Rounded<float>(dropout.p) < 1) {
+    return MaskCall<float>{{native::ArgumentsOf(dropout)}, dtype, /*inverted=*/true};
+  }
+  return [dtype](Twister64& /*engine*/, size_t count, std::byte* out) {
+    if (out != nullptr) std::memset(out, 0, count * SizeOf(dtype));
+  };
+}
+
+std::unique_ptr<Sequence> OpenPaddleBernoulli(const TensorSpec& tensor, const Twister64& engine) {
+  const ArgumentMaps p = ArgumentMaps::Of(tensor).value();
+  if (tensor.dtype == DType::kFloat64) {
+    return SequenceOf<Twister64>(engine, MaskCall<double>{p, tensor.dtype, /*inverted=*/false});
+  }
+  return SequenceOf<Twister64>(engine, MaskCall<float>{p, tensor.dtype, /*inverted=*/false});
 }
 
 }  // namespace tensorand::frameworks

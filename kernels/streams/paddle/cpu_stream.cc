@@ -5,8 +5,12 @@
 #include <numbers>
 #include <variant>
 
+#include "kernels/base/errors.h"
 #include "kernels/streams/engines/sequential_rows.h"
 #include "kernels/streams/paddle/calls.h"
+#include "kernels/streams/paddle/cpu_samplers.h"
+#include "kernels/streams/paddle/permutation.h"
+#include "kernels/streams/paddle/row_draws.h"
 #include "kernels/streams/paddle/rules.h"
 #include "kernels/streams/paddle/twister_stream.h"
 
@@ -61,14 +65,84 @@ Cost CostOfPolar(const Recipe& recipe) {
   return SequentialCost(recipe, PartsOf(recipe.tensor.dtype) * 4 / std::numbers::pi);
 }
 
+constexpr auto kAt = PaddleTwisterStream::EngineOf;
+
+template <typename Real>
+absl::StatusOr<PaddleFractions<Real>> FractionsAt(const Recipe& recipe) {
+  TENSORAND_ASSIGN_OR_RETURN(const Twister64 engine, kAt(recipe));
+  return PaddleFractions<Real>(engine);
+}
+
+// For a draw that takes one word for each element, whatever the values of its tensors.
+TableRow WithOneWordEach(TableRow row) {
+  row.operands = OperandUse::kWhole;
+  row.advance = [](const Recipe& recipe, const StopToken& /*stop*/) -> absl::StatusOr<Position> {
+    const uint64_t elements = ElementCount(recipe.tensor.shape);
+    if (elements == 0) return recipe.start.position;
+    TENSORAND_ASSIGN_OR_RETURN(Twister64 engine, kAt(recipe));
+    engine.Skip(elements);
+    return Position{.engine = engine.Save()};
+  };
+  row.advance_into = nullptr;
+  return row;
+}
+
+absl::Status CheckPermutation(const Recipe& recipe) {
+  return CheckPermutationSize(recipe, INT32_MAX);
+}
+
+absl::Status CheckPoisson(const Poisson& poisson, DType /*dtype*/) {
+  if (poisson.rate <= INT32_MAX) return absl::OkStatus();
+  return InvalidField("rate", Shortest(poisson.rate), " is beyond Paddle's 32-bit counts");
+}
+
+// A row's sum is a gamma of the sum of its concentrations.
+absl::Status CheckDirichlet(const Recipe& recipe) {
+  const TensorSpec& tensor = recipe.tensor;
+  const double each = std::get<Dirichlet>(tensor.distribution).concentration;
+  return Gamma{each * static_cast<double>(RowLength(tensor))}.Check(tensor.dtype, 1);
+}
+
+template <typename Real>
+TableRow DirichletRow() {
+  const auto open = [](const TensorSpec& tensor, const Twister64& engine) {
+    TensorSpec gammas = tensor;
+    gammas.distribution = Gamma{std::get<Dirichlet>(tensor.distribution).concentration};
+    return OpenPaddleDirichlet<Real>(tensor, engine, ScalarCall<TorchGamma<Real>, Real>(gammas));
+  };
+  TableRow row =
+      SequenceRow<kAt, Dirichlet>(DTypeOf<Real>(), open, CostOfPaddleDirichlet, CheckDirichlet);
+  row.operands = OperandUse::kInOrder;
+  return row;
+}
+
 Table PaddleCpuTable() {
-  constexpr auto kAt = PaddleTwisterStream::EngineOf;
   return {
       CallRow<kAt, Uniform>(kFloatDTypes, MakePaddleCall, Exactly<1>, CheckPaddleUniform),
       SequenceRow<kAt, Uniform>(kComplexDTypes, OpenPlanar, Exactly<2>, CheckPaddleUniform),
       CallRow<kAt, RandInt>(kPaddleIntegerDTypes, MakePaddleCall, AtMost<1>, CheckPaddleRandInt),
       CallRow<kAt, Normal>({kFloatDTypes, kComplexDTypes}, MakePaddleCall, CostOfPolar,
                            CheckPaddleNormal),
+      CallRow<kAt, TruncatedNormal>({DType::kBFloat16, kPaddleRealDTypes}, MakePaddleCall,
+                                    Exactly<1>, CheckPaddleTruncatedNormal),
+      WithOneWordEach(SequenceRow<kAt, Bernoulli>({DType::kBool, kPaddleRealDTypes},
+                                                  OpenPaddleBernoulli, Exactly<1>)),
+      SequenceRow<kAt, Permutation>({kPaddleIntegerDTypes, kPaddleRealDTypes},
+                                    OpenPaddlePermutation, CostOfPaddlePermutation,
+                                    CheckPermutation),
+      CallRow<kAt, Exponential>(kPaddleRealDTypes, MakePaddleCall, Exactly<1>,
+                                CheckPaddleExponential),
+      CallRow<kAt, Dropout>({DType::kBool, kFloatDTypes}, MakePaddleCall, Exactly<1>),
+      ScalarRow<FractionsAt<float>, TorchGamma, float>(AtMost<100>),
+      ScalarRow<FractionsAt<double>, TorchGamma, double>(AtMost<100>),
+      ScalarRow<FractionsAt<double>, PaddleCpuPoisson, int64_t>(AtMost<200>, CheckPoisson),
+      ScalarRow<FractionsAt<float>, PaddleCpuBinomial, int64_t>(AtMost<200>, CheckPaddleBinomial),
+      ScalarRow<FractionsAt<double>, PaddleCpuBinomial, double>(AtMost<200>, CheckPaddleBinomial),
+      DirichletRow<float>(),
+      DirichletRow<double>(),
+      WithOneWordEach(SequenceRow<kAt, Categorical>(kPaddleCountDTypes, OpenPaddleCategorical,
+                                                    CostOfPaddleCategorical,
+                                                    CheckPaddleCategorical)),
   };
 }
 

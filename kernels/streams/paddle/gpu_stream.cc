@@ -1,13 +1,19 @@
 #include "kernels/streams/paddle/gpu_stream.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <numbers>
+#include <utility>
 #include <variant>
 
 #include "kernels/base/errors.h"
 #include "kernels/streams/engines/grid_cpu.h"
 #include "kernels/streams/engines/grid_stream.h"
+#include "kernels/streams/engines/threads_cpu.h"
+#include "kernels/streams/paddle/row_draws.h"
 #include "kernels/streams/paddle/thrust_cpu.h"
+#include "kernels/streams/torch/packed_cpu.h"
 
 namespace tensorand::frameworks {
 namespace {
@@ -32,6 +38,61 @@ Wide<T> Narrowed(double parameter) {
   return Rounded<T>(Rounded<float>(parameter));
 }
 
+template <typename T>
+ThrustSampler TruncatedNormalOf(const TruncatedNormal& normal) {
+  using Real = Wide<T>;
+  const Real mean = Rounded<float>(normal.mean);
+  const Real std = Rounded<float>(normal.std);
+  const Real low = Rounded<float>(normal.low);
+  const Real high = Rounded<float>(normal.high);
+  const auto mass_below = [&](Real x) {
+    const float erf =
+        Rounded<float>(Erf(Rounded<float>((x - mean) / std / std::numbers::sqrt2_v<float>)));
+    return static_cast<Real>((1.0 + erf) / 2);
+  };
+  const Real below = mass_below(low);
+  return ThrustTruncatedNormal<T>{{below, mass_below(high) - below}, mean, std, low, high};
+}
+
+// Without replacement, Paddle divides each weight by an exponential and takes the greatest.
+PaddleGpuDraw ExponentialsFor(const Recipe& recipe) {
+  const TensorSpec& tensor = recipe.tensor;
+  const int64_t rows = ElementCount(tensor.shape) / std::max<int64_t>(LastSize(tensor.shape), 1);
+  const DType real = tensor.dtype == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
+  return PaddleGpuDrawOf(Exponential{},
+                         {recipe.start, {Exponential{}, {rows, RowLength(tensor)}, real}});
+}
+
+absl::Status CheckRace(const Recipe& recipe) {
+  if (!std::get<Categorical>(recipe.tensor.distribution).replace) {
+    return CheckPaddleCategorical(recipe);
+  }
+  return InvalidField("replace", kPaddleGpu, " has no categorical with replacement, because the ",
+                      "order in which a card adds the weights is not known; paddle-cpu has it");
+}
+
+// The categorical has no kernel for a GPU.
+Table TableOnCpu() {
+  const auto open = [](const Recipe& recipe) {
+    const GridDraw exponentials = std::get<GridDraw>(ExponentialsFor(recipe).kernel);
+    return OpenPaddleRace(recipe.tensor, MakeCpuKernel(exponentials));
+  };
+  Table table = PaddleGpuTable<OnCpu>();
+  table.push_back({
+      .distribution = Categorical{},
+      .dtypes = kPaddleCountDTypes,
+      .check = CheckRace,
+      .cost = CostOfPaddleRace,
+      .kernel = [open](const Recipe& recipe) { return MakeSequentialKernel(recipe, open); },
+      .advance =
+          [](const Recipe& recipe, const StopToken& /*stop*/) {
+            return Position{ExponentialsFor(recipe).offset_after};
+          },
+      .operands = OperandUse::kWhole,
+  });
+  return table;
+}
+
 class PaddleGpuStream final : public GridStream {
  public:
   PaddleGpuStream()
@@ -39,7 +100,7 @@ class PaddleGpuStream final : public GridStream {
                     .release = kPaddleRelease,
                     .needs_geometry = true,
                     .takes_op_seed = true},
-                   PaddleGpuTable<OnCpu>()) {}
+                   TableOnCpu()) {}
 
   absl::Status Resolve(const PlanOptions& options, Recipe& recipe) const override {
     TENSORAND_RETURN_IF_ERROR(GridStream::Resolve(options, recipe));
@@ -106,6 +167,63 @@ PaddleGpuDraw PaddleGpuDrawOf(const Normal& normal, const Recipe& recipe) {
                                                                     Narrowed<T>(std), hardware);
     return ByThrust(sampler, /*doubled=*/IsComplex(dtype), recipe);
   });
+}
+
+// Without an op seed too, this is Thrust's. The offset only counts calls, each of which is taken to
+// have been as large as this one.
+PaddleGpuDraw PaddleGpuDrawOf(const TruncatedNormal& normal, const Recipe& recipe) {
+  const DType dtype = recipe.tensor.dtype;
+  const uint64_t offset = recipe.start.position.offset;
+  const auto first = static_cast<uint32_t>(ElementCount(recipe.tensor.shape) * offset);
+  const ThrustWords words(static_cast<uint32_t>(recipe.start.seed), /*doubled=*/false, first);
+  const ThrustSampler sampler = dtype == DType::kFloat64   ? TruncatedNormalOf<double>(normal)
+                                : dtype == DType::kFloat32 ? TruncatedNormalOf<float>(normal)
+                                                           : TruncatedNormalOf<BFloat16>(normal);
+  return {ThrustDraw{words, sampler, 1}, offset + 1};
+}
+
+PaddleGpuDraw PaddleGpuDrawOf(const Exponential& exponential, const Recipe& recipe) {
+  const float rate = Rounded<float>(exponential.rate);
+  return VisitFloatDType(recipe.tensor.dtype, [&]<typename T>(T) {
+    if constexpr (std::is_same_v<T, double>) {
+      return OnGrid(GridRoughExponential{-1.0 / rate}, recipe);
+    } else {
+      return OnGrid(GridExponential<T>{-1 / rate}, recipe);
+    }
+  });
+}
+
+PaddleGpuDraw PaddleGpuDrawOf(const Dropout& dropout, const Recipe& recipe) {
+  const GridRules rules = GridStream::RulesOf(recipe);
+  const float kept = 1 - Rounded<float>(dropout.p);
+  const uint64_t round = 4 * rules.most_threads;
+  const uint64_t words = kept > 0 ? 4 * ((rules.size + round - 1) / round) : 0;
+  // With an op seed, Paddle begins where it would otherwise have ended.
+  const PackedGrid grid(
+      {rules.seed, recipe.op_seeded ? words : rules.offset, 4, rules.most_threads});
+  return {PackedDraw{grid, MaskSampler<PackedSampler>(kept, recipe.tensor.dtype)},
+          rules.offset + words};
+}
+
+TorchShuffle PaddleShuffleOf(const Recipe& recipe) {
+  const int64_t size = ElementCount(recipe.tensor.shape);
+  const RandInt range{INT32_MIN, INT32_MAX};
+  const PaddleGpuDraw keys = PaddleGpuDrawOf(range, {recipe.start, {range, {size}, DType::kInt32}});
+  const TorchShuffle::Rules rules{.bits = std::min(ShuffleKeyBits(size), 32),
+                                  .tied_bits = 32,
+                                  .key = PhiloxKey(recipe.start.seed),
+                                  .offset = keys.offset_after};
+  return {recipe, static_cast<uint64_t>(size), std::get<GridDraw>(keys.kernel), rules,
+          rules.offset + size};
+}
+
+TableRow WithNarrowState(TableRow row) {
+  row.kernel = [kernel = std::move(row.kernel)](Recipe recipe) {
+    recipe.start.seed = static_cast<uint32_t>(recipe.start.seed);
+    recipe.start.position.offset = static_cast<uint32_t>(recipe.start.position.offset);
+    return kernel(recipe);
+  };
+  return row;
 }
 
 absl::Status CheckPaddleGpuUniform(const Recipe& recipe) {

@@ -14,8 +14,9 @@ using TileWords = std::array<uint32_t, GroupKernel::kTileGroups * kGroup>;
 void ReadWords(const ThrustWords& source, const uint64_t* groups, size_t count, TileWords& words) {
   alignas(64) std::array<uint32_t, GroupKernel::kTileGroups> before;
   VectorLoop(count, [&before, source, groups](size_t i) { before[i] = source.Before(groups[i]); });
-  VectorLoop(count, [&before, &words, source](size_t i) {
-    for (size_t j = 0; j < kGroup; ++j) words[i * kGroup + j] = source.Word(before[i], j);
+  VectorLoop(count, [&before, &words, source, groups](size_t i) {
+    for (size_t j = 0; j < kGroup; ++j)
+      words[i * kGroup + j] = source.Word(groups[i], before[i], j);
   });
 }
 

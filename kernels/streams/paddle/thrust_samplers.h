@@ -1,9 +1,10 @@
-// What Paddle draws on a GPU when it is given an op seed: Thrust's distributions over minstd_rand,
-// which each element skips ahead to its own 32-bit index.
+// What Paddle draws on a GPU when it is given an op seed, and its truncated normal: Thrust's
+// distributions over minstd_rand, which each element skips ahead to its own 32-bit index.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 #include <utility>
 #include <variant>
@@ -20,9 +21,9 @@ class ThrustWords {
  public:
   static constexpr int kGroup = 8;
 
-  // If `doubled`, each word serves two scalars.
-  ThrustWords(uint32_t seed, bool doubled)
-      : seed_(MinstdSeed(seed)), group_words_(doubled ? kGroup / 2 : kGroup) {
+  // If `doubled`, each word serves two scalars. Otherwise the first scalar may have any index.
+  ThrustWords(uint32_t seed, bool doubled, uint32_t first = 0)
+      : group_words_(doubled ? kGroup / 2 : kGroup), last_unwrapped_(~first) {
     constexpr uint32_t kMultiplier = 48271;
     uint32_t power = 1;
     for (int i = 0; i < kGroup; ++i) {
@@ -34,6 +35,9 @@ class ThrustWords {
       square = power;
       power = MinstdProduct(power, power);
     }
+    seed_ = Skipped(MinstdSeed(seed), first);
+    // 2^32 is 4 more than a multiple of the period.
+    wrap_ = Skipped(1, kMinstdModulus - 1 - 4);
   }
 
   // The engine just before a group.
@@ -52,13 +56,23 @@ class ThrustWords {
     return engine;
   }
 
-  TENSORAND_INLINE uint32_t Word(uint32_t before, int scalar) const {
-    return MinstdProduct(before, steps_[scalar]) - 1;
+  TENSORAND_INLINE uint32_t Word(uint64_t group, uint32_t before, int scalar) const {
+    const bool wrapped = static_cast<uint32_t>(group) * kGroup + scalar > last_unwrapped_;
+    return MinstdProduct(wrapped ? MinstdProduct(before, wrap_) : before, steps_[scalar]) - 1;
   }
 
  private:
+  uint32_t Skipped(uint32_t engine, uint32_t words) const {
+    for (size_t bit = 0; bit < squares_.size(); ++bit) {
+      if ((words >> bit & 1U) != 0) engine = MinstdProduct(engine, squares_[bit]);
+    }
+    return engine;
+  }
+
   uint32_t seed_;
   uint32_t group_words_;
+  uint32_t last_unwrapped_;  // after this scalar, the index begins again at 0
+  uint32_t wrap_;            // goes back by 2^32 words
   std::array<uint32_t, kGroup> steps_{};
   std::array<uint32_t, 32> squares_{};  // the multiplier to the powers of two
 };
@@ -108,12 +122,47 @@ struct ThrustNormal {
   }
 };
 
-using ThrustSampler =
-    std::variant<ThrustUniform<BFloat16>, ThrustUniform<float>, ThrustUniform<double>,
-                 ThrustNormal<Float16, false>, ThrustNormal<BFloat16, false>,
-                 ThrustNormal<float, false>, ThrustNormal<double, false>,
-                 ThrustNormal<Float16, true>, ThrustNormal<BFloat16, true>,
-                 ThrustNormal<float, true>, ThrustNormal<double, true>>;
+// erfinvf, for |x| <= 1.
+TENSORAND_INLINE float CudaErfInverse(float x) {
+  if (Abs(x) == 1) return x * std::numeric_limits<float>::infinity();
+  const float depth = -CudaFastLog2(Fma(x, -x, 1.0F));
+  if (depth <= 8.2F) {
+    return x * Polynomial(depth, -0x1.14c6ep-32F, 0x1.43ec8ap-27F, -0x1.02dfb4p-23F,
+                          0x1.d1f08cp-23F, 0x1.0e8554p-17F, -0x1.09b69ap-15F, -0x1.95fd42p-11F,
+                          0x1.6b804ep-8F, 0x1.495c1ep-3F, 0x1.c5bf88p-1F);
+  }
+  const float r = CudaFastInverseRoot(depth);
+  return CopySign(1 / r *
+                      Polynomial(r, -0x1.2e0942p-1F, -0x1.53754ap-1F, 0x1.98d5b8p+0F,
+                                 -0x1.59b5dap-1F, -0x1.860a6ep-4F, 0x1.abb372p-1F),
+                  x);
+}
+
+// The inverse of the distribution function, which is only a float's in every dtype.
+template <typename T>
+struct ThrustTruncatedNormal {
+  using Value = T;
+  using Real = Wide<T>;
+
+  ThrustUniform<Real> mass;  // below the value
+  Real mean;
+  Real std;
+  Real low;
+  Real high;
+
+  TENSORAND_INLINE Value operator()(uint32_t word) const {
+    const double z = std::numbers::sqrt2 * CudaErfInverse(static_cast<float>(2 * mass(word) - 1));
+    const auto x = static_cast<Real>(Fma(z, double{std}, double{mean}));
+    return RoundTo<T>(Min(high, Max(low, x)));
+  }
+};
+
+using ThrustSampler = std::variant<
+    ThrustUniform<BFloat16>, ThrustUniform<float>, ThrustUniform<double>,
+    ThrustNormal<Float16, false>, ThrustNormal<BFloat16, false>, ThrustNormal<float, false>,
+    ThrustNormal<double, false>, ThrustNormal<Float16, true>, ThrustNormal<BFloat16, true>,
+    ThrustNormal<float, true>, ThrustNormal<double, true>, ThrustTruncatedNormal<BFloat16>,
+    ThrustTruncatedNormal<float>, ThrustTruncatedNormal<double>>;
 
 struct ThrustDraw {
   ThrustWords words;

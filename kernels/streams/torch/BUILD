@@ -25,6 +25,7 @@ library(
         "poisson.h",
         "randoms.h",
     ],
+    visibility = ["//kernels/streams/paddle:__pkg__"],
     deps = [
         "//kernels/streams/engines:samplers",
         "//kernels/streams/engines:threads",
@@ -72,12 +73,16 @@ library(
 library(
     name = "packed",
     visibility = ["//kernels:__subpackages__"],
-    deps = ["//kernels/streams/engines:samplers"],
+    deps = [
+        "//kernels/streams/engines:samplers",
+        "//kernels/tensor:dtype",
+    ],
 )
 
 library(
     name = "packed_cpu",
     copts = VECTORISE,
+    visibility = ["//kernels/streams/paddle:__pkg__"],
     deps = [
         ":packed",
         "//kernels/backends/cpu:group_kernel",
@@ -98,7 +103,7 @@ library(
 
 library(
     name = "cuda_permutation",
-    visibility = ["//kernels/backends/cuda:__subpackages__"],
+    visibility = ["//kernels:__subpackages__"],
     deps = [
         ":cuda_draws",
         "//kernels/streams/engines:grid_cpu",

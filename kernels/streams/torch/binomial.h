@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <type_traits>
 
 #include "kernels/distributions/binomial.h"
 #include "kernels/streams/torch/randoms.h"
@@ -12,23 +13,26 @@ template <typename T>
 class TorchBinomial {
  public:
   using Parameters = Binomial;
+  using Narrow = Wide<T>;
 
   template <typename Engine>
   TENSORAND_INLINE static T Sample(Engine& engine, const Binomial& binomial) {
     auto randoms = RandomsOf<T>(engine);
     const Narrow n = Rounded<T>(binomial.n);
     const Narrow p = Rounded<T>(binomial.p);
-    if (n <= 0 || !(p > 0)) return RoundTo<T>(0);
-    if (p >= 1) return RoundTo<T>(n);
-    const Narrow rarer = Min(p, 1 - p);
-    const Narrow count =
-        Rounded<T>(n * rarer) >= 10 ? Reject(randoms, n, rarer) : Wait(randoms, n, rarer);
+    const Narrow count = CountRarer(randoms, n, p);
     return RoundTo<T>(p > Narrow{0.5} ? n - count : count);
   }
 
- private:
-  using Narrow = Wide<T>;
+  // The successes, or the failures if p is above 1/2.
+  template <typename Randoms>
+  TENSORAND_INLINE static Narrow CountRarer(Randoms& randoms, Narrow n, Narrow p) {
+    const Narrow rarer = Min(p, 1 - p);
+    if (n <= 0 || !(rarer > 0)) return 0;
+    return Rounded<T>(n * rarer) >= 10 ? Reject(randoms, n, rarer) : Wait(randoms, n, rarer);
+  }
 
+ private:
   // Counts the geometric waits that fit into n trials.
   template <typename Randoms>
   TENSORAND_INLINE static Narrow Wait(Randoms& randoms, Narrow n, Narrow p) {
@@ -75,19 +79,20 @@ class TorchBinomial {
       double bound = more * Randoms::Log((n - mode + 1) / beyond);
       bound = in_double(mode + 0.5, Randoms::Log((mode + 1) / (odds * (n - mode + 1))), bound);
       bound = in_double(k + 0.5, Randoms::Log(odds * beyond / Rounded<T>(k + 1)), bound);
-      bound = bound + Tail(mode) + Tail(n - mode) - Tail(Real{k}) - Tail(Real{rest});
+      bound = bound + Tail<Randoms>(mode) + Tail<Randoms>(n - mode) - Tail<Randoms>(k) -
+              Tail<Randoms>(rest);
       if (Randoms::Log(v * height / (a / (edge * edge) + b)) <= static_cast<Real>(bound)) return k;
     }
   }
 
   // ln(k!) less Stirling's approximation at k + 1, to the digits that ATen has.
-  template <typename Real>
-  TENSORAND_INLINE static Real Tail(Real k) {
+  template <typename Randoms, typename Real = typename Randoms::Real>
+  TENSORAND_INLINE static Real Tail(std::type_identity_t<Real> k) {
     constexpr std::array kFirst = {0.0810614667953272,  0.0413406959554092, 0.0276779256849983,
                                    0.02079067210376509, 0.0166446911898211, 0.0138761288230707,
                                    0.0118967099458917,  0.0104112652619720, 0.00925546218271273,
                                    0.00833056343336287};
-    if (k < 10) return static_cast<Real>(kFirst[static_cast<size_t>(k)]);
+    if (k < 10) return static_cast<typename Randoms::Listed>(kFirst[static_cast<size_t>(k)]);
     const Real square = (k + 1) * (k + 1);
     return static_cast<Real>((1.0 / 12 - (1.0 / 360 - 1.0 / 1260 / square) / square) / (k + 1));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "kernels/streams/engines/grid_stream.h"
@@ -12,15 +11,6 @@ namespace tensorand::frameworks {
 namespace {
 
 uint64_t CeilingOf(uint64_t over, uint64_t under) { return (over + under - 1) / under; }
-
-template <typename Sampler>
-Sampler MaskSampler(float p, DType dtype) {
-  const ElementBytes one = EncodeElement(dtype, 1).value_or(ElementBytes{});
-  return VisitWidth(dtype, [&]<typename Bits>(Bits one_bits) -> Sampler {
-    std::memcpy(&one_bits, one.data(), sizeof one_bits);
-    return GridBernoulli<Bits>{p, one_bits};
-  });
-}
 
 // The place of a launch's last byte, plus one, must fit an int.
 uint64_t LongestLaunch(DType dtype) {

@@ -21,12 +21,6 @@ namespace {
 // Keys stay shorter than 64 bits up to here.
 constexpr int64_t kLongest = int64_t{1} << 30;
 
-// Enough for nine sorts in ten to have no tie.
-int KeyBits(uint64_t size) {
-  const auto n = static_cast<double>(size);
-  return static_cast<int>(std::ceil(std::log2(n - (6 * n * n + 1) / (std::log(0.9) * 12))));
-}
-
 struct Item {
   uint64_t key;
   uint64_t index;
@@ -34,11 +28,11 @@ struct Item {
 
 class SortedShuffle final : public TableSequence<uint32_t> {
  public:
-  explicit SortedShuffle(const Recipe& recipe)
-      : TableSequence(recipe.tensor), draw_(TorchShuffleOf(recipe)), size_(draw_.size) {}
+  explicit SortedShuffle(const TorchShuffle& draw)
+      : TableSequence(draw.recipe.tensor), draw_(draw), size_(draw_.size) {}
 
   absl::StatusOr<Position> RunToEnd(uint64_t /*elements*/, const StopToken& /*stop*/) override {
-    return Position{draw_.offset_after()};
+    return Position{draw_.offset_after};
   }
 
  private:
@@ -76,7 +70,8 @@ class SortedShuffle final : public TableSequence<uint32_t> {
   // One stable pass of a radix sort.
   absl::Status SortByDigit(int shift, std::span<Item> sorted, const StopToken& stop) const {
     std::array<uint32_t, 1 << kDigitBits> places{};
-    const auto digit = [&](const Item& item) { return (item.key >> shift) % places.size(); };
+    const uint64_t mask = (uint64_t{1} << std::min(kDigitBits, draw_.rules.bits - shift)) - 1;
+    const auto digit = [&](const Item& item) { return (item.key >> shift) & mask; };
     TENSORAND_RETURN_IF_ERROR(
         PacedLoop(size_, stop, [&](uint64_t i) { ++places[digit(items_[i])]; }));
     std::exclusive_scan(places.begin(), places.end(), places.begin(), uint32_t{0});
@@ -104,25 +99,30 @@ class SortedShuffle final : public TableSequence<uint32_t> {
   std::span<Item> items_;  // during Shuffle
 };
 
-absl::StatusOr<std::unique_ptr<Sequence>> Open(const Recipe& recipe) {
-  return std::make_unique<SortedShuffle>(recipe);
-}
-
 }  // namespace
+
+int ShuffleKeyBits(uint64_t size) {
+  const auto n = static_cast<double>(size);
+  return static_cast<int>(std::ceil(std::log2(n - (6 * n * n + 1) / (std::log(0.9) * 12))));
+}
 
 TorchShuffle TorchShuffleOf(const Recipe& recipe) {
   const int64_t size = ElementCount(recipe.tensor.shape);
-  TorchShuffle::Rules rules{KeyBits(size), PhiloxKey(recipe.start.seed)};
+  const int bits = ShuffleKeyBits(size);
+  TorchShuffle::Rules rules{bits, bits, PhiloxKey(recipe.start.seed)};
   const bool wide = rules.has_wide_keys();
   const RandInt range = wide ? RandInt{INT64_MIN, INT64_MAX} : RandInt{INT32_MIN, INT32_MAX};
   const TorchCudaDraw keys =
       TorchCudaDrawOf(range, {recipe.start, {range, {size}, wide ? DType::kInt64 : DType::kInt32}});
   rules.offset = keys.offset_after;
-  return {recipe, static_cast<uint64_t>(size), std::get<GridDraw>(keys.kernel), rules};
+  return {recipe, static_cast<uint64_t>(size), std::get<GridDraw>(keys.kernel), rules,
+          rules.offset + (size + 3) / 4 * 4};
 }
 
 std::unique_ptr<Kernel> MakeCpuKernel(const TorchShuffle& draw) {
-  return MakeSequentialKernel(draw.recipe, Open);
+  return MakeSequentialKernel(draw.recipe, [draw](const Recipe& /*recipe*/) {
+    return std::make_unique<SortedShuffle>(draw);
+  });
 }
 
 absl::Status CheckTorchShuffle(const Recipe& recipe) {

@@ -1,5 +1,5 @@
 // torch.randperm on a GPU, which sorts by random keys and then shuffles the ties. It needs the
-// whole tensor in memory.
+// whole tensor in memory. Paddle's is the same but for its keys.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ struct TorchShuffle {
 
     // The keys are signed, which shows only when the sort reaches the top bit.
     TENSORAND_INLINE uint64_t SortKey(uint64_t drawn) const {
-      return (bits == 32 ? drawn ^ 0x80000000U : drawn) & ((uint64_t{1} << bits) - 1);
+      return (bits == 32 ? drawn ^ 0x80000000U : drawn) & ((uint64_t{1} << tied_bits) - 1);
     }
 
     // A run of equal keys is shuffled by the thread at its start.
@@ -29,18 +29,21 @@ struct TorchShuffle {
       }
     }
 
-    int bits;  // that are sorted by
+    int bits;       // that are sorted by
+    int tied_bits;  // in which neighbours must then be equal to tie
     PhiloxKey key;
     uint64_t offset = 0;  // after the keys
   };
-
-  uint64_t offset_after() const { return rules.offset + (size + 3) / 4 * 4; }
 
   Recipe recipe;
   uint64_t size;
   GridDraw keys;  // of 32 or 64 bits
   Rules rules;
+  uint64_t offset_after;
 };
+
+// Enough for nine sorts in ten to have no tie.
+int ShuffleKeyBits(uint64_t size);
 
 TorchShuffle TorchShuffleOf(const Recipe& recipe);
 std::unique_ptr<Kernel> MakeCpuKernel(const TorchShuffle& draw);
@@ -48,12 +51,12 @@ absl::Status CheckTorchShuffle(const Recipe& recipe);
 Cost CostOfTorchShuffle(const Recipe& recipe);
 
 template <typename Backend>
-TableRow TorchCudaPermutation(DTypes dtypes) {
-  const auto kernel = [](const Recipe& recipe) {
-    return Backend::KernelOf(TorchShuffleOf(recipe));
+TableRow ShuffleRow(DTypes dtypes, TorchShuffle (*shuffle)(const Recipe&)) {
+  const auto kernel = [shuffle](const Recipe& recipe) {
+    return Backend::KernelOf(shuffle(recipe));
   };
-  const auto advance = [](const Recipe& recipe, const StopToken& /*stop*/) {
-    return Position{TorchShuffleOf(recipe).offset_after()};
+  const auto advance = [shuffle](const Recipe& recipe, const StopToken& /*stop*/) {
+    return Position{shuffle(recipe).offset_after};
   };
   return {Permutation{}, std::move(dtypes), CheckTorchShuffle, CostOfTorchShuffle,
           kernel,        advance,           Backend::kName};

@@ -29,8 +29,8 @@ Table TorchCudaTable(ExponentialDraw exponential) {
       InEitherArithmetic(
           LaunchRow<Backend, Normal>({kFloatDTypes, kComplexDTypes}, TorchCudaDrawOf)),
       LaunchRow<Backend, Bernoulli>({DType::kBool, kIntegerDTypes, kFloatDTypes}, TorchCudaDrawOf),
-      TorchCudaPermutation<Backend>(
-          {kIntegerDTypes, DType::kFloat16, DType::kFloat32, DType::kFloat64}),
+      ShuffleRow<Backend>({kIntegerDTypes, DType::kFloat16, DType::kFloat32, DType::kFloat64},
+                          TorchShuffleOf),
       LaunchRow<Backend, Exponential>(kFloatDTypes, exponential),
       LaunchRow<Backend, Dropout>({DType::kBool, kFloatDTypes}, TorchCudaDrawOf),
       attention::MaskRow<Backend, FlashAttentionDropout>(),

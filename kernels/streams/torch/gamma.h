@@ -30,7 +30,7 @@ struct TorchGamma {
     if (!(a > 0)) return 0;
     Real factor = 1;
     if (a < 1) {
-      factor = CudaPow(Real{1} - randoms.Uniform(), Real{1 / a});
+      factor = randoms.Pow(Real{1} - randoms.Uniform(), Real{1 / a});
       a = Rounded<T>(a + 1);
     }
     const Real mode = a - 1.0F / 3;

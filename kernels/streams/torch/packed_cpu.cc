@@ -35,8 +35,19 @@ void ReadWords(const PackedGrid& grid, const uint64_t* packs, size_t count, Tile
                    static_cast<PhiloxBlock*>(out) + first);
     }
   };
-  if (grid.pack_size() == 4) return read(0, words.data());
   alignas(64) std::array<PhiloxBlock, kPadded> blocks;
+  if (grid.pack_size() == 4) {
+    read(0, words.data());
+    if (grid.slide() == 0) return;
+    read(1, blocks.data());
+    for (size_t i = 0; i < count; ++i) {
+      std::array<uint32_t, 8> both;
+      std::memcpy(both.data(), &words[4 * i], sizeof(PhiloxBlock));
+      std::memcpy(&both[4], &blocks[i], sizeof(PhiloxBlock));
+      std::memcpy(&words[4 * i], &both[grid.slide()], sizeof(PhiloxBlock));
+    }
+    return;
+  }
   read(0, blocks.data());
   if (grid.pack_size() == 1) return Spread<1, 1>(blocks.data(), count, words.data());
   if (grid.pack_size() == 2) return Spread<2, 2>(blocks.data(), count, words.data());

@@ -11,6 +11,12 @@
 
 namespace tensorand::frameworks {
 
+// lgamma(k + 1). At a large rate it nearly cancels against other terms, so its rounding decides.
+TENSORAND_INLINE double GlibcLogFactorial(double k) {
+  if (k < 2) return 0;
+  return (k + 0.5) * (GlibcLog(k + 1) - 1) + (0.418938533204672725 + native::StirlingError(k + 1));
+}
+
 template <typename T>
 struct TorchCpuPoisson {
   using Parameters = Poisson;
@@ -39,12 +45,7 @@ struct TorchCpuPoisson {
       const double k = Floor((2 * a / edge + b) * u + rate + 0.43);
       if (edge >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return static_cast<T>(k);
       if (k < 0 || k >= 0x1p63 || (edge < 0.013 && v > edge)) continue;
-      // At a large rate these terms cancel, and how they are rounded decides.
-      const double log_factorial = k < 2
-                                       ? 0
-                                       : (k + 0.5) * (GlibcLog(k + 1) - 1) +
-                                             (0.418938533204672725 + native::StirlingError(k + 1));
-      const double log_mass = -rate + k * GlibcLog(rate) - log_factorial;
+      const double log_mass = -rate + k * GlibcLog(rate) - GlibcLogFactorial(k);
       const double height = 1.1239 + 1.1328 / (b - 3.4);
       if (v == 0 || Log(v) + Log(height) - Log(a / (edge * edge) + b) <= log_mass) {
         return static_cast<T>(k);

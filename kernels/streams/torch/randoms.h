@@ -18,6 +18,7 @@ template <typename T>
 class CardRandoms {
  public:
   using Real = Wide<T>;
+  using Listed = Real;  // the type of a sampler's tables
 
   TENSORAND_INLINE explicit CardRandoms(ThreadPhilox& engine) : engine_(engine) {}
 
@@ -48,6 +49,7 @@ class CardRandoms {
 
   TENSORAND_INLINE static Real Log(Real x) { return CudaLog(x); }
   TENSORAND_INLINE static Real LogOfComplement(Real p) { return CudaLogOfComplement(p); }
+  TENSORAND_INLINE static Real Pow(Real x, Real y) { return CudaPow(x, y); }
 
  private:
   ThreadPhilox& engine_;
@@ -61,6 +63,7 @@ template <typename T, typename Generator>
 class HostRandoms {
  public:
   using Real = double;
+  using Listed = Real;
 
   TENSORAND_INLINE explicit HostRandoms(Generator& generator) : generator_(generator) {}
 
@@ -78,6 +81,7 @@ class HostRandoms {
   TENSORAND_INLINE static Wide<T> LogOfComplement(Wide<T> p) {
     return static_cast<Wide<T>>(CudaLogOfComplement(double{p}));
   }
+  TENSORAND_INLINE static double Pow(double x, double y) { return CudaPow(x, y); }
 
  private:
   Generator& generator_;

@@ -112,6 +112,19 @@ cuda_library(
 )
 
 cuda_library(
+    name = "paddle_kernels",
+    deps = [
+        ":grid_launch",
+        ":packed_launch",
+        ":thread_kernel",
+        ":thrust_launch",
+        ":torch_shuffle",
+        "//kernels/backends/cuda/launch:on_gpu",
+        "//kernels/streams/paddle:streams",
+    ],
+)
+
+cuda_library(
     name = "torch_kernels",
     deps = [
         ":attention_launch",

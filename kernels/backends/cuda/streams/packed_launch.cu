@@ -26,6 +26,14 @@ struct PackedSource {
               : size == 2 ? PhiloxBlock{words[2], words[3], block[0], block[1]}
                           : block;
     }
+    if (grid.slide() > 0) {
+      const auto [counter, thread] = grid.PlaceOf(group);
+      PhiloxBlock following = Philox(grid.key(), counter + 1, thread);
+      for (uint64_t i = 0; i < grid.slide(); ++i) {
+        words = {words[1], words[2], words[3], following[0]};
+        following = {following[1], following[2], following[3], 0};
+      }
+    }
 #pragma unroll
     for (int i = 0; i < kGroup; ++i) sampler(&words[i], out + i);
   }
@@ -58,7 +66,7 @@ struct MaskSource {
 
 cudaError_t Launch(const PackedDraw& draw, const Runs& runs, void* out, cudaStream_t stream) {
   const auto* mask = std::get_if<GridBernoulli<uint8_t>>(&draw.sampler);
-  if (mask != nullptr && runs.count == 1 && draw.grid.pack_size() >= 4) {
+  if (mask != nullptr && runs.count == 1 && draw.grid.pack_size() >= 4 && draw.grid.slide() == 0) {
     return draw.grid.pack_size() == 4
                ? cuda::LaunchFill(MaskSource<4>{draw.grid, *mask}, runs, out, stream)
                : cuda::LaunchFill(MaskSource<8>{draw.grid, *mask}, runs, out, stream);

@@ -10,8 +10,8 @@ __device__ T Sample(const ThrustUniform<T>& sampler, uint32_t word) {
 }
 
 // Out of line, because a group would otherwise hold eight copies of a long function.
-template <typename T, bool kHardware>
-__device__ __noinline__ T Sample(const ThrustNormal<T, kHardware> sampler, uint32_t word) {
+template <typename S>
+__device__ __noinline__ typename S::Value Sample(const S sampler, uint32_t word) {
   return sampler(word);
 }
 
@@ -26,7 +26,7 @@ struct ThrustSource {
   __device__ void operator()(uint64_t group, Value* out) const {
     const uint32_t before = words.Before(group);
 #pragma unroll
-    for (int i = 0; i < kGroup; ++i) out[i] = Sample(sampler, words.Word(before, i));
+    for (int i = 0; i < kGroup; ++i) out[i] = Sample(sampler, words.Word(group, before, i));
   }
 };
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "kernels/dispatch/registry.h"
+
+namespace tensorand::cuda {
+
+void AddPaddleKernels(Registry& registry);
+
+}  // namespace tensorand::cuda

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction  # noqa: F401 - for the calls that are text
 from random import random as imported_before
 
@@ -220,20 +221,31 @@ def test_data_is_not_seen_and_the_report_says_so(tmp_path):
     assert "cannot see:\n  - the data and its order" in text
 
 
-def test_threads_may_take_other_turns_but_the_main_one_may_not(compared):
+def test_a_pools_threads_may_take_other_turns_but_the_main_one_may_not(compared):
     def directly(seeds):
         for seed in seeds:
             random.Random(seed).random()
 
     def in_threads(seeds):
-        for seed in seeds:
-            thread = threading.Thread(target=directly, args=[[seed]])
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(directly, seeds).result()
+
+    assert "turns" in compared(lambda: in_threads([1, 2]), lambda: in_threads([2, 1]))["cannot_see"]
+    (finding,) = compared(lambda: in_threads([1, 2]), lambda: in_threads([3, 1]))["findings"]
+    assert (finding["index_a"], finding["causes"]) == (1, {"seed": "The seed is 2 in A, and 3 in B."})
+    assert not compared(lambda: directly([1, 2]), lambda: directly([2, 1]))["same"]
+
+
+def test_threads_that_get_each_others_draws_differ(compared):
+    def in_turn(names):
+        generator = random.Random(1)
+        for name in names:
+            thread = threading.Thread(target=generator.random, name=name)
             thread.start()
             thread.join()
 
-    assert "turns" in compared(lambda: in_threads([1, 2]), lambda: in_threads([2, 1]))["cannot_see"]
-    assert not compared(lambda: in_threads([1, 2]), lambda: in_threads([3, 1]))["same"]
-    assert not compared(lambda: directly([1, 2]), lambda: directly([2, 1]))["same"]
+    assert compared(lambda: in_turn("ab"), lambda: in_turn("ab"))["same"]
+    assert found(compared(lambda: in_turn("ab"), lambda: in_turn("ba"))) == [("swapped", "race")]
 
 
 def test_libraries_are_compared_apart_and_can_be_ignored(compared):
@@ -267,8 +279,8 @@ def test_draws_that_go_to_each_others_names_differ_but_new_names_do_not(compared
 
 
 CHILDREN = """
-import multiprocessing, sys
-import numpy as np
+import multiprocessing
+import joblib, numpy as np
 
 def draw(generator):
     return generator.random()
@@ -277,6 +289,8 @@ if __name__ == "__main__":
     for method in ("fork", "spawn"):
         with multiprocessing.get_context(method).Pool(2) as pool:
             print(pool.map(draw, np.random.default_rng(1).spawn(4), 1))
+    import scipy.stats
+    print(joblib.Parallel(2)(map(joblib.delayed(draw), np.random.default_rng(1).spawn(4))))
 """
 
 
@@ -285,6 +299,7 @@ def test_a_program_with_no_framework_and_no_stream_is_traced_in_its_children(tmp
     run = [sys.executable, "-m", "tensorand", "run", f"--trace={tmp_path / 'trace'}", program]
     done = subprocess.run(run, capture_output=True, text=True, check=True)
     expected = [one.random() for one in np.random.default_rng(1).spawn(4)]
-    assert (done.stdout, done.stderr) == (f"{expected}\n" * 2, "")
-    assert [one["process"] for one in draws_in(tmp_path / "trace")] == ["pool workers"] * 8
-    assert diff(tmp_path / "trace", tmp_path / "trace")["equal_draws"] == 8
+    assert (done.stdout, done.stderr) == (f"{expected}\n" * 3, "")
+    processes = [one["process"].split()[0] for one in draws_in(tmp_path / "trace")]
+    assert processes == ["pool"] * 8 + ["subprocess"] * 4
+    assert diff(tmp_path / "trace", tmp_path / "trace")["equal_draws"] == 12

@@ -28,6 +28,7 @@ from tensorand._intercept._report import say
 
 _STARTUP = os.path.join(os.path.dirname(__file__), "startup")
 _PREFIX = "TENSORAND_INHERITED_"  # startup/sitecustomize.py knows it too
+_FOR_NUMPY = f"{_PREFIX}NUMPY"  # names a variable with a trace, which needs no framework
 _LONGEST_VARIABLE = 100_000  # With one of 128 KiB, Linux would start no program at all.
 
 _lock = threading.RLock()
@@ -94,6 +95,10 @@ def _export(framework: str) -> None:
         os.environ[variable] = text if len(text) < _LONGEST_VARIABLE else ""
     else:
         os.environ.pop(variable, None)
+    os.environ.pop(_FOR_NUMPY, None)
+    for name, choice in _in_force:
+        if choice.trace is not None:
+            os.environ[_FOR_NUMPY] = _PREFIX + name.upper()
     _point_to_startup(os.environ)
 
     # joblib keeps its workers for the next call, unless that has other arguments than these.

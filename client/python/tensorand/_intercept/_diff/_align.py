@@ -12,6 +12,7 @@ from tensorand._intercept._diff._read import Column, Lane
 
 _WINDOW = 256  # draws that are weighed against each other after a mismatch
 _MOST_WINDOWS = 300  # Runs that part more often than this have little in common.
+_MOST_CHANGES = 2000  # likewise
 _ANCHOR = 8  # draws that must agree after a long stretch that only one side has
 
 
@@ -46,7 +47,7 @@ class Aligner:
     """Its work is bounded, over all the lanes that it is given."""
 
     def __init__(self) -> None:
-        self._windows = 0
+        self._windows = self._changes = 0
         self._traits: dict[int, tuple[int, ...]] = {}  # by the hash of a call
 
     def _traits_of(self, lane: Lane, start: int, stop: int) -> Column:
@@ -106,14 +107,16 @@ class Aligner:
             return [Step("only_a" if len(ours) else "only_b", i, j, len(ours) + len(theirs))]
         if length := _common_length(ours, theirs):
             return [Step("agree", i, j, length)]
-        if self._windows == _MOST_WINDOWS:
+        if self._windows >= _MOST_WINDOWS or self._changes >= _MOST_CHANGES:
             return [Step("unaligned", i, j, max(len(ours), len(theirs)))]
         self._windows += 1
         if length := _foreign_length(ours, theirs):
             return [Step("only_a", i, j, length)]
         if length := _foreign_length(theirs, ours):
             return [Step("only_b", i, j, length)]
-        return list(self._window(a, b, i, j))
+        steps = list(self._window(a, b, i, j))
+        self._changes += sum(step.kind != "agree" for step in steps)
+        return steps
 
     def steps(self, a: Lane, b: Lane) -> list[Step]:
         """They cover both lanes in order."""

@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 from tensorand._intercept._diff._read import Draw
+from tensorand._intercept._trace._sites import POOL_THREAD
 
 TITLES = {"torch": "PyTorch", "paddle": "Paddle", "numpy": "NumPy", "random": "`random`"}
 TORCH_LOADER = "torch.utils.data.dataloader"
@@ -102,7 +103,7 @@ def _of_shapes(a: Draw, b: Draw) -> list[Cause]:
 
 def _of_tensors(changed: dict[str, tuple[Any, Any]]) -> list[Cause]:
     if "shape" not in changed and all(_is_close(*pair) for pair in changed.values()):
-        text = "may differ only in rounding, which can change the values by as little, or flip one"
+        text = "differ only in the last digits. The values may differ as little, or a few may flip"
         return [Cause("rounding", f"Their {', '.join(changed)} {text}.")]
     tensors = [
         name
@@ -194,4 +195,6 @@ def of_order(one: Draw) -> list[Cause]:
     if one.site.get("built_in"):
         text = "Another order of construction: a layer takes its values when it is built."
         return [Cause("order of construction", text)]
+    if one.site.get("thread", POOL_THREAD) != POOL_THREAD:
+        return [Cause("race", "Threads share a generator, and reached it in another order.")]
     return [Cause("order", "Another order of draws, so each gets another's values.")]

@@ -14,13 +14,12 @@ from tensorand._core._errors import InvalidArgumentError
 from tensorand._intercept._diff import _causes
 from tensorand._intercept._diff._align import Aligner, Step
 from tensorand._intercept._diff._causes import Cause
-from tensorand._intercept._diff._read import FRAMEWORK, Draw, Lane, Trace, View, format_of
+from tensorand._intercept._diff._read import FRAMEWORK, Column, Draw, Lane, Trace, View, format_of
 from tensorand._intercept._trace._writer import MAIN
 
 Kind = Literal["changed", "values", "moved", "swapped", "only_a", "only_b", "unaligned"]
 _FRAMEWORKS = {"torch", "paddle"}
 _MOST_MOVED = 64  # A longer stretch is no misplaced layer.
-_MOST_STEPS = 5000  # that are read in full
 _FIRST_DRAWS = 5000  # among which a model's weights are sought
 
 
@@ -100,19 +99,25 @@ class _Lanes:
     def _finding(self, kind: Kind, i: int, j: int, causes: list[Cause], length: int = 1) -> Finding:
         a = self.a.draw(i) if kind != "only_b" else None
         b = self.b.draw(j) if kind != "only_a" else None
-        return Finding(kind, *self._key, i, j, a, b, causes, length)
+        return Finding(kind, *self._key, self.a.number(i), self.b.number(j), a, b, causes, length)
 
-    def _are_equal(self) -> bool:
-        a, b = self.a, self.b
-        return np.array_equal(a.calls, b.calls) and np.array_equal(a.positions, b.positions)
+    def _pairs(self) -> tuple[Column, Column] | None:
+        """The indices of the draws that have the same values, if all have."""
+        if len(self.a) != len(self.b):
+            return None
+        ours, theirs = self.a.identities, self.b.identities
+        if not (self.a.has_no_order or self.b.has_no_order):
+            return (np.arange(len(ours)),) * 2 if np.array_equal(ours, theirs) else None
+        i, j = np.lexsort((self.a.names, ours)), np.lexsort((self.b.names, theirs))
+        return (i, j) if np.array_equal(ours[i], theirs[j]) else None
 
-    def _are_equal_in_any_order(self) -> bool:
-        def mixed(lane: Lane) -> Any:
-            return np.sort(lane.calls * 31 + lane.positions)
-
-        return (self.a.has_no_order or self.b.has_no_order) and np.array_equal(
-            mixed(self.a), mixed(self.b)
-        )
+    def _drop_common_draws(self) -> None:
+        """Where they took other turns, they would hide the draws that do differ."""
+        ours, theirs = self.a.identities, self.b.identities
+        in_a, in_b = np.flatnonzero(~np.isin(ours, theirs)), np.flatnonzero(~np.isin(theirs, ours))
+        if len(in_a) or len(in_b):
+            self._comparison.equal += min(len(ours) - len(in_a), len(theirs) - len(in_b))
+            self.a, self.b = self.a.part(in_a), self.b.part(in_b)
 
     def _is_read_ahead(self, step: Step) -> bool:
         """Whether a worker's last draws are for batches that the program never took."""
@@ -128,9 +133,9 @@ class _Lanes:
         batches = (lane.draw(index).batch for index in range(start, len(lane)))
         return all(batch is not None and batch >= taken[0][-1] for batch in batches)
 
-    def _swapped(self) -> Iterator[Finding]:
+    def _swapped(self, in_a: Column, in_b: Column) -> Iterator[Finding]:
         """Equal draws may still go to each other's layers. New names alone are no difference."""
-        ours, theirs = self.a.names, self.b.names
+        ours, theirs = self.a.names[in_a], self.b.names[in_b]
         renamed = np.flatnonzero((ours != theirs) & (ours != 0) & (theirs != 0))
         firsts = renamed[np.unique(ours[renamed] * 31 + theirs[renamed], return_index=True)[1]]
         while True:
@@ -141,8 +146,8 @@ class _Lanes:
                 break
             firsts = firsts[in_cycles]
         if len(firsts):
-            i = int(firsts.min())
-            yield self._finding("swapped", i, i, _causes.of_order(self.a.draw(i)), len(firsts))
+            i, j = int(in_a[firsts.min()]), int(in_b[firsts.min()])
+            yield self._finding("swapped", i, j, _causes.of_order(self.a.draw(i)), len(firsts))
 
     def _square_weights(self) -> Iterator[Finding]:
         """Such a weight has one shape in both frameworks, and yet is the other's transpose."""
@@ -166,7 +171,7 @@ class _Lanes:
         """Pairs the draws that A alone has at one place, and B alone at another."""
 
         def alone(kind: str, lane: Lane) -> Iterator[tuple[Any, int]]:
-            for step in steps[:_MOST_STEPS]:
+            for step in steps:
                 if step.kind == kind and step.length <= _MOST_MOVED:
                     start = step.a if kind == "only_a" else step.b
                     for index in range(start, start + step.length):
@@ -200,7 +205,7 @@ class _Lanes:
     def _along(self, steps: list[Step]) -> list[Finding]:
         findings: list[Finding] = []
         moves = self._moves(steps)
-        for number, step in enumerate(steps):
+        for step in steps:
             kind, i, j, length = step
             if kind == "agree":
                 unequal = self.a.positions[i : i + length] != self.b.positions[j : j + length]
@@ -218,9 +223,8 @@ class _Lanes:
                         )
                         findings[-1].then_agree = length - first - 1
                         findings[-1].then_equal = count == 1
-            elif kind == "unaligned" or (number >= _MOST_STEPS and kind == "changed"):
-                rest = max(len(self.a) - i, len(self.b) - j)
-                return [*findings, self._finding("unaligned", i, j, [], rest)]
+            elif kind == "unaligned":
+                findings.append(self._finding(kind, i, j, [], length))
             elif kind == "changed":
                 causes = _causes.of_change(self.a.draw(i), self.b.draw(j))
                 findings.append(self._finding(kind, i, j, causes))
@@ -234,21 +238,18 @@ class _Lanes:
 
     def findings(self, aligner: Aligner) -> list[Finding]:
         comparison = self._comparison
-        if self._are_equal():
-            comparison.equal += len(self.a)
-            is_ordered = not (self.a.has_no_order or self.b.has_no_order)
-            found = [*self._swapped()] if is_ordered else []
-            libraries = [one.libraries & _FRAMEWORKS for one in comparison.traces]
-            if self._key[1] == FRAMEWORK and libraries[0] != libraries[1]:
-                found += self._square_weights()
-            return found
-        if self._are_equal_in_any_order():
-            comparison.equal += len(self.a)
-            comparison.caveats["turns"] = (
-                "which task got which draws, where threads or a pool's workers took other turns"
-            )
-            return []
-        return self._along(aligner.steps(self.a, self.b))
+        if (pairs := self._pairs()) is None:
+            if self.a.has_no_order or self.b.has_no_order:
+                self._drop_common_draws()
+            return self._along(aligner.steps(self.a, self.b))
+        comparison.equal += len(self.a)
+        found = [*self._swapped(*pairs)]
+        libraries = [one.libraries & _FRAMEWORKS for one in comparison.traces]
+        if self.a.has_no_order or self.b.has_no_order:
+            comparison.caveats["turns"] = "which task got which draws, in threads or in a pool"
+        elif self._key[1] == FRAMEWORK and libraries[0] != libraries[1]:
+            found += self._square_weights()
+        return found
 
 
 def _may_follow(finding: Finding) -> bool:

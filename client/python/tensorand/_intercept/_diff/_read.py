@@ -58,6 +58,7 @@ class Lane:
     trace: Trace
     rows: array.array[int] = field(default_factory=lambda: array.array("q"))
     has_no_order: bool = False  # because threads or a pool's workers took turns by chance
+    numbers: Column | None = None  # of its draws in the whole lane, if it is a part
 
     def __len__(self) -> int:
         return len(self.rows) // 4
@@ -69,6 +70,20 @@ class Lane:
     calls = property(lambda self: self._column(0))
     positions = property(lambda self: self._column(1))
     names = property(lambda self: self._column(2))
+
+    @property
+    def identities(self) -> Column:
+        """Equal for draws that have the same values."""
+        return self._column(0) * 31 + self._column(1)
+
+    def part(self, numbers: Column) -> Lane:
+        rows = np.frombuffer(self.rows, np.int64).reshape(-1, 4)[numbers]
+        return Lane(self.trace, array.array("q", rows.tobytes()), self.has_no_order, numbers)
+
+    def number(self, index: int) -> int:
+        if self.numbers is None or not len(self):
+            return index
+        return int(self.numbers[min(index, len(self) - 1)])
 
     def draw(self, index: int) -> Draw:
         return self.trace.draw_at(self.rows[4 * index + 3])
@@ -147,7 +162,7 @@ class Trace:
             library = FRAMEWORK
         lane = self.lanes.setdefault((process, library), Lane(self))
         lane.has_no_order |= process == POOL or process.startswith("subprocess") or "thread" in site
-        name = site.get("module"), site.get("target")
+        name = site.get("module"), site.get("target"), site.get("thread")
         return lane.rows.extend, hash(name) if any(name) else 0
 
     def _leave_out(self, _: object) -> None:

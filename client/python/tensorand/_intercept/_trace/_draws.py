@@ -7,6 +7,7 @@ import hashlib
 import json
 import math
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,8 +24,13 @@ _NARROWED_BY_PADDLE = ("uniform", "normal", "truncated_normal")
 compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
 
 
-def digest(data: Any) -> str:
+def _digest(data: Any) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
+
+
+def name_of_state(state: bytes) -> str:
+    """A checksum, because a twister's digest would cost more than its draw."""
+    return f"{zlib.crc32(state):08x}"
 
 
 def pinned(value: Any) -> Any:
@@ -47,10 +53,10 @@ def pinned(value: Any) -> Any:
             array = array.astype(np.float64, casting="same_kind") + 0.0  # which has no -0.0
     except (TypeError, ValueError, RuntimeError):  # as for fractions, and tensors with gradients
         text = re.sub(r" at 0x\w+", "", str(value.tolist() if hasattr(value, "tolist") else value))
-        return text if len(text) < 40 else {"digest": digest(text.encode(errors="replace"))}
+        return text if len(text) < 40 else {"digest": _digest(text.encode(errors="replace"))}
     if array.ndim <= 1 and array.size <= _MOST_LISTED:
         return [*map(pinned, array.tolist())] if array.ndim else pinned(array.item())
-    summary = {"shape": array.shape, "digest": digest(array.tobytes())}
+    summary = {"shape": array.shape, "digest": _digest(array.tobytes())}
     if array.size:
         with np.errstate(all="ignore"):  # These tell another tensor from one that rounds otherwise.
             ramp = np.linspace(0, 2, array.size).reshape(array.shape)
@@ -78,7 +84,7 @@ def _fields(message: Message) -> dict[str, Any]:
         if field.enum_type is not None:
             return field.enum_type.values_by_number[value].name.partition("_")[2].lower()
         if isinstance(value, int | float | str | bytes):
-            return digest(value) if isinstance(value, bytes) else pinned(value)
+            return _digest(value) if isinstance(value, bytes) else pinned(value)
         return [plain(field, one) for one in value]
 
     return {field.name: plain(field, value) for field, value in message.ListFields()}
@@ -118,4 +124,4 @@ def _text_of_bytes(recipe: bytes) -> str:
 def position_of(recipe: tensor_pb2.Recipe) -> str:
     """An engine that was restored need not know its seed, so there the seed does not count."""
     engine = recipe.engine
-    return f"{digest(engine) if engine else recipe.seed}+{recipe.offset}"
+    return f"{name_of_state(engine) if engine else recipe.seed}+{recipe.offset}"

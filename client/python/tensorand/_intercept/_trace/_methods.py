@@ -14,14 +14,15 @@ import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 # These draw for names, pauses and their own searches, with no seed and no effect on a result.
 _HOUSEKEEPERS = (
-    *("email.", "filelock.", "sympy.", "tempfile.", "tenacity.", "urllib3.", "uuid."),
-    *("paddle.distributed.launch.", "torch.distributed.elastic."),
+    *("email.", "filelock.", "rich.", "sympy.", "tempfile.", "tenacity.", "urllib3.", "uuid."),
+    *("jax._src.clusters.", "paddle.distributed.launch.", "torch.distributed.elastic."),
 )
+_SCIPY = "scipy.stats."  # As it is imported, it draws the examples of its own documentation.
 
 
 class Start(NamedTuple):
@@ -55,11 +56,19 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+def _module_of(frame: FrameType) -> str:
+    return f"{frame.f_globals.get('__name__')}."
+
+
 def _is_housekeeping() -> bool:
     frame = sys._getframe(1)
     while frame.f_back is not None and frame.f_globals is globals():
         frame = frame.f_back
-    return f"{frame.f_globals.get('__name__')}.".startswith(_HOUSEKEEPERS)
+    if not (caller := _module_of(frame)).startswith(_SCIPY):
+        return caller.startswith(_HOUSEKEEPERS)
+    while frame.f_back is not None and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return _module_of(frame).startswith(_SCIPY)
 
 
 class Watched:

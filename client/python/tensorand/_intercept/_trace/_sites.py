@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 
 from tensorand._intercept._trace._draws import compact
 
-_LIBRARIES = frozenset(["torch", "paddle", "numpy", "random"])
+POOL_THREAD = "a pool's thread"
+_LIBRARIES = frozenset(["torch", "paddle", "numpy", "random", "threading"])
 # Their workers take whichever task is next, so only chance decides who makes a draw.
 _POOLS = ("multiprocessing.pool", "concurrent.futures", "joblib.externals.loky")
 _TARGET = re.compile(r"^\s*(?:self\.)?([\w.]+)\s*=[^=]|self\.([\w.]+?\.(?:weight|bias))")
@@ -138,7 +139,8 @@ class Sites:
             if frame.f_back is None:
                 break
             frame = frame.f_back
-        line, drawer = line or frame, drawer or frame
+        drawer = drawer or frame
+        line = line or drawer  # In a loader's own thread, no line is the user's.
         name, kind, constructor = self._module(methods) if methods else ("", "", None)
         fields = (
             library,
@@ -147,7 +149,7 @@ class Sites:
             kind,
             constructor in methods[:own_methods],
             multiprocessing.current_process().name,
-            _thread(),
+            _thread(is_pooled),
         )
         key = (fields, id(drawer.f_code), id(line.f_code), line.f_lasti)
         if (text := self._texts.get(key)) is None:
@@ -157,12 +159,13 @@ class Sites:
         return Site(text, loop["worker_id"], loop.get("idx"), False)
 
 
-def _thread() -> str:
+def _thread(is_pooled: bool) -> str:
     """One that Python did not start, such as autograd's, works while the main one waits."""
-    if threading.get_ident() == threading.main_thread().ident:
+    if (ident := threading.get_ident()) == threading.main_thread().ident:
         return ""
-    started = (one for one in threading.enumerate() if one.ident == threading.get_ident())
-    return next((one.name for one in started if not one.name.startswith("Dummy-")), "")
+    names = (one.name for one in threading.enumerate() if one.ident == ident)
+    name = next((name for name in names if not name.startswith("Dummy-")), "")
+    return POOL_THREAD if name and is_pooled else name
 
 
 def _text(
@@ -176,11 +179,12 @@ def _text(
     worker: str,
     thread: str,
 ) -> str:
+    via = str(drawer.f_globals.get("__name__"))
     site = {
         "library": library,
         "operator": operator,
         "line": f"{line.f_code.co_filename}:{line.f_lineno}",
-        "via": drawer is not line and drawer.f_globals.get("__name__"),
+        "via": via.partition(".")[0] in _LIBRARIES and via,
         "target": _target(line),
         "module": module,
         "class": kind,

@@ -121,7 +121,7 @@ class Trace:
         if _given.values:
             draw["given"] = _given.values
         site = _sites.find(library or _calling_framework(), operator)
-        self._append(site, compact(draw), _draws.digest(state), seed)
+        self._append(site, compact(draw), _draws.name_of_state(state), seed)
 
     def _process(self, site: Site | None = None) -> str:
         """A name that is the same in equal runs."""

@@ -3,12 +3,14 @@
 A child that imports no framework must not notice, and it may be a Python without Tensorand.
 """
 
+import contextlib
 import os
 import sys
 from typing import Any
 
 _FOLDER = os.path.dirname(__file__)
 _PREFIX = "TENSORAND_INHERITED_"
+_FOR_NUMPY = f"{_PREFIX}NUMPY"
 
 
 def _wait_for(variable: str) -> None:
@@ -24,11 +26,20 @@ def _wait_for(variable: str) -> None:
             ) from None
         inherit_text(framework, text)
 
+    def inherit_for_numpy() -> None:
+        """A framework that is half imported cannot be attached, and `inherit` follows anyway."""
+        if not {"torch", "paddle"} & sys.modules.keys():
+            vars(sys.modules["numpy"])["random"] = sys.modules["numpy.random"]  # Python's next step
+            with contextlib.suppress(SystemExit):  # Without Tensorand it runs as it would untraced.
+                inherit()
+
     path = os.path.join(os.path.dirname(_FOLDER), "_imports.py")
     imports: dict[str, Any] = {}
     with open(path, "rb") as file:
         exec(compile(file.read(), path, "exec"), imports)
     imports["when_imported"](framework, inherit)
+    if os.environ.get(_FOR_NUMPY) == variable:
+        imports["when_imported"]("numpy.random", inherit_for_numpy)
 
 
 sys.path[:] = [one for one in sys.path if one != _FOLDER]
@@ -37,7 +48,7 @@ _is_fork_server = any("multiprocessing.forkserver" in one for one in getattr(sys
 for _variable in [one for one in os.environ if one.startswith(_PREFIX)]:
     if _is_fork_server:
         del os.environ[_variable]
-    elif os.environ[_variable] != "off":
+    elif os.environ[_variable] != "off" and _variable != _FOR_NUMPY:
         _wait_for(_variable)
 
 # The one that this file hides. Where there is none, Python ignores the error.

@@ -1,12 +1,13 @@
 """Whole PyTorch programs under `tensorand.torch.use`, against the same programs without it."""
 
 import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import torch
-from tensorand.torch import use
+from tensorand.torch import step, use
 from torch import nn
 
 from bench import peers
@@ -18,7 +19,7 @@ def _under(stream: str | None) -> contextlib.AbstractContextManager[None]:
 
 
 @cache
-def _training_step(device: str) -> Callable[[], None]:
+def _training_step(device: str) -> Callable[[bool], None]:
     """Of an encoder with dropout 0.1 and AdamW: BERT-base's sizes on a GPU, and less on a CPU."""
     on_gpu = device == "cuda"
     if on_gpu:
@@ -30,24 +31,26 @@ def _training_step(device: str) -> Callable[[], None]:
     model = nn.Sequential(*(layer() for _ in range(layers)))
     optimiser = torch.optim.AdamW(model.parameters())
     tokens = torch.randn(batch, length, width, device=device)
+    numbers = itertools.count()
 
-    def step() -> None:
-        with torch.autocast(device, torch.bfloat16, enabled=on_gpu):
-            loss = model(tokens).square().mean()
-        loss.backward()
+    def train(keyed: bool) -> None:
+        with step(model, next(numbers), rows=range(batch)) if keyed else contextlib.nullcontext():
+            with torch.autocast(device, torch.bfloat16, enabled=on_gpu):
+                loss = model(tokens).square().mean()
+            loss.backward()
         optimiser.step()
         optimiser.zero_grad()
 
-    return step
+    return train
 
 
-def _step_time(device: str, stream: str | None) -> float:
-    step = _training_step(device)
+def _step_time(device: str, stream: str | None, keyed: bool = False) -> float:
+    train = partial(_training_step(device), keyed)
     if stream == "torch-cuda":
         card = torch.cuda.get_device_properties()
         stream += f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
     with _under(stream):
-        return microseconds(step, torch.cuda.synchronize if device == "cuda" else tuple) / 1e3
+        return microseconds(train, torch.cuda.synchronize if device == "cuda" else tuple) / 1e3
 
 
 def _attention_time(shape: tuple[int, ...], causal: bool, stream: str | None) -> float:
@@ -95,6 +98,11 @@ def rows(_: Programs) -> Iterator[Row]:
             times = partial(_step_time, device, stream), partial(_step_time, device, None)
             work = f"{place}, a transformer's training step under {stream}"
             yield Row(work, "plain PyTorch", *times, at_most=1.05, unit="ms", rounds=7)
+        timed = partial(_step_time, device, "native")
+        work = f"{place}, a transformer's training step inside `step`"
+        yield Row(
+            work, "native alone", partial(timed, True), timed, at_most=1.03, unit="ms", rounds=7
+        )
     _training_step.cache_clear()
     for what, shape, causal in (
         ("128 sequences of 512", (128, 12, 512, 64), False),

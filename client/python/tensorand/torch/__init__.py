@@ -14,13 +14,26 @@ from tensorand.torch._errors import UnservedError, UnservedWarning
 
 if TYPE_CHECKING:
     from tensorand.torch._materialize import defer, materialize
+    from tensorand.torch._steps import declare, step, use_steps
     from tensorand.torch._use import stand_in, stop, use
 
-__all__ = ["UnservedError", "UnservedWarning", "defer", "materialize", "stand_in", "stop", "use"]
+__all__ = [
+    "UnservedError",
+    "UnservedWarning",
+    "declare",
+    "defer",
+    "materialize",
+    "stand_in",
+    "step",
+    "stop",
+    "use",
+    "use_steps",
+]
 
 # Loaded at first use, because a plain draw into a tensor needs only `_compat`.
 _MODULES = {
     **dict.fromkeys(["defer", "materialize"], "_materialize"),
+    **dict.fromkeys(["declare", "step", "use_steps"], "_steps"),
     **dict.fromkeys(["stand_in", "stop", "use"], "_use"),
 }
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -14,13 +15,21 @@ from tensorand.torch import _positions
 from tensorand.torch._compat import address_of
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._session import Session
-from tensorand.torch._sources import Source, Step, recipe_of
+from tensorand.torch._sources import Source, Step, first_of, recipe_of
 
 lock = threading.RLock()
 
 
 def _is_default(generator: torch.Generator, device: torch.device) -> bool:
     return address_of(generator) == address_of(_positions.default_generator(device))
+
+
+class Key(NamedTuple):
+    """Where a step draws a piece from, in the place of a generator."""
+
+    seed: int
+    offset: int
+    block: Sequence[range]
 
 
 class Call(NamedTuple):
@@ -31,6 +40,10 @@ class Call(NamedTuple):
     operator: str
     device: torch.device
     generator: torch.Generator | None
+    key: Key | None = None
+
+    def has_default_generator(self) -> bool:
+        return self.generator is None or _is_default(self.generator, self.generator.device)
 
     def _position(self) -> tuple[torch.Generator, bool]:
         """The generator, and whether the other kind of device shares its position."""
@@ -59,12 +72,19 @@ class Call(NamedTuple):
     def move(self, step: Step) -> Any:
         """Takes the step from this call's position, and moves that."""
         try:
-            with lock:
-                result = self.source.move(step, *self._position())
+            if (key := self.key) is not None:
+                if self.session.watch is not None:
+                    self._position()  # It tells the watch of a draw.
+                result = step(first_of(self.source.stream).at(key.seed, key.offset, b""))
+            else:
+                with lock:
+                    result = self.source.move(step, *self._position())
         except InvalidArgumentError as error:
             raise CannotServeError(str(error).removeprefix("out: ")) from None
-        if self.session.trace is not None:
-            self.session.trace.write(self.operator, recipe_of(result).to_proto())
+        if (trace := self.session.trace) is not None:
+            box = key and " ".join(f"{one.start}:{one.stop}" for one in key.block)
+            with trace.given(box=box) if box else contextlib.nullcontext():
+                trace.write(self.operator, recipe_of(result).to_proto())
         return result
 
 

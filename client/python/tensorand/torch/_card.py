@@ -19,7 +19,7 @@ from tensorand._core._native import kernels
 from tensorand.torch import _call, _compat, _positions
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import DTYPES, expand, is_shard
+from tensorand.torch._fill import DTYPES, box_of, expand, is_shard, reserve_mask
 from tensorand.torch._operators import SERVED
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._sources import Counter
@@ -27,7 +27,6 @@ from tensorand.torch._sources import Counter
 Kernel = Callable[..., Any]
 
 _DTYPES = frozenset([torch.float16, torch.bfloat16, torch.float32])
-_BOOL = DTYPES[torch.bool]
 _PROBE_SIZES = (2**22, 2**22 + 2, 2**22 + 1)  # each is read in packs of another size
 
 
@@ -59,19 +58,17 @@ class Card:
 
     def drop(self, x: Tensor, p: float) -> tuple[Tensor, Tensor]:
         """On `native`, in one kernel where that can take the tensor."""
-        spec = kernels.Spec.of(
-            kernels.DISTRIBUTIONS["dropout"], {"p": p}, x.shape, _BOOL, None, None
-        )
-        recipe = self.call.move(lambda generator: generator.reserve(spec))
+        reserved = reserve_mask(self.call, x.shape, p)
         out, mask = torch.empty_like(x), torch.empty_like(x, dtype=torch.bool)
-        strides = out.stride()
-        dense = x if x.stride() == strides else out.copy_(x)
-        place = self.gpu, _compat.current_raw_stream(self.gpu), DTYPES[x.dtype], strides
-        if not kernels.apply_dropout(
-            recipe, None, *place, dense.data_ptr(), out.data_ptr(), mask.data_ptr()
-        ):
-            expand(recipe, mask)
-            out.copy_(torch.ops.aten.native_dropout_backward(dense, mask, 1 / (1 - p)))
+        tensors = x if x.stride() == out.stride() else out.copy_(x), out, mask
+        place = self.gpu, _compat.current_raw_stream(self.gpu), DTYPES[x.dtype]
+        for recipe, piece in reserved:
+            dense, dropped, kept = tensors if piece is None else map(piece.of, tensors)
+            block = None if piece is None else piece.block
+            addresses = dense.data_ptr(), dropped.data_ptr(), kept.data_ptr()
+            if not kernels.apply_dropout(recipe, box_of(block), *place, kept.stride(), *addresses):
+                expand(recipe, kept, block)
+                dropped.copy_(torch.ops.aten.native_dropout_backward(dense, kept, 1 / (1 - p)))
         return out, mask
 
 

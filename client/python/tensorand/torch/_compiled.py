@@ -21,6 +21,7 @@ from tensorand.torch import _releases, _unserved
 from tensorand.torch._call import Call
 from tensorand.torch._compat import inductor, pytree
 from tensorand.torch._session import sessions
+from tensorand.torch._steps import current_part
 
 _SEEDS = (-(2**63), 2**63 - 1)  # the bounds of Inductor's own draw
 _KEEPS_ORDER_FROM = (2, 13)
@@ -29,8 +30,12 @@ _KEEPS_ORDER_FROM = (2, 13)
 class _Streams:
     @property
     def key(self) -> str:
-        """A graph holds the operators that its stream chose, so it suits no other stream."""
-        return sessions[-1].key if sessions else ""
+        """A graph holds the operators that its stream chose, so it suits no other stream.
+
+        One for a step holds no draws.
+        """
+        key = sessions[-1].key if sessions else ""
+        return key if current_part() is None else f"{key} in a step"
 
 
 streams = _Streams()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import math
+import operator
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +16,12 @@ from tensorand._core import _layouts
 from tensorand._core._native import Memory, kernels
 from tensorand._core._storage import check_storage
 from tensorand._interop._pytorch import memory_of
-from tensorand.torch import _compat
+from tensorand.torch import _compat, _steps
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._graphs import fill_at_replay
 from tensorand.torch._sources import Counter, first_of
+from tensorand.torch._steps import Piece
 from tensorand.v1 import tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
@@ -97,7 +99,11 @@ def _operand(call: Call, name: str, tensor: torch.Tensor) -> tuple[Any, torch.Te
 
 
 def _spec(
-    tensor: torch.Tensor, name: str, parameters: dict[str, Any], strides: Sequence[int] | None
+    tensor: torch.Tensor,
+    name: str,
+    parameters: dict[str, Any],
+    strides: Sequence[int] | None,
+    piece: Piece | None = None,
 ) -> kernels.Spec:
     """`strides` are the whole tensor's, unless it is row-major."""
     if (dtype := DTYPES.get(tensor.dtype)) is None:
@@ -105,13 +111,13 @@ def _spec(
     if name == "randint":
         parameters = {"low": parameters["low"], "high": parameters["high_inclusive"] + 1}
     number = kernels.DISTRIBUTIONS[name]
-    if _shard.whole is None:
+    if piece is None and _shard.whole is None:
         return kernels.Spec.of(number, parameters, tensor.shape, dtype, strides, None)
-    whole = whole_of(tensor)
-    return kernels.Spec.of(number, parameters, whole.shape, dtype, strides, _box(whole.block))
+    whole = piece or whole_of(tensor)
+    return kernels.Spec.of(number, parameters, whole.shape, dtype, strides, box_of(whole.block))
 
 
-def _box(block: Sequence[range] | None) -> list[tuple[int, int]] | None:
+def box_of(block: Sequence[range] | None) -> list[tuple[int, int]] | None:
     return None if block is None else [(indices.start, indices.stop) for indices in block]
 
 
@@ -139,7 +145,19 @@ def recipe_at(
 
 
 def expand(recipe: kernels.Recipe, out: torch.Tensor, block: Sequence[range] | None = None) -> None:
-    recipe.begin(memory_of(out), _box(block)).run()
+    recipe.begin(memory_of(out), box_of(block)).run()
+
+
+def reserve_mask(
+    call: Call, shape: Sequence[int], p: float, can_take: Callable[[Piece], bool] | None = None
+) -> list[tuple[kernels.Recipe, Piece | None]]:
+    """Dropout's on `native`, for a fused kernel: the recipe of all of it, or of each piece."""
+    pieces = _steps.pieces_of(call, shape, can_take=can_take)
+    number, dtype, reserved = kernels.DISTRIBUTIONS["dropout"], DTYPES[torch.bool], []
+    for one, piece in [(call, None)] if pieces is None else pieces:
+        spec = kernels.Spec.of(number, {"p": p}, piece.shape if piece else shape, dtype, None, None)
+        reserved.append((one.move(operator.methodcaller("reserve", spec)), piece))
+    return reserved
 
 
 def fill(
@@ -149,17 +167,15 @@ def fill(
     order: Sequence[int] | None = None,
 ) -> torch.Tensor:
     """`order` has the dimensions, slowest first, if PyTorch does not take them as in memory."""
+    ((name, parameters),) = distribution.items()
+    if _steps.may_be_keyed() and _fill_pieces(call, tensor, name, parameters):
+        return tensor
     memory, strides = memory_of(tensor), None
     if order is not None or _shard.whole is not None:
         whole = whole_of(tensor)
         strides = whole.strides if order is None else _strides_in(order, whole.shape)
         memory = _with_strides(tensor)
-    ((name, parameters),) = distribution.items()
-    alive = {}  # until the kernel has been queued
-    for key, value in parameters.items():
-        if isinstance(value, torch.Tensor):
-            operand, alive[key] = _operand(call, key, value)
-            parameters = {**parameters, key: operand}
+    parameters, _alive = _with_operands(call, parameters)
     spec = _spec(tensor, name, parameters, strides)
     if memory[2] >= 0 and _compat.is_capturing():
         return fill_at_replay(tensor, lambda buffer: _draw(call, spec, _with_strides(buffer)))
@@ -171,6 +187,34 @@ def fill(
     else:
         _draw(call, spec, memory)
     return tensor
+
+
+def _fill_pieces(call: Call, tensor: torch.Tensor, name: str, parameters: dict[str, Any]) -> bool:
+    """False, with nothing done, unless the draw is one of a step."""
+    operands = {key: one for key, one in parameters.items() if isinstance(one, torch.Tensor)}
+    whole = whole_of(tensor)
+    if (pieces := _steps.pieces_of(call, whole.shape, whole.block, name, bool(operands))) is None:
+        return False
+    check_storage("out", tensor)
+    if name == "threshold":
+        parameters = {}  # `native` ignores its count of samples, which need not divide a tile.
+    for keyed, piece in pieces:
+        part = piece.of(tensor)
+        cut = {key: piece.of(one.expand(tensor.shape)) for key, one in operands.items()}
+        given, _alive = _with_operands(call, parameters | cut)
+        _draw(keyed, _spec(part, name, given, None, piece), _with_strides(part))
+    return True
+
+
+def _with_operands(call: Call, parameters: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+    """As the kernels take them, and what must stay alive until the kernel has been queued."""
+    alive = []
+    for key, value in parameters.items():
+        if isinstance(value, torch.Tensor):
+            operand, numbers = _operand(call, key, value)
+            parameters = {**parameters, key: operand}
+            alive.append(numbers)
+    return parameters, alive
 
 
 def _with_strides(tensor: torch.Tensor) -> Memory:

@@ -19,6 +19,7 @@ from tensorand.torch._graphs import capturable
 from tensorand.torch._kernels import replaced_kernels
 from tensorand.torch._session import Session, sessions
 from tensorand.torch._stand_in import has_real_gpu, pretend
+from tensorand.torch._steps import followed_steps
 from tensorand.torch._truncated_normal import truncated_normals
 
 
@@ -36,6 +37,7 @@ def _intercepted() -> Iterator[None]:
         _other_devices.other_devices(),
         truncated_normals(),
         compiled_draws(),
+        followed_steps(),
     ):
         yield
 

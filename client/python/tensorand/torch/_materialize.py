@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from tensorand._core._errors import FailedPreconditionError, InvalidArgumentError
 from tensorand._interop._dtensor_block import block_of
+from tensorand.torch._agreement import check_seed_on
 from tensorand.torch._compat import buffers_of, parameters_of, pytree
 from tensorand.torch._history import Replay, View
 from tensorand.torch._recorder import Disguise, Recorder, view_of
@@ -21,6 +22,7 @@ _Module = TypeVar("_Module", bound=nn.Module)
 
 # Sharding replaces a module's tensors but keeps their names, so their histories go by name.
 _HISTORIES = "_tensorand_histories"
+_SEED = "_tensorand_seed"
 
 
 def _holders(module: nn.Module) -> dict[str, Any]:
@@ -28,7 +30,7 @@ def _holders(module: nn.Module) -> dict[str, Any]:
     return {**plain, **parameters_of(module), **buffers_of(module)}
 
 
-_MODULE_ATTRIBUTES = {*vars(nn.Module()), _HISTORIES}
+_MODULE_ATTRIBUTES = {*vars(nn.Module()), _HISTORIES, _SEED}
 
 
 def defer(build: Callable[_P, _Module], /, *args: _P.args, **kwargs: _P.kwargs) -> _Module:
@@ -43,6 +45,7 @@ def defer(build: Callable[_P, _Module], /, *args: _P.args, **kwargs: _P.kwargs) 
     if not isinstance(model, nn.Module):
         raise InvalidArgumentError(f"build: returned a {type(model).__name__}, not a Module")
     for module in model.modules():
+        vars(module)[_SEED] = torch.initial_seed()
         vars(module)[_HISTORIES] = {
             (name, i): view
             for name, holder in _holders(module).items()
@@ -88,13 +91,28 @@ def _make(name: str, tensor: Any, view: View, device: torch.device | str | None)
     return result
 
 
+def _check_seeds(model: nn.Module) -> None:
+    """Ranks with different seeds would make a weight from parts of different ones."""
+    shared = {
+        (vars(module)[_SEED], tensor.device_mesh): None
+        for module in model.modules()
+        if _SEED in vars(module)
+        for tensor in pytree.tree_leaves(_holders(module))
+        if isinstance(tensor, Tensor) and hasattr(tensor, "device_mesh")
+    }
+    for seed, mesh in shared:
+        check_seed_on("materialize", seed, mesh)
+
+
 @torch.no_grad()
 def materialize(model: _Module, device: torch.device | str | None = None) -> _Module:
     """Gives a model from `defer` the values of its eager construction, and returns it.
 
     A DTensor, as `fully_shard` leaves, gets only this rank's part. Other tensors go to `device`,
-    or else where they would have been made. Make the optimiser afterwards.
+    or else where they would have been made. Make the optimiser afterwards. Ranks that share a
+    DTensor must have had the same seed in `defer`.
     """
+    _check_seeds(model)
     # Tied weights stay tied. The old tensors are kept, so that no id is used twice.
     made: dict[int, tuple[Tensor, Tensor]] = {}
     for prefix, module in model.named_modules():
@@ -112,4 +130,5 @@ def materialize(model: _Module, device: torch.device | str | None = None) -> _Mo
             if waiting:
                 setattr(module, name, pytree.tree_unflatten(leaves, structure))
         vars(module).pop(_HISTORIES, None)
+        vars(module).pop(_SEED, None)
     return model

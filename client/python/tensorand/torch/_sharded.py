@@ -11,10 +11,13 @@ from torch.distributed.tensor import DTensor, Replicate
 
 from tensorand._intercept._patches import patched_entries
 from tensorand._interop._dtensor_block import ranges_of
+from tensorand.torch._agreement import check_seed_on
 from tensorand.torch._compat import LOCAL_TENSOR, dtensor, pytree, schema_of
 from tensorand.torch._errors import UnservedError
 from tensorand.torch._fill import Whole, as_shard_of
+from tensorand.torch._positions import default_generator
 from tensorand.torch._session import sessions
+from tensorand.torch._steps import followed_splits
 
 _ELEMENTWISE = (
     *("uniform_", "normal_", "exponential_", "bernoulli_", "random_", "log_normal_"),
@@ -28,11 +31,13 @@ def _whole(spec: Any) -> Whole:
     return Whole(spec.shape, spec.stride, ranges)
 
 
-def _check_served(mesh: Any) -> None:
+def _check(mesh: Any, generator: torch.Generator | None = None) -> None:
     if mesh.device_type not in sessions[-1].sources:
         raise UnservedError(
             f"tensor: a DTensor on {mesh.device_type} needs a stream for that device"
         )
+    seed = (generator or default_generator(torch.device(mesh.device_type))).initial_seed()
+    check_seed_on("tensor", seed, mesh)
 
 
 def _strides_drawn(operator: Any, first: DTensor, kwargs: dict[str, Any]) -> tuple[int, ...]:
@@ -46,7 +51,7 @@ def _strides_drawn(operator: Any, first: DTensor, kwargs: dict[str, Any]) -> tup
 def _draw(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     sharded = [one for one in (*args, *kwargs.values()) if isinstance(one, DTensor)]
     first, mesh = sharded[0], sharded[0].device_mesh
-    _check_served(mesh)
+    _check(mesh, kwargs.get("generator"))
     in_place = schema_of(operator).is_mutable
     whole_rows = operator.overloadpacket is torch.ops.aten.multinomial
     placements = [
@@ -84,7 +89,7 @@ def _draw(operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 
 def _region(spec: Any) -> contextlib.AbstractContextManager[None]:
-    _check_served(spec.mesh)
+    _check(spec.mesh)
     return as_shard_of(_whole(spec))
 
 
@@ -92,5 +97,9 @@ def _region(spec: Any) -> contextlib.AbstractContextManager[None]:
 def sharded_draws() -> Iterator[None]:
     packets = [getattr(torch.ops.aten, name) for name in (*_ELEMENTWISE, "multinomial")]
     handlers = {getattr(one, form): _draw for one in packets for form in one.overloads()}
-    with patched_entries(dtensor.handlers, handlers), dtensor.tracking(_region):
+    with (
+        patched_entries(dtensor.handlers, handlers),
+        dtensor.tracking(_region),
+        followed_splits(DTensor),
+    ):
         yield

@@ -8,7 +8,7 @@ import runpy
 import numpy as np
 import pytest
 import torch
-from tensorand.torch import UnservedWarning, stand_in, use
+from tensorand.torch import UnservedWarning, stand_in, step, use
 from torch import nn
 from torch.utils.data import DataLoader
 
@@ -82,6 +82,15 @@ def test_the_cpus_draws_beside_a_card_are_seen(program, first, second, compared)
 
     assert compared(program, first, first, block)["same"]
     assert not compared(program, first, second, block)["same"]
+
+
+def test_other_rows_of_a_step_are_found(compared):
+    def program(rows):
+        with step(nn.Identity(), 0, rows=rows):
+            torch.rand(2)
+
+    assert compared(program, range(2), range(2), on("native"))["same"]
+    assert not compared(program, range(2), range(2, 4), on("native"))["same"]
 
 
 def test_a_draw_that_the_stream_cannot_serve_is_seen(compared):

@@ -15,11 +15,13 @@ from tensorand.torch import _compat
 from tensorand.torch._attention._inputs import Inputs
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import reserve
+from tensorand.torch._fill import box_of, reserve_mask
+from tensorand.torch._steps import Piece
 
 _DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 _PLAIN_CLASSES = frozenset([Tensor, torch.nn.Parameter])
 _WIDEST = 128
+_WORD = 32
 
 
 @functools.cache
@@ -75,12 +77,26 @@ def _mask_fits(mask: Tensor, q: Tensor, shape: tuple[int, ...]) -> bool:
     )
 
 
+def _is_in_words(piece: Piece) -> bool:
+    """Whether it has the weights' own dimensions, and its keys begin a word of bits."""
+    is_in_order = [axis.dimension for axis in piece.axes] == [0, 1, 2, 3]
+    return is_in_order and piece.axes[3].indices[0] % _WORD == 0
+
+
 def _draw_bits(call: Call, kept: Tensor, shape: tuple[int, ...], p: float, causal: bool) -> None:
     """The draw that dropout would make for the attention weights."""
-    mask = torch.empty(shape, dtype=torch.bool, device="meta")
-    recipe, gpu = reserve(call, mask, {"dropout": {"p": p}}), kept.get_device()
+    gpu = kept.get_device()
     queue = _compat.current_raw_stream(gpu)
-    kernels.draw_attention_bits(recipe, None, gpu, queue, causal, kept.data_ptr())
+    for recipe, piece in reserve_mask(call, shape, p, _is_in_words):
+        block = None if piece is None else box_of(piece.block)
+        if piece is None or piece.is_all:
+            kernels.draw_attention_bits(recipe, block, gpu, queue, causal, kept.data_ptr())
+            continue
+        rows, heads, queries, keys = (slice(at[0], at[-1] + 1) for at, *_ in piece.axes)
+        part = kept[rows, heads, keys.start // _WORD : -(-keys.stop // _WORD), queries]
+        words = part.new_empty(part.shape)
+        kernels.draw_attention_bits(recipe, block, gpu, queue, False, words.data_ptr())
+        part.copy_(words)
 
 
 def attend(call: Call, inputs: Inputs) -> Tensor | None:

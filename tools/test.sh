@@ -19,8 +19,11 @@ for target in $targets; do
   reports+=("bazel-testlogs/${path/://}/test.xml")
 done
 pytest --junitxml="${reports[0]}" "$@" || status=1
-# The PyTorch layer again, with the release that was recorded on real cards.
 if (($# == 0)); then
+  # Apart, because importing Paddle changes the whole process.
+  reports+=(out/reports/pytest-paddle.xml)
+  pytest --junitxml="${reports[-1]}" client/python/tests/real_paddle || status=1
+  # The PyTorch layer again, with the release that was recorded on real cards.
   reports+=(out/reports/pytest-recorded.xml)
   # Its Triton's interpreter fails on the tests' NumPy.
   (enter_recorded_torch && pytest --junitxml="${reports[-1]}" client/python/tests/pytorch \

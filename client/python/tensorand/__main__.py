@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import contextlib
 import dataclasses
 import importlib.util
 import os
@@ -19,10 +20,12 @@ from tensorand._intercept._report import Report, say
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tensorand")
     commands = parser.add_subparsers(dest="command", required=True)
-    run = commands.add_parser("run", description="Runs a PyTorch program on a stream.")
+    run = commands.add_parser("run", description="Runs a PyTorch or Paddle program on a stream.")
     source = run.add_mutually_exclusive_group()
     source.add_argument(
-        "--stream", help="native, torch-cpu, or torch-cuda:CARD to stand in for that card"
+        "--stream",
+        help="native, torch-cpu, paddle-cpu, paddle-gpu:CARD, "
+        "or torch-cuda:CARD to stand in for that card",
     )
     source.add_argument("--server", help="draw from this server's generator instead")
     run.add_argument("--namespace", help="on the server")
@@ -45,7 +48,7 @@ def _why_unserved(choice: Choice) -> str:
     return f"{message}, as none was made on a GPU; --cpu={gpus} gives CPU tensors its numbers"
 
 
-def _attach(flags: argparse.Namespace) -> None:
+def _attach(flags: argparse.Namespace) -> Report | None:
     if not flags.trace and not any(map(importlib.util.find_spec, FRAMEWORKS)):
         missing = " or ".join(FRAMEWORKS)
         raise tensorand.FailedPreconditionError(f"run: {sys.executable} has no {missing}")
@@ -58,6 +61,7 @@ def _attach(flags: argparse.Namespace) -> None:
         choice = dataclasses.replace(choice, report=report)
     for framework in FRAMEWORKS:
         attach(framework, [choice])
+    return choice.report
 
 
 def _run(flags: argparse.Namespace) -> None:
@@ -77,11 +81,12 @@ def main() -> int:
             return _diff.main(flags)
         if not flags.is_module:
             os.stat(flags.program)
-        _attach(flags)
+        report = _attach(flags)
     except (tensorand.Error, OSError) as error:
         say(str(error))
         return 2
-    _run(flags)
+    with report.unless_it_fails() if report else contextlib.nullcontext():
+        _run(flags)
     return 0
 
 

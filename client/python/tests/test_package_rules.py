@@ -16,6 +16,8 @@ SOURCES = {
 OTHER_LIBRARIES = {"_asdict", "_at_fork_reinit", "_fields", "_getframe", "_name", "_replace"} | {
     "_bit_generator",
     "_is_initialized",
+    "_DataLoaderIterMultiProcess",
+    "_worker_loop",
 }
 
 

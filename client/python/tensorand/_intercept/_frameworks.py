@@ -3,4 +3,4 @@
 For each, `tensorand.NAME._use.entered(choice)` is the block in which it draws as was chosen.
 """
 
-FRAMEWORKS = ("torch",)
+FRAMEWORKS = ("torch", "paddle")

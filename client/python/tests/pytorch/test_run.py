@@ -157,5 +157,6 @@ def test_a_run_imports_only_what_it_needs_and_outlasts_the_main_thread(tmp_path)
 
 def test_a_missing_program_or_stream_is_named(tmp_path):
     assert "absent.py" in command("run", "--stream=native", tmp_path / "absent.py", status=2)
-    assert "stream: " in command("run", "--stream=nativ", MODELS, status=2)
+    (refusal,) = command("run", "--stream=nativ", MODELS, status=2).splitlines()
+    assert "stream: " in refusal
     assert "stream: is required" in command("run", MODELS, status=2)

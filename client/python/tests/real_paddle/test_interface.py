@@ -23,6 +23,12 @@ def session(client):
     ours.set_client(None)
 
 
+@pytest.fixture(params=["on a server", "in this process"])
+def anywhere(request, session):
+    if request.param == "in this process":
+        ours.set_client(None)
+
+
 @pytest.fixture
 def theirs():
     calls = {name: getattr(real_paddle.incubate, name) for name in STATE_CALLS}
@@ -53,7 +59,7 @@ def recomputation(paddle):
         yield paddle.uniform([3])
 
 
-def test_the_same_as_real_paddle(theirs):
+def test_the_same_as_real_paddle(theirs, anywhere):
     for mine, real in zip(recomputation(ours), recomputation(theirs), strict=True):
         assert_same(mine, real)
 
@@ -84,18 +90,18 @@ def mistakes(paddle):
     ]
 
 
-def test_mistakes_are_value_errors_and_change_nothing(client):
-    before = client.list_states()
+def test_mistakes_are_value_errors_and_change_nothing(client, anywhere):
+    before = client.list_states(), ours.get_rng_state()
     for mistake in mistakes(ours):
         with pytest.raises(ValueError, match=r"^(states|indices|device): "):
             mistake()
     with refused("index: ", LookupError):
         ours.set_rng_state([5], use_index=True)
-    assert client.list_states() == before
+    assert (client.list_states(), ours.get_rng_state()) == before
     assert ours.get_device() == "cpu"
 
 
-def test_it_draws_paddles_stream_and_takes_device_strings(client):
+def test_it_draws_paddles_stream_and_takes_device_strings(client, anywhere):
     ours.seed(102)
     states = ours.get_rng_state("CPU")
     expected = client.uniform([5], seed=102, stream="paddle-cpu")
@@ -105,6 +111,16 @@ def test_it_draws_paddles_stream_and_takes_device_strings(client):
     assert_same(ours.uniform([5]), expected)
     assert ours.register_rng_state_as_index(states, "cpu") == [1]
     assert_same(ours.uniform([5]), expected)
+
+
+def test_it_needs_neither_paddle_nor_a_server(run_python):
+    script = """
+        import sys, tensorand.paddle as paddle
+        paddle.seed(102)
+        print(paddle.uniform([2]).tolist(), {"grpc", "paddle"} & set(sys.modules))
+    """
+    real_paddle.seed(102)
+    assert run_python(script).stdout == f"{real_paddle.uniform([2]).tolist()} set()\n"
 
 
 def test_the_environment_names_the_server_by_default(client, server, monkeypatch):
@@ -141,9 +157,7 @@ def test_lists_have_an_entry_for_each_device_of_a_plugin(start_server):
             ours.set_rng_state(start[:1])
 
 
-def test_real_paddles_states_pass_both_ways(client):
-    ours.set_client(client)
-    ours.set_device("cpu")
+def test_real_paddles_states_pass_both_ways(anywhere):
     real_paddle.seed(5)
     real_paddle.rand([3])
     ours.set_rng_state(real_paddle.get_rng_state("cpu"))

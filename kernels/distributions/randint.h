@@ -23,10 +23,7 @@ struct RandInt {
   }
 
   absl::Status Check(DType dtype, int64_t /*elements*/) const {
-    if (high <= low) {
-      return InvalidField("high", "there is no integer from ", low, " up to and including ",
-                          high - 1);
-    }
+    if (high <= low) return InvalidField("high", "leaves no integer to draw, since low is ", low);
     const int64_t least = ExactIntegers(dtype).least;
     const absl::int128 greatest =
         dtype == DType::kUInt64 ? absl::int128{UINT64_MAX} : ExactIntegers(dtype).greatest;

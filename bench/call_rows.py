@@ -65,6 +65,9 @@ def rows(_: Programs) -> Iterator[Row]:
     for size, most in ((16, 1.5), (1000, 1)):
         calls = partial(ours.uniform, size), partial(torch.rand, size)
         yield timed(f"Python Generator, {size:,} values", "PyTorch", *calls, most)
+    numpy = np.random.default_rng(1)
+    calls = partial(ours.uniform, 16), partial(numpy.random, 16, np.float32)
+    yield timed("Python Generator, 16 values", "NumPy", *calls, 1)
     with tensorand.serve() as server, server.client() as client:
         draws = partial(client.generator().uniform, 1000), partial(ours.uniform, 1000)
         yield timed("Python, 1,000 values from a server's block", "a Generator", *draws, 1.2)
@@ -91,7 +94,6 @@ def rows(_: Programs) -> Iterator[Row]:
     yield Row("`import tensorand`", "`import numpy`", *imports, at_most=2, unit="ms", rounds=7)
     yield from _far_rows()
 
-    numpy = np.random.default_rng(1)
     for size in (10**power for power in range(10)):
         for peer, theirs in (
             ("PyTorch", partial(torch.rand, size)),

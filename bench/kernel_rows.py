@@ -11,6 +11,7 @@ from bench.harness import CPU_BYTES, Programs, Row
 Rate = Callable[..., Callable[[], float]]
 
 _RANDOM_ROWS = f"--bytes={10**5 * 128 * 4}"
+_STATELESS = "`torch.func._random`"
 # Work without a target, so that a slow kernel has nowhere to hide.
 _OTHER_WORK = [
     ("uniform", "float16"),
@@ -40,6 +41,8 @@ def _one_core(rate: Rate) -> Iterator[Row]:
         theirs = partial(onemkl.fastest_rate, distribution)
         ours = rate(distribution, "float32")
         yield Row(f"One core, float32 {distribution}", "oneMKL's fastest", ours, theirs, target)
+        theirs = partial(peers.torch_cpu_rate, distribution, "float32", stateless=True)
+        yield Row(f"One core, float32 {distribution}", _STATELESS, ours, theirs, 1)
     ours = rate("uniform", "float32")
     yield Row("One core, float32 uniform", "NumPy PCG64", ours, peers.numpy_uniform_rate, 5)
     yield Row("One core, float32 uniform", "memset", ours, rate("uniform", "float32", "--memset"))
@@ -73,6 +76,9 @@ def _all_cores(rate: Rate) -> Iterator[Row]:
         ours, theirs = rate(distribution, "float32", *everywhere), partial(ceiling, distribution)
         work = _name("All cores", distribution, "float32")
         yield Row(work, "linear scaling, or memset if lower", ours, theirs, 0.8)
+    dense = rate("uniform", "float32", *everywhere)
+    columns = rate("uniform", "float32", "--layout=column-major", *everywhere)
+    yield Row("All cores, column-major", "itself, dense", columns, dense, 0.5, rounds=3)
 
 
 def _gpu(rate: Rate) -> Iterator[Row]:
@@ -82,6 +88,10 @@ def _gpu(rate: Rate) -> Iterator[Row]:
         yield Row(_name("GPU", *work), "cudaMemset", rate(*work, gpu), memset, 0.95)
     ours = rate("normal", "float32", gpu)
     yield Row("GPU, float32 normal", "cuRAND Philox", ours, peers.curand_normal_rate, 1.15)
+    for distribution in ("uniform", "normal"):
+        ours = rate(distribution, "float32", gpu)
+        stateless = partial(peers.torch_gpu_rate, distribution, "float32", stateless=True)
+        yield Row(_name("GPU", distribution, "float32"), _STATELESS, ours, stateless, 1)
 
     targets = {("uniform", "bfloat16"): 2.5}
     for work in [

@@ -1,10 +1,13 @@
 """The GB/s of PyTorch, NumPy and cuRAND, each filling a buffer that it has touched before."""
 
 import ctypes
+import importlib
+import importlib.util
 import os
 import re
 import statistics
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +44,14 @@ def need_gpu() -> None:
         raise UnavailableError("PyTorch finds no GPU")
 
 
+def stream_for(name: str) -> str:
+    """ "own" stands for the stream of this machine's card."""
+    if name != "own":
+        return name
+    card = torch.cuda.get_device_properties()
+    return f"torch-cuda:{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
+
+
 def _empty(size: int, dtype: str, device: str) -> torch.Tensor:
     if device == "cpu":
         return torch.frombuffer(host_buffer(size), dtype=getattr(torch, dtype))
@@ -62,20 +73,30 @@ def gpu_rate(fill: Callable[[], object], size: int, repeats: int = 21) -> float:
     return size / statistics.median(milliseconds) / 1e6
 
 
-def torch_cpu_rate(distribution: str, dtype: str, size: int = CPU_BYTES) -> float:
+def _fill_of(distribution: str, out: torch.Tensor, stateless: bool) -> Callable[[], object]:
+    if not stateless:
+        return partial(_TORCH_FILLS[distribution], out)
+    if importlib.util.find_spec("torch.func._random") is None:
+        raise UnavailableError(f"PyTorch {torch.__version__} has no stateless generator")
+    random = importlib.import_module("torch.func._random")
+    return partial(getattr(random, f"{distribution}_"), random.key(1, device=out.device), out)
+
+
+def torch_cpu_rate(
+    distribution: str, dtype: str, size: int = CPU_BYTES, stateless: bool = False
+) -> float:
     """On one thread."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         out = _empty(size, dtype, "cpu")
-        return host_rate(lambda: _TORCH_FILLS[distribution](out), size, repeats=3)
+        return host_rate(_fill_of(distribution, out, stateless), size, repeats=3)
     finally:
         torch.set_num_threads(threads)
 
 
-def torch_gpu_rate(distribution: str, dtype: str, size: int = GPU_BYTES) -> float:
-    out = _empty(size, dtype, "cuda")
-    return gpu_rate(lambda: _TORCH_FILLS[distribution](out), size)
+def torch_gpu_rate(distribution: str, dtype: str, stateless: bool = False) -> float:
+    return gpu_rate(_fill_of(distribution, _empty(GPU_BYTES, dtype, "cuda"), stateless), GPU_BYTES)
 
 
 def numpy_uniform_rate() -> float:

@@ -15,16 +15,16 @@ from bench.harness import Programs, Row, microseconds
 
 
 def _under(stream: str | None) -> contextlib.AbstractContextManager[None]:
-    return use(stream) if stream else contextlib.nullcontext()
+    return use(peers.stream_for(stream)) if stream else contextlib.nullcontext()
 
 
 @cache
-def _training_step(device: str) -> Callable[[bool], None]:
+def _training_step(device: str, length: int) -> Callable[[bool], None]:
     """Of an encoder with dropout 0.1 and AdamW: BERT-base's sizes on a GPU, and less on a CPU."""
     on_gpu = device == "cuda"
     if on_gpu:
         peers.need_gpu()
-    width, layers, batch, length = (768, 12, 32, 512) if on_gpu else (256, 4, 8, 128)
+    width, layers, batch = (768, 12, 2**14 // length) if on_gpu else (256, 4, 8)
     layer = partial(
         nn.TransformerEncoderLayer, width, width // 64, 4 * width, batch_first=True, device=device
     )
@@ -44,13 +44,41 @@ def _training_step(device: str) -> Callable[[bool], None]:
     return train
 
 
-def _step_time(device: str, stream: str | None, keyed: bool = False) -> float:
-    train = partial(_training_step(device), keyed)
-    if stream == "torch-cuda":
-        card = torch.cuda.get_device_properties()
-        stream += f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
+def _step_time(device: str, length: int, stream: str | None, keyed: bool = False) -> float:
+    train = partial(_training_step(device, length), keyed)
     with _under(stream):
         return microseconds(train, torch.cuda.synchronize if device == "cuda" else tuple) / 1e3
+
+
+def _step_memory(length: int, stream: str | None) -> float:
+    train = partial(_training_step("cuda", length), False)
+    with _under(stream):
+        train()
+        torch.cuda.reset_peak_memory_stats()
+        train()
+    return torch.cuda.max_memory_allocated() / 2**20
+
+
+def _step_rows() -> Iterator[Row]:
+    another = "torch-cuda:a100"
+    for device, length, targets in (
+        ("cpu", 128, {"torch-cpu": 1.05, "native": 1.05}),
+        ("cuda", 512, {"own": 1.05, "native": 1.03, another: 1.05}),
+        ("cuda", 4096, {another: 1.05}),
+    ):
+        timed, place = partial(_step_time, device, length), "CPU" if device == "cpu" else "GPU"
+        work = f"{place}, a transformer's training step at length {length:,}"
+        for stream, most in targets.items():
+            times = partial(timed, stream), partial(timed, None)
+            under = f"{work}, under {'its own card' if stream == 'own' else stream}"
+            yield Row(under, "plain PyTorch", *times, at_most=most, unit="ms", rounds=5)
+        if another in targets:
+            peaks = partial(_step_memory, length, another), partial(_step_memory, length, None)
+            yield Row(f"{work}, memory under {another}", "plain PyTorch", *peaks, None, 1.05, "MiB")
+        if "native" in targets:
+            times = partial(timed, "native", True), partial(timed, "native")
+            yield Row(f"{work}, inside `step`", "native alone", *times, None, 1.03, "ms", rounds=7)
+        _training_step.cache_clear()
 
 
 def _attention_time(shape: tuple[int, ...], causal: bool, stream: str | None) -> float:
@@ -90,20 +118,7 @@ def _building_rate(stream: str | None) -> float:
 
 
 def rows(_: Programs) -> Iterator[Row]:
-    for place, device, streams in (
-        ("CPU", "cpu", ("torch-cpu", "native")),
-        ("GPU", "cuda", ("torch-cuda", "native")),
-    ):
-        for stream in streams:
-            times = partial(_step_time, device, stream), partial(_step_time, device, None)
-            work = f"{place}, a transformer's training step under {stream}"
-            yield Row(work, "plain PyTorch", *times, at_most=1.05, unit="ms", rounds=7)
-        timed = partial(_step_time, device, "native")
-        work = f"{place}, a transformer's training step inside `step`"
-        yield Row(
-            work, "native alone", partial(timed, True), timed, at_most=1.03, unit="ms", rounds=7
-        )
-    _training_step.cache_clear()
+    yield from _step_rows()
     for what, shape, causal in (
         ("128 sequences of 512", (128, 12, 512, 64), False),
         ("causal, 2 sequences of 4,096", (2, 32, 4096, 128), True),

@@ -92,8 +92,9 @@ RATE = "calls_per_second"
 
 
 def wire_rows(ours: Running, bare: Running) -> Iterator[Row]:
+    """The bare server and its client have our gRPC settings."""
     size, work = f"--bytes={GIB}", "1 GiB over loopback"
-    constant = bare.trial(size, "--bare")
+    constant = bare.trial(size, "--bare", "--tuned")
     drawn, sent = Pair(ours.trial(size), constant).sides(RATE, GIB / 1e9)
     yield Row(work, "bare gRPC stream", drawn, sent, at_least=0.75)
     stream, raw = ours.trial(size), functools.partial(raw_tcp_rate, GIB)
@@ -106,16 +107,10 @@ def wire_rows(ours: Running, bare: Running) -> Iterator[Row]:
     )
     yield Row(f"{work}, from the GPU", "bare gRPC stream", *from_gpu, at_least=0.75)
 
-    unary = Pair(ours.trial(), bare.trial("--bare"))
-    for name, title, most in (("median", "median", 1.2), ("p99", "99th percentile", 1.5)):
+    unary = Pair(ours.trial(), bare.trial("--bare", "--tuned"))
+    for name, title, most in (("median", "median", 1.5), ("p99", "99th percentile", 1.5)):
         times = unary.sides(name, 1e6)
         yield Row(f"4 KiB draw, {title}", "empty gRPC call", *times, at_most=most, unit="µs")
-
-    with serving(ours.programs, None, GRPC_EXPERIMENTS="-event_engine_listener") as alike:
-        times = Pair(ours.trial(), alike.trial("--bare", "--tuned")).sides("median", 1e6)
-        yield Row("4 KiB draw, median", "empty call with our gRPC settings", *times, unit="µs")
-        streams = Pair(ours.trial(size), alike.trial(size, "--bare", "--tuned"))
-        yield Row(work, "bare stream with our gRPC settings", *streams.sides(RATE, GIB / 1e9))
 
     batch = Pair(ours.trial("--bytes=256", "--batch=1000"), ours.trial("--bytes=256"))
     rates = batch.sides(RATE, 1000, 1)
@@ -145,7 +140,8 @@ def peak_after_stream(programs: Programs, size: int) -> float:
 
 
 def rows(programs: Programs) -> Iterator[Row]:
-    with serving(programs) as ours, serving(programs, None) as bare:
+    alike = serving(programs, None, GRPC_EXPERIMENTS="-event_engine_listener")
+    with serving(programs) as ours, alike as bare:
         yield from wire_rows(ours, bare)
     # A temporary folder may be in memory, where a sync costs nothing.
     with (

@@ -3,6 +3,8 @@
 import dataclasses
 import importlib
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -62,14 +64,14 @@ def _against_numpy() -> Iterator[Row]:
         for (name, numbers, own), dtype in ((case, dtype) for case in cases for dtype in dtypes):
             draw = partial(getattr(ours, name), (SIZE,), *numbers, dtype=dtype)
             work = f"{dtype} {name}({', '.join(f'{number:g}' for number in numbers)})"
-            least = None if dtype == "float64" else 3
+            peer, least = ("NumPy, in float64", None) if dtype == "float32" else ("NumPy", 3)
             yield one_core(
-                work, "NumPy", draw, partial(getattr(theirs, own), *numbers, size=SIZE), least
+                work, peer, draw, partial(getattr(theirs, own), *numbers, size=SIZE), least
             )
     shares, rates = np.linspace(0.5, 4, 8), np.linspace(0, 50, SIZE)
     others: dict[str, tuple[Call, Call]] = {
-        "float32 dirichlet of 8": (
-            lambda: ours.dirichlet((SIZE // 8, 8), shares),
+        "float64 dirichlet of 8": (
+            lambda: ours.dirichlet((SIZE // 8, 8), shares, dtype="float64"),
             lambda: theirs.dirichlet(shares, SIZE // 8),
         ),
         "categorical of 100": (
@@ -85,20 +87,34 @@ def _against_numpy() -> Iterator[Row]:
         lambda: theirs.choice(SIZE, SIZE // 2, False, many),
     )
     yield one_core("categorical, half of 65,536 without replacement", "NumPy", *calls, 3, SIZE // 2)
-    yield one_core(
-        "poisson with a rate for each element",
-        "NumPy",
-        lambda: ours.poisson(rate=rates),
-        lambda: theirs.poisson(rates),
-        None,
-    )
 
 
-def _jax_draw(name: str, size: int, platform: str) -> Callable[[], Any]:
+def _with_tensors() -> Iterator[Row]:
+    ours, theirs = tensorand.Generator(1), np.random.default_rng(1)
+    spread = partial(np.random.default_rng(0).uniform, size=SIZE)
+    for name, dtype, tensors in (
+        ("gamma", "float64", [spread(0.1, 10)]),
+        ("beta", "float64", [spread(0.1, 10), spread(0.1, 10)]),
+        ("poisson", "int64", [spread(0, 50)]),
+    ):
+        draw = partial(getattr(ours, name), (SIZE,), *tensors, dtype=dtype)
+        work = f"{dtype} {name} with parameters for each element"
+        yield one_core(work, "NumPy", draw, partial(getattr(theirs, name), *tensors), 3)
+    for dtype in ("float32", "float64"):
+        cut = partial(ours.truncated_normal, (SIZE // 4,), low=-2, high=2, dtype=dtype)
+        times = (
+            partial(microseconds, partial(cut, mean=one))
+            for one in (spread(-1, 1)[::4].copy(), 0.5)
+        )
+        work = f"One core, {dtype} truncated normal with a mean for each element"
+        yield Row(work, "itself with one mean", next(times), next(times), at_most=10, unit="µs")
+
+
+def _jax_on_gpu(name: str) -> Callable[[], Any]:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     jax = importlib.import_module("jax")
-    key = jax.device_put(jax.random.key(1), jax.devices(platform)[0])
-    return partial(jax.jit(lambda key: getattr(jax.random, name)(key, (size,))), key)
+    key = jax.device_put(jax.random.key(1), jax.devices("gpu")[0])
+    return partial(jax.jit(lambda key: getattr(jax.random, name)(key, (GPU_SIZE,))), key)
 
 
 def _on_gpu(prepare: Callable[[torch.Tensor], Call]) -> float:
@@ -137,17 +153,18 @@ def _gpu_rows() -> Iterator[Row]:
             f"float32 poisson({number})", "PyTorch", ours, partial(filled, torch.poisson, number)
         )
     for name in ("uniform", "normal"):
-        theirs = partial(lambda name, _: _jax_draw(name, GPU_SIZE, "gpu"), name)
+        theirs = partial(lambda name, _: _jax_on_gpu(name), name)
         yield row(f"jax float32 {name}", "JAX", getattr(on_jax, name), theirs)
 
 
 def _jax_on_one_core(name: str, size: int) -> float:
-    draw = _jax_draw(name, size, "cpu")
-    return size / microseconds(lambda: draw().block_until_ready(), clock=time.process_time)
+    command = [sys.executable, "-m", "bench.jax_on_one_core", name, str(size)]
+    return float(subprocess.check_output(command))
 
 
 def rows(_: Programs) -> Iterator[Row]:
     yield from _against_numpy()
+    yield from _with_tensors()
     generator = tensorand.Generator(1, "jax")
     for name, least in (("uniform", 1.5), ("normal", None)):
         row = one_core(

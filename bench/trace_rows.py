@@ -41,7 +41,7 @@ def _diff_costs(folder: Path) -> tuple[float, float]:
     """The seconds of CPU time and the megabytes of the whole command."""
     _write(folder / "a", None)
     _write(folder / "b", _DRAWS // 2)
-    # A child's peak of memory begins at its parent's size, so a small process starts and measures it.
+    # A child's peak of memory begins at its parent's size, so a small process measures it.
     measure = (
         "import resource, subprocess, sys; done = subprocess.run(sys.argv[1:]);"
         "used = resource.getrusage(resource.RUSAGE_CHILDREN);"

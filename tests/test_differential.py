@@ -37,7 +37,10 @@ def compare(start_server, monkeypatch):
 
 @pytest.mark.parametrize(
     "peer",
-    [*(pytest.param(peer, marks=needs_libraries) for peer in (Numpy, LegacyNumpy, Python)), ShortJax],
+    [
+        *(pytest.param(peer, marks=needs_libraries) for peer in (Numpy, LegacyNumpy, Python)),
+        ShortJax,
+    ],
 )
 def test_the_stream_follows_its_library(compare, peer):
     assert compare(peer(), 60) == []

@@ -39,7 +39,10 @@ def test_python_has_its_parameters_and_defaults(field, cli, monkeypatch):
     expected = cli.raw("draw", field.name, "--shape=3,4", *source, "--out=-", *flags)
     with tensorand.Client(cli.environment["TENSORAND_SERVER"]) as client:
         assert client.draw(method((3, 4), seed=1, stream=stream, **required)).tobytes() == expected
-    assert getattr(tensorand.Generator(1, stream), field.name)((3, 4), **required).tobytes() == expected
+    assert (
+        getattr(tensorand.Generator(1, stream), field.name)((3, 4), **required).tobytes()
+        == expected
+    )
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)

@@ -11,6 +11,7 @@ library(
         exclude = ["tensorand_core.h"],
     ),
     hdrs = ["tensorand_core.h"],
+    copts = ["-Os"],  # It has code for each parameter of each distribution, and no loops.
     visibility = ["//tests:__subpackages__"],
     deps = [
         "//kernels/base:mutex",

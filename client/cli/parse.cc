@@ -73,7 +73,8 @@ absl::StatusOr<client::OwnSeed> ParseSeed(std::string_view text, std::string_vie
   const absl::StatusOr<int64_t> narrow = ParseInteger("seed", text);
   if (narrow.ok() && (is("torch-cpu") || is("torch-cuda") || is("jax"))) {
     own.seed = static_cast<uint64_t>(*narrow);
-  } else if (absl::uint128 wide = 0; (is("numpy") || is("python")) && absl::SimpleAtoi(text, &wide) && wide > 0) {
+  } else if (absl::uint128 wide = 0;
+             (is("numpy") || is("python")) && absl::SimpleAtoi(text, &wide) && wide > 0) {
     for (; wide > 0; wide >>= 32) own.words.push_back(static_cast<uint32_t>(wide));
   } else {
     TENSORAND_ASSIGN_OR_RETURN(own.seed, ParseUnsigned("seed", text));

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "kernels/base/crc32c.h"
 #include "kernels/selection/layout.h"
+#include "tensorand/v1/tensor.pb.h"
 
 namespace tensorand::cli {
 namespace {
@@ -137,9 +138,9 @@ std::string Preview::Render() const {
   if (const auto& recipe = info_.recipe) {
     absl::StrAppend(&text, " from ", recipe->stream(), ", seed ", recipe->seed());
     // A sequential stream has no offset, and its engine is too long to show.
-    const uint32_t engine = Crc32c(recipe->engine());
-    text += recipe->engine().empty() ? absl::StrCat(", offset ", recipe->offset())
-                                     : absl::StrFormat(", state %08x", engine);
+    const std::string& engine = recipe->message().engine();
+    text += engine.empty() ? absl::StrCat(", offset ", recipe->offset())
+                           : absl::StrFormat(", state %08x", Crc32c(engine));
   }
   absl::StrAppend(&text, ", on ", info_.device, "\n");
   std::vector<std::vector<std::string>> table;

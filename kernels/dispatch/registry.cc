@@ -25,6 +25,11 @@ absl::Status CheckState(const Stream& stream, const State& state) {
 
 }  // namespace
 
+size_t Registry::HashOfKey::operator()(const KernelKey& key) const {
+  const std::hash<std::string_view> hash;
+  return hash(key.stream) + 31 * hash(key.distribution) + static_cast<size_t>(key.dtype);
+}
+
 void Registry::AddStream(std::unique_ptr<const Stream> stream) {
   const StreamTraits& traits = stream->traits();
   Releases& releases = streams_[traits.name];
@@ -104,7 +109,9 @@ const KernelFactory* Registry::FindKernel(const Recipe& recipe, std::string_view
 
 std::vector<KernelKey> Registry::Kernels() const {
   const auto keys = std::views::keys(kernels_);
-  return {keys.begin(), keys.end()};
+  std::vector<KernelKey> sorted(keys.begin(), keys.end());
+  std::ranges::sort(sorted);
+  return sorted;
 }
 
 // The CPU has every combination that any back end has, so its kernels say what a stream supports.
@@ -113,7 +120,7 @@ absl::Status Registry::CheckSupported(std::string_view stream, const TensorSpec&
   if (kernels_.contains({stream, distribution, tensor.dtype, kCpuBackend})) return absl::OkStatus();
   std::set<std::string_view> distributions;
   std::vector<std::string_view> dtypes;
-  for (const KernelKey& key : std::views::keys(kernels_)) {
+  for (const KernelKey& key : Kernels()) {
     if (key.stream != stream || key.backend != kCpuBackend) continue;
     distributions.insert(key.distribution);
     if (key.distribution == distribution) dtypes.push_back(Name(key.dtype));

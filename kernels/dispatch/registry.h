@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -46,7 +47,7 @@ class Registry {
 
   // Null if `backend` has no kernel for the recipe.
   const KernelFactory* FindKernel(const Recipe& recipe, std::string_view backend) const;
-  std::vector<KernelKey> Kernels() const;
+  std::vector<KernelKey> Kernels() const;  // in order
 
   // The first state of a seed, which is either a number or a list of words.
   absl::StatusOr<State> Seed(std::string_view stream, std::optional<uint64_t> number,
@@ -66,12 +67,16 @@ class Registry {
  private:
   using Releases = std::vector<std::unique_ptr<const Stream>>;
 
+  struct HashOfKey {
+    size_t operator()(const KernelKey& key) const;
+  };
+
   absl::StatusOr<const Releases*> FindReleases(std::string_view name) const;
   absl::Status CheckSupported(std::string_view stream, const TensorSpec& tensor) const;
   absl::Status CheckCommon(const Stream& stream, const Recipe& recipe) const;
 
   std::map<std::string_view, Releases> streams_;
-  std::map<KernelKey, KernelFactory> kernels_;
+  std::unordered_map<KernelKey, KernelFactory, HashOfKey> kernels_;
 };
 
 }  // namespace tensorand

@@ -16,8 +16,9 @@ struct VectorDraw {
   TensorSpec tensor;
   Selection selection;
   PlanOptions options;
-  std::string sha256;        // may be empty
-  std::string hash_binds;    // "gpu" or "hardware": in that arithmetic; "libm": nowhere; empty: always
+  std::string sha256;  // may be empty
+  std::string
+      hash_binds;  // "gpu" or "hardware": in that arithmetic; "libm": nowhere; empty: always
   std::vector<double> head;  // the first values, within `atol`
   double atol = 0;
 };

@@ -19,7 +19,9 @@ binary(
     deps = [
         "exports.lds",
         "//client/local",
+        "//kernels/base:crc32c",
         "//kernels/resident:cuda_ipc",
+        "//kernels/streams/torch:generator",
         "//proto:examples",
         "@env//:nanobind",
     ] + if_cuda(["//kernels/backends/cuda:dropout"]),

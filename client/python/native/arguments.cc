@@ -4,13 +4,17 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "kernels/base/errors.h"
+#include "kernels/base/float_environment.h"
 #include "kernels/generator/this_process.h"
 
 namespace tensorand::python {
@@ -62,39 +66,57 @@ bool IsPlainArray(nb::handle object, nb::handle array_type) {
   return Py_TYPE(object.ptr()) == type || Py_TYPE(object.ptr()) == PyType_GetSlot(type, Py_tp_base);
 }
 
-// An array of one number may stand for that number, which the SDK sees to.
-template <typename D, typename T>
-bool ReadOperand(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor,
-                 bool is_one_a_number) {
+template <typename T, typename Source>
+bool AddOperand(std::string_view parameter, Shape shape, const Source* source, TensorSpec& tensor) {
   if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
-    nb::ndarray<const T, nb::c_contig> array;
-    if (!nb::try_cast(object, array, /*convert=*/false) || (is_one_a_number && array.size() == 1)) {
-      return false;
-    }
-    absl::StatusOr<Operand> operand = Operand::Of(
-        std::string(parameter.name), {array.shape_ptr(), array.shape_ptr() + array.ndim()},
-        std::span(array.data(), array.size()));
-    if (!operand.ok()) return false;
-    tensor.operands.push_back(*std::move(operand));
-    return true;
+    const DefaultFloatEnvironment arithmetic;  // A subnormal float must not be read as 0.
+    std::vector<uint64_t> numbers(ElementCount(shape));
+    std::transform(source, source + numbers.size(), numbers.begin(),
+                   [](Source number) { return std::bit_cast<uint64_t>(static_cast<T>(number)); });
+    absl::StatusOr<Operand> operand =
+        Operand::From(std::string(parameter), std::move(shape), std::is_integral_v<T>,
+                      OwnedValues(std::move(numbers)));
+    if (operand.ok()) tensor.operands.push_back(*std::move(operand));
+    return operand.ok();
   }
   return false;
 }
 
-// From the PyTorch layer: the address and the shape of 64-bit numbers in a GPU's memory, and for a
-// recipe that will be written down, an array of the same numbers.
+// An array of one number may stand for that number, which the SDK sees to.
 template <typename D, typename T>
-bool ReadGpuOperand(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor) {
-  std::tuple<uintptr_t, Shape, nb::object> given;
-  if (!nb::isinstance<nb::tuple>(object) || !nb::try_cast(object, given)) return false;
-  auto& [address, shape, copy] = given;
-  if (copy.is_none()) {
-    tensor.operands.push_back({std::string(parameter.name), shape, std::is_integral_v<T>});
-  } else if (!ReadOperand(copy, parameter, tensor, /*is_one_a_number=*/false)) {
-    return false;
+bool ReadArray(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor) {
+  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
+    nb::ndarray<const T, nb::c_contig> array;
+    return nb::try_cast(object, array, /*convert=*/false) && array.size() != 1 &&
+           AddOperand<T>(parameter.name, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
+                         array.data(), tensor);
   }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const std::span numbers(reinterpret_cast<const uint64_t*>(address), ElementCount(shape));
+  return false;
+}
+
+// From the PyTorch layer, a row-major tensor: its shape, its dtype, and its addresses in the host's
+// memory and in a GPU's, of which one may be 0. A GPU's numbers have 64 bits.
+template <typename D, typename T>
+bool ReadTensor(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor) {
+  std::tuple<Shape, uint8_t, uintptr_t, uintptr_t> given;
+  if (!nb::try_cast(object, given)) return false;
+  const auto& [shape, dtype, on_host, on_gpu] = given;
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  const auto add = [&]<typename Source>(Source) {
+    return AddOperand<T>(parameter.name, shape, reinterpret_cast<const Source*>(on_host), tensor);
+  };
+  if (on_host == 0 && on_gpu != 0) {
+    tensor.operands.push_back({std::string(parameter.name), shape, std::is_integral_v<T>});
+  } else {
+    const auto kind = static_cast<DType>(dtype);
+    const bool added = kind == DType::kFloat32   ? add(float{})
+                       : kind == DType::kFloat64 ? add(double{})
+                                                 : kind == DType::kInt64 && add(int64_t{});
+    if (!added) return false;
+  }
+  if (on_gpu == 0) return true;
+  const std::span numbers(reinterpret_cast<const uint64_t*>(on_gpu), ElementCount(shape));
+  // NOLINTEND(performance-no-int-to-ptr)
   tensor.operands.back().values =
       std::make_shared<const OperandValues>(OperandValues{.numbers = numbers, .on_gpu = true});
   return true;
@@ -144,12 +166,8 @@ bool ReadParameters(const Call& call, const Given& given, D& distribution, Tenso
     const nb::handle object = given.parameters.at(i++);
     if (!object.is_valid()) return !parameter.required;
     if (ReadNumber(object, distribution.*parameter.member)) return true;
-    if (call.array_type.is_valid()) {
-      return IsPlainArray(object, call.array_type) &&
-             ReadOperand(object, parameter, tensor, /*is_one_a_number=*/true);
-    }
-    return ReadGpuOperand(object, parameter, tensor) ||
-           ReadOperand(object, parameter, tensor, /*is_one_a_number=*/false);
+    if (!call.array_type.is_valid()) return ReadTensor(object, parameter, tensor);
+    return IsPlainArray(object, call.array_type) && ReadArray(object, parameter, tensor);
   };
   return std::apply([&](const auto&... each) { return (read(each) && ...); }, D::Parameters());
 }

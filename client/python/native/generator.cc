@@ -11,6 +11,7 @@
 #include "client/python/native/arguments.h"
 #include "client/python/native/casters.h"
 #include "client/python/native/shared_generator.h"
+#include "client/python/native/torch_position.h"
 #include "kernels/builtin.h"
 #include "proto/translate.h"
 
@@ -56,7 +57,8 @@ absl::StatusOr<Spec> SpecOfRequest(v1::DrawRequest request, std::string_view str
   return Spec{std::move(draw)};
 }
 
-absl::StatusOr<BegunDraw> Begin(SharedGenerator& from, const Spec& spec, Destination&& out) {
+// `from` is a SharedGenerator or a TorchPosition.
+absl::StatusOr<BegunDraw> Begin(auto& from, const Spec& spec, Destination&& out) {
   return from.Move([&](Generator& generator, const StopToken& stop) {
     const local::Draw& draw = spec.draw;
     return generator.Begin(draw.tensor, draw.options, draw.selection, std::move(out), stop,
@@ -177,9 +179,12 @@ absl::StatusOr<BegunDraw> BeginExpansion(const v1::ExpandRequest& request, Memor
   return local::Begin(request, {out.bytes, device, out.queue}, call.Token());
 }
 
-absl::StatusOr<SharedGenerator> Checked(State state) {
-  TENSORAND_RETURN_IF_ERROR(BuiltinRegistry().Validate(state));
-  return SharedGenerator(std::move(state));
+nb::bytes Bytes(const std::string& data) { return nb::bytes(data.data(), data.size()); }
+
+nb::bytes WithoutPosition(const Recipe& recipe) {
+  v1::Recipe rest;
+  ToProto(Recipe{{recipe.start.stream}, recipe.tensor, recipe.arithmetic, recipe.op_seeded}, rest);
+  return Bytes(rest.SerializeAsString());
 }
 
 void AddValues(nb::module_& module) {
@@ -198,6 +203,8 @@ void AddValues(nb::module_& module) {
   nb::class_<Recipe>(module, "Recipe")
       .def_prop_ro("seed", [](const Recipe& self) { return self.start.seed; })
       .def_prop_ro("offset", [](const Recipe& self) { return self.start.position.offset; })
+      .def_prop_ro("engine", [](const Recipe& self) { return Bytes(self.start.position.engine); })
+      .def("without_position", WithoutPosition)
       .def("to_proto", Written<v1::Recipe, Recipe>)
       .def("tensor", [](const Recipe& self) { return Written<v1::TensorSpec>(self.tensor); })
       .def("flattened",
@@ -213,12 +220,45 @@ void AddValues(nb::module_& module) {
   module.def("begin_expansion", BeginExpansion);
 }
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+TorchEngine& EngineAt(uintptr_t address) { return *reinterpret_cast<TorchEngine*>(address); }
+
+template <typename Self>
+nb::class_<Self> WithDraws(nb::module_& module, const char* name) {
+  return nb::class_<Self>(module, name)
+      .def("reserve",
+           [](Self& self, const Spec& spec) {
+             return NoneIfPastLimit(self.Move([&](Generator& generator, const StopToken& stop) {
+               return generator.Reserve(spec.draw.tensor, spec.draw.options, stop, spec.strides());
+             }));
+           })
+      .def("begin",
+           [](Self& self, const Spec& spec,
+              Memory memory) -> absl::StatusOr<std::optional<BegunDraw>> {
+             Destination out = spec.draw.out;
+             TENSORAND_RETURN_IF_ERROR(Read(std::move(memory), out));
+             return NoneIfPastLimit(Begin(self, spec, std::move(out)));
+           });
+}
+
+void AddTorchPosition(nb::module_& module) {
+  module.def("read_count", [](uintptr_t engine) { return ReadCount(EngineAt(engine)); });
+  module.def("write_count",
+             [](uintptr_t engine, uint64_t count) { return WriteCount(EngineAt(engine), count); });
+  WithDraws<TorchPosition>(module, "TorchPosition")
+      .def("state", [](const TorchPosition& self) -> absl::StatusOr<v1::State> {
+        TENSORAND_ASSIGN_OR_RETURN(const State state, self.Read());
+        return Written<v1::State>(state);
+      });
+}
+
 }  // namespace
 
 void AddGenerator(nb::module_& module) {
   AddValues(module);
+  AddTorchPosition(module);
   using Self = SharedGenerator;
-  nb::class_<Self>(module, "Generator")
+  WithDraws<Self>(module, "Generator")
       .def("__init__", [](Self* self) { std::construct_at(self, State{})->limit.reset(); })
       .def_rw("limit", &Self::limit, nb::arg().none())
       .def_prop_ro("wanted", &Self::wanted)
@@ -232,33 +272,11 @@ void AddGenerator(nb::module_& module) {
       .def("after_fork", &Self::AfterFork)
       .def("at",
            [](const Self& self, uint64_t seed, uint64_t offset, const nb::bytes& engine) {
-             return Checked({self.state().stream, seed, {offset, {engine.c_str(), engine.size()}}});
+             return Self({self.state().stream, seed, {offset, {engine.c_str(), engine.size()}}});
            })
-      .def("at_framework_state",
-           [](const Self& self, const nb::bytes& data) -> absl::StatusOr<Self> {
-             const std::string stream = ToString(self.state().stream);
-             TENSORAND_ASSIGN_OR_RETURN(State state, BuiltinRegistry().DecodeFrameworkState(
-                                                         stream, {data.c_str(), data.size()}));
-             return Self(std::move(state));
-           })
-      .def("framework_state",
-           [](const Self& self) -> absl::StatusOr<nb::bytearray> {
-             TENSORAND_ASSIGN_OR_RETURN(const std::string data,
-                                        BuiltinRegistry().EncodeFrameworkState(self.state()));
-             return nb::bytearray(data.data(), data.size());
-           })
-      .def("reserve",
-           [](Self& self, const Spec& spec) {
-             return NoneIfPastLimit(self.Move([&](Generator& generator, const StopToken& stop) {
-               return generator.Reserve(spec.draw.tensor, spec.draw.options, stop, spec.strides());
-             }));
-           })
-      .def("begin",
-           [](Self& self, const Spec& spec,
-              Memory memory) -> absl::StatusOr<std::optional<BegunDraw>> {
-             Destination out = spec.draw.out;
-             TENSORAND_RETURN_IF_ERROR(Read(std::move(memory), out));
-             return NoneIfPastLimit(Begin(self, spec, std::move(out)));
+      .def("kept_in",
+           [](const Self& self, uintptr_t engine, uint64_t offsets_per_step) {
+             return TorchPosition(self.state().stream, EngineAt(engine), offsets_per_step);
            })
       .def("draw_array", DrawArray)
       .def("draw_into", DrawInto);

@@ -232,7 +232,10 @@ def test_a_pools_threads_may_take_other_turns_but_the_main_one_may_not(compared)
 
     assert "turns" in compared(lambda: in_threads([1, 2]), lambda: in_threads([2, 1]))["cannot_see"]
     (finding,) = compared(lambda: in_threads([1, 2]), lambda: in_threads([3, 1]))["findings"]
-    assert (finding["index_a"], finding["causes"]) == (1, {"seed": "The seed is 2 in A, and 3 in B."})
+    assert (finding["index_a"], finding["causes"]) == (
+        1,
+        {"seed": "The seed is 2 in A, and 3 in B."},
+    )
     assert not compared(lambda: directly([1, 2]), lambda: directly([2, 1]))["same"]
 
 

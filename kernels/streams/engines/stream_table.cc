@@ -121,9 +121,12 @@ absl::StatusOr<std::optional<Position>> TableStream::AdvanceInto(const Recipe& r
                                                                  std::byte* out,
                                                                  const StopToken& stop) const {
   const TableRow& row = RowFor(recipe.tensor);
-  // A draw that can seek finds its end at once, and many threads can write it.
-  if (!row.advance_into || recipe.op_seeded || row.cost(recipe).seek_words != 0)
+  if (!row.advance_into || recipe.op_seeded) return std::nullopt;
+  // A long draw that can seek finds its end at once, and many threads can write it.
+  constexpr int64_t kLeastLong = int64_t{1} << 14;
+  if (ElementCount(recipe.tensor.shape) >= kLeastLong && row.cost(recipe).seek_words != 0) {
     return std::nullopt;
+  }
   return row.advance_into(recipe, out, stop);
 }
 

@@ -82,10 +82,16 @@ library(
 )
 
 library(
+    name = "estimated_truncation",
+    deps = ["//kernels/distributions"],
+)
+
+library(
     name = "truncated_kernel",
     copts = VECTORISE,
     deps = [
         ":element_attempts",
+        ":estimated_truncation",
         ":operand_kernel",
         "//kernels/base:mutex",
     ],
@@ -110,6 +116,7 @@ test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":choose_sampler",
+        ":estimated_truncation",
         "//kernels/testing",
         "//kernels/testing:vectors",
     ],

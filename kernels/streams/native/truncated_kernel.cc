@@ -1,20 +1,26 @@
-// Working out a truncated normal's sampler takes a thousand times as long as using it, and
-// parameters mostly repeat. So this kernel works one out once for each set of them.
+// Working out a truncated normal's sampler takes a thousand times as long as using it. So this
+// kernel estimates it where that is enough, and else works it out once for each set of parameters.
 #include "kernels/streams/native/truncated_kernel.h"
 
+#include <algorithm>
+#include <array>
+#include <numeric>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "kernels/base/mutex.h"
 #include "kernels/streams/native/element_attempts.h"
+#include "kernels/streams/native/estimated_truncation.h"
 #include "kernels/streams/native/operand_kernel.h"
 
 namespace tensorand::native {
 namespace {
 
 using Key = decltype(Arguments::bits);
+constexpr size_t kSize = ElementTile::kSize;
 
 struct HashOfKey {
   size_t operator()(const Key& key) const {
@@ -45,31 +51,59 @@ class TruncatedKernel final : public OperandKernel {
   int64_t grain() const override { return int64_t{1} << 14; }
 
   absl::Status Fill(const Runs& runs, std::byte* out, const FillContext& context) override {
-    std::vector<Method> methods;
-    ElementTile listed;
     return ForEachTile(runs, {maps_, kMaxArguments}, context.stop, [&](const ElementTile& tile) {
-      List(tile, methods, listed);
-      const Listed<Method> sampler{methods.data()};
-      Store(TileAttempts(sampler, bits_).Sample(listed), tile.count, type_, out);
+      alignas(64) std::array<Real, kSize> values;
+      alignas(64) std::array<uint32_t, kSize> places;
+      const size_t left = Estimate(tile, values.data(), places.data());
+      if (left > 0) WorkOut(tile, {places.data(), left}, values.data());
+      Store(values.data(), tile.count, type_, out);
       out += tile.count * type_.scalar_size;
     });
   }
 
  private:
-  // Makes `listed` the same scalars as `tile`, with places in `methods` as their arguments.
-  void List(const ElementTile& tile, std::vector<Method>& methods, ElementTile& listed) {
-    listed.count = tile.count;
-    listed.consecutive = tile.consecutive;
-    methods.clear();
+  // These two list the places that still have no value, and return how many there are.
+
+  size_t Estimate(const ElementTile& tile, double* /*values*/, uint32_t* places) const {
+    std::iota(places, places + tile.count, 0);
+    return tile.count;
+  }
+
+  size_t Estimate(const ElementTile& tile, float* values, uint32_t* places) const {
+    alignas(64) std::array<std::byte, kSize * sizeof(uint32_t) + 256> room;
+    alignas(64) std::array<uint16_t, kSize> sure;
+    const auto* words = reinterpret_cast<const uint32_t*>(
+        ReadWords(bits_, 0, tile, sizeof(uint32_t), /*pairs=*/false, room.data()));
+    VectorLoop<ElementTile::kPadding>(
+        tile.padded(), [&tile, words, values, sure = sure.data(), format = type_.format](size_t i) {
+          const auto real = [&](size_t k) { return BitCast<double>(tile.arguments[k][i]); };
+          Attempt<float> attempt =
+              EstimatedTruncation({real(0), real(1), real(2), real(3)}, format, words[i]);
+          values[i] = attempt.value;
+          sure[i] = attempt.accepted ? 1 : 0;
+        });
+    return ListZeros(sure.data(), tile.count, places);
+  }
+
+  void WorkOut(const ElementTile& tile, std::span<const uint32_t> places, Real* values) {
+    std::vector<Method> methods;
+    ElementTile listed;  // Its one argument is a place in `methods`.
+    listed.count = places.size();
+    listed.consecutive = tile.consecutive && listed.count == tile.count;
     Key previous{};
-    for (size_t i = 0; i < tile.padded(); ++i) {
+    for (size_t i = 0; i < listed.padded(); ++i) {
+      const uint32_t place = places[std::min(i, places.size() - 1)];
       Key key;
-      for (size_t k = 0; k < key.size(); ++k) key[k] = tile.arguments[k][i];
-      if (i == 0 || (i < tile.count && key != previous)) methods.push_back(MethodFor(key));
+      for (size_t k = 0; k < key.size(); ++k) key[k] = tile.arguments[k][place];
+      if (i == 0 || key != previous) methods.push_back(MethodFor(key));
       previous = key;
-      listed.positions[i] = tile.positions[i];
+      listed.positions[i] = tile.positions[place];
       listed.arguments[0][i] = methods.size() - 1;
     }
+    const Listed<Method> sampler{methods.data()};
+    TileAttempts attempts(sampler, bits_);
+    const Real* made = attempts.Sample(listed);
+    for (size_t i = 0; i < places.size(); ++i) values[places[i]] = made[i];
   }
 
   Method MethodFor(const Key& key) {

@@ -226,7 +226,8 @@ void WriteTruncatedNormals(std::span<const double> fractions, const Tile& tile) 
       }
       const double u = fractions[i];
       const double centre = u * masses.inside + masses.centre_start;
-      const double tail = centre < 0 ? u * masses.inside + masses.below : (1 - u) * masses.inside + masses.above;
+      const double tail =
+          centre < 0 ? u * masses.inside + masses.below : (1 - u) * masses.inside + masses.above;
       const double value = masses.mean + masses.std * NormalQuantile(centre, Max(tail, 0x1p-1022));
       return Clamp(value, masses.least, masses.greatest);
     });

@@ -10,6 +10,7 @@ library(
 
 library(
     name = "generator",
+    visibility = ["//client/python/native:__pkg__"],
     deps = [
         "//kernels/streams/engines:samplers",
         "//kernels/streams/engines:twister",

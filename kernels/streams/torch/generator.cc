@@ -24,7 +24,7 @@ struct [[gnu::packed]] SavedSpares {
 
 struct TorchBytes {
   uint64_t seed;
-  int32_t left;  // one more than the words that can be read before they are renewed
+  int32_t left;
   int32_t seeded;
   uint64_t next;
   std::array<uint64_t, kStateWords> words;
@@ -55,18 +55,30 @@ absl::StatusOr<TorchGenerator> WithSpares(const Twister32& twister, const SavedS
   return generator;
 }
 
-absl::StatusOr<TorchGenerator> Read(const TorchBytes& torch, bool older) {
+// For TorchBytes or a TorchEngine.
+template <typename Form>
+absl::StatusOr<Twister32> TwisterOf(const Form& torch, const Twister32::StateWords& words) {
   const bool renews = torch.left == 1 && torch.next <= kStateWords;
   const bool midway = torch.left > 1 && std::cmp_less_equal(torch.left, kStateWords) &&
                       torch.next == kStateWords + 1 - torch.left;
-  if (torch.seeded == 0 || !(renews || midway)) {
+  if (!torch.seeded || !(renews || midway)) {
     return InvalidField("engine", "is not one that PyTorch's generator can be in");
   }
+  return Twister32::FromWords(words, renews ? kStateWords : torch.next);
+}
+
+State StateOf(const StreamId& stream, uint64_t seed, const TorchGenerator& generator) {
+  // Seeding is slow, and the first word rules out nearly every other state.
+  const bool is_as_seeded =
+      generator.twister.words().front() == static_cast<uint32_t>(seed) && generator == Seeded(seed);
+  return {stream, seed, {.engine = is_as_seeded ? "" : generator.Save()}};
+}
+
+absl::StatusOr<TorchGenerator> Read(const TorchBytes& torch, bool older) {
   Twister32::StateWords words;
   std::ranges::transform(torch.words, words.begin(),
                          [](uint64_t word) { return static_cast<uint32_t>(word); });
-  TENSORAND_ASSIGN_OR_RETURN(const Twister32 twister,
-                             Twister32::FromWords(words, renews ? kStateWords : torch.next));
+  TENSORAND_ASSIGN_OR_RETURN(const Twister32 twister, TwisterOf(torch, words));
 
   SavedSpares spares{torch.normal, torch.float_normal, torch.has_normal != 0,
                      torch.has_float_normal};
@@ -83,9 +95,8 @@ absl::StatusOr<TorchGenerator> Read(const TorchBytes& torch, bool older) {
 
 absl::StatusOr<TorchGenerator> TorchGenerator::At(const State& state) {
   const auto& [offset, engine] = state.position;
-  TENSORAND_ASSIGN_OR_RETURN(TorchGenerator generator,
-                             engine.empty() ? Seeded(state.seed) : Load(engine));
-  generator.Skip(offset);
+  absl::StatusOr<TorchGenerator> generator = engine.empty() ? Seeded(state.seed) : Load(engine);
+  if (generator.ok()) generator->Skip(offset);
   return generator;
 }
 
@@ -94,17 +105,36 @@ absl::StatusOr<TorchGenerator> TorchGenerator::Load(std::string_view saved) {
   if (saved.size() != kBytes) {
     return InvalidField("engine", "must have ", kBytes, " bytes, not ", saved.size());
   }
-  TENSORAND_ASSIGN_OR_RETURN(const Twister32 twister,
-                             Twister32::Load(saved.substr(0, Twister32::kSavedBytes)));
+  const absl::StatusOr<Twister32> twister =
+      Twister32::Load(saved.substr(0, Twister32::kSavedBytes));
+  TENSORAND_RETURN_IF_ERROR(twister.status());
   SavedSpares spares{};
   std::memcpy(&spares, &saved[Twister32::kSavedBytes], sizeof spares);
-  return WithSpares(twister, spares);
+  return WithSpares(*twister, spares);
 }
 
 std::string TorchGenerator::Save() const {
   const SavedSpares spares{spare_normal.value_or(0), spare_float_normal.value_or(0),
                            spare_normal.has_value(), spare_float_normal.has_value()};
   return twister.Save().append(reinterpret_cast<const char*>(&spares), sizeof spares);
+}
+
+absl::StatusOr<State> TorchEngine::StateOn(const StreamId& stream) const {
+  const absl::StatusOr<Twister32> twister = TwisterOf(*this, words);
+  TENSORAND_RETURN_IF_ERROR(twister.status());
+  return StateOf(stream, seed, {*twister, has_normal ? std::optional(normal) : std::nullopt});
+}
+
+absl::Status TorchEngine::Take(const State& state) {
+  if (state.position == Position{}) return absl::OkStatus();
+  const absl::StatusOr<TorchGenerator> generator = TorchGenerator::At(state);
+  TENSORAND_RETURN_IF_ERROR(generator.status());
+  words = generator->twister.words();
+  next = generator->twister.next();
+  left = static_cast<int32_t>(kStateWords + 1 - next);
+  normal = generator->spare_normal.value_or(0);
+  has_normal = generator->spare_normal.has_value();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> EncodeTorchCpuState(const State& state) {
@@ -134,9 +164,7 @@ absl::StatusOr<State> DecodeTorchCpuState(const StreamId& stream, std::string_vi
   std::memcpy(&torch, bytes.data(), bytes.size());
   const absl::StatusOr<TorchGenerator> generator = Read(torch, bytes.size() == kOlderBytes);
   if (!generator.ok()) return Prefixed("data: ", generator.status());
-  State state{.stream = stream, .seed = torch.seed};
-  if (*generator != Seeded(torch.seed)) state.position.engine = generator->Save();
-  return state;
+  return StateOf(stream, torch.seed, *generator);
 }
 
 }  // namespace tensorand::frameworks

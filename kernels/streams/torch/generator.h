@@ -36,6 +36,24 @@ struct TorchGenerator {
   std::optional<float> spare_float_normal;
 };
 
+// The same as it lies in the memory of PyTorch's own generator.
+struct TorchEngine {
+  // The spare float normal is no part of that state. Take goes on to a later state of the same
+  // seed.
+  absl::StatusOr<State> StateOn(const StreamId& stream) const;
+  absl::Status Take(const State& state);
+
+  uint64_t seed;
+  int32_t left;  // one more than the words that can be read before they are renewed
+  bool seeded;
+  uint32_t next;
+  Twister32::StateWords words;
+  alignas(8) uint32_t float_normal_bits;
+  bool has_float_normal;
+  double normal;
+  bool has_normal;
+};
+
 // Between a state and what torch.get_rng_state() returns.
 absl::StatusOr<std::string> EncodeTorchCpuState(const State& state);
 absl::StatusOr<State> DecodeTorchCpuState(const StreamId& stream, std::string_view bytes);

@@ -12,7 +12,7 @@
 namespace tensorand::frameworks {
 
 // lgamma(k + 1). At a large rate it nearly cancels against other terms, so its rounding decides.
-TENSORAND_INLINE double GlibcLogFactorial(double k) {
+inline double GlibcLogFactorial(double k) {
   if (k < 2) return 0;
   return (k + 0.5) * (GlibcLog(k + 1) - 1) + (0.418938533204672725 + native::StirlingError(k + 1));
 }

@@ -66,7 +66,9 @@ def fields(value: Any, stream: Any) -> Fields:
     if name == "python":
         value = _python_integer(value)
     is_list = _is_list(value)
-    if name in ("numpy", "python") and (is_list or _arguments.integer("seed", value, None) not in UINT64):
+    if name in ("numpy", "python") and (
+        is_list or _arguments.integer("seed", value, None) not in UINT64
+    ):
         return {"seed_words": entropy_words(value) or [0]}
     if is_list and len(value) > 0:
         words = value[: _MOST_WORDS + 1]

@@ -11,9 +11,12 @@ _MOST_DIMENSIONS = 64  # that NumPy reads from nested lists
 
 def check_storage(name: str, tensor: Any) -> None:
     """For a strided tensor that has a storage of its own."""
-    steps = zip(tensor.shape, tensor.stride(), strict=True)
-    end = tensor.storage_offset() + sum((size - 1) * stride for size, stride in steps) + 1
-    if tensor.numel() and tensor.untyped_storage().nbytes() < end * tensor.element_size():
+    span = tensor.numel()
+    if span and not tensor.is_contiguous():
+        steps = zip(tensor.shape, tensor.stride(), strict=True)
+        span = 1 + sum((size - 1) * stride for size, stride in steps)
+    end = (tensor.storage_offset() + span) * tensor.itemsize
+    if span and tensor.untyped_storage().nbytes() < end:
         raise InvalidArgumentError(f"{name}: its storage has been freed or shrunk")
 
 

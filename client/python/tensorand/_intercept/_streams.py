@@ -20,7 +20,7 @@ NAMES = ("native", "torch-cpu", "torch-cuda", "paddle-cpu", "paddle-gpu")
 # So either framework's generator has room for the other's position.
 TWISTER = struct.Struct("<2496sI")
 
-Step = Callable[["kernels.Generator"], Any]  # reserves a recipe, or begins a draw
+Step = Callable[["kernels.Generator | kernels.TorchPosition"], Any]  # reserves, or begins a draw
 
 
 def recipe_of(result: kernels.Recipe | kernels.Draw) -> kernels.Recipe:

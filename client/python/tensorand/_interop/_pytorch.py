@@ -28,11 +28,14 @@ def _compat() -> Any:
 
 def memory_of(tensor: Any) -> _native.Memory:
     """Of a plain tensor on a CPU or a GPU. The kernels check that its storage is large enough."""
-    address, size = tensor.data_ptr(), tensor.untyped_storage().nbytes()
-    size = max(size - tensor.storage_offset() * tensor.itemsize, 0) if address else 0
-    size, strides = (
-        (min(size, tensor.nbytes), None) if tensor.is_contiguous() else (size, tensor.stride())
-    )
+    address, strides = tensor.data_ptr(), None
+    size = tensor.untyped_storage().nbytes() if address else 0
+    if skipped := tensor.storage_offset():
+        size = max(size - skipped * tensor.itemsize, 0)
+    if not tensor.is_contiguous():
+        strides = tensor.stride()
+    elif size > (needed := tensor.nbytes):
+        size = needed
     if not tensor.is_cuda:
         return address, size, -1, 0, strides
     gpu = tensor.get_device()

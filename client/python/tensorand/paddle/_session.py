@@ -109,7 +109,7 @@ class Call(NamedTuple):
         except InvalidArgumentError as error:
             raise CannotServeError(str(error)) from None
         if self.session.trace is not None:
-            self.session.trace.write(self.operator, begun.recipe.to_proto())
+            self.session.trace.write(self.operator, begun.recipe)
         if is_only_close:
             raise OnlyCloseError
         begun.run()

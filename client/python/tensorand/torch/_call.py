@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
@@ -15,7 +15,7 @@ from tensorand.torch import _positions
 from tensorand.torch._compat import address_of
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._session import Session
-from tensorand.torch._sources import Source, Step, first_of, recipe_of
+from tensorand.torch._sources import Source, Step, recipe_of
 
 lock = threading.RLock()
 
@@ -32,8 +32,9 @@ class Key(NamedTuple):
     block: Sequence[range]
 
 
-class Call(NamedTuple):
-    """One call of a random operator."""
+@dataclass(slots=True)
+class Call:
+    """A call of a random operator. Those with the CPU's default generator share one of these."""
 
     session: Session
     source: Source
@@ -41,6 +42,7 @@ class Call(NamedTuple):
     device: torch.device
     generator: torch.Generator | None
     key: Key | None = None
+    _known_position: tuple[torch.Generator, bool] | None = field(default=None, init=False)
 
     def has_default_generator(self) -> bool:
         return self.generator is None or _is_default(self.generator, self.generator.device)
@@ -48,13 +50,17 @@ class Call(NamedTuple):
     def _position(self) -> tuple[torch.Generator, bool]:
         """The generator, and whether the other kind of device shares its position."""
         session, given = self.session, self.generator
-        # On a pretended card the tensor is the CPU's, and the generator is the card's.
-        device = given.device if given and session.pretended else self.device
-        is_default = given is None or _is_default(given, device)
-        generator = given if given and not is_default else self.source.default_generator(device)
+        if given is None:
+            generator, is_default = self.source.default_generator(self.device), True
+        else:
+            # On a pretended card the tensor is the CPU's, and the generator is the card's.
+            device = given.device if session.pretended else self.device
+            is_default = _is_default(given, device)
+            generator = self.source.default_generator(device) if is_default else given
         if session.watch is not None and session.watch.is_over_with(generator, is_default):
             session.watch = None
-        return generator, is_default and self.source.name == session.shared_stream
+        self._known_position = generator, is_default and self.source.name == session.shared_stream
+        return self._known_position
 
     def draw_with(self, kernel: Callable[[], Any]) -> Any:
         """Runs a kernel of PyTorch's own, which knows neither our lock nor a shared position."""
@@ -67,7 +73,8 @@ class Call(NamedTuple):
         if not is_own:
             where = f"{self.source.name} on {self.device}"
             self.session.refuse(f"{self.operator}: cannot be drawn from {where}: {cause}")
-        return self.draw_with(kernel) if is_own else kernel()
+        with lock:
+            return self.draw_with(kernel) if is_own else kernel()
 
     def move(self, step: Step) -> Any:
         """Takes the step from this call's position, and moves that."""
@@ -75,16 +82,19 @@ class Call(NamedTuple):
             if (key := self.key) is not None:
                 if self.session.watch is not None:
                     self._position()  # It tells the watch of a draw.
-                result = step(first_of(self.source.stream).at(key.seed, key.offset, b""))
+                result = step(self.source.first.at(key.seed, key.offset, b""))
             else:
+                generator, shared = self._known_position or self._position()
                 with lock:
-                    result = self.source.move(step, *self._position())
+                    result = self.source.move(step, generator, shared)
         except InvalidArgumentError as error:
             raise CannotServeError(str(error).removeprefix("out: ")) from None
         if (trace := self.session.trace) is not None:
-            box = key and " ".join(f"{one.start}:{one.stop}" for one in key.block)
-            with trace.given(box=box) if box else contextlib.nullcontext():
-                trace.write(self.operator, recipe_of(result).to_proto())
+            if key is None:
+                trace.write(self.operator, recipe_of(result))
+            else:
+                with trace.given(box=" ".join(f"{one.start}:{one.stop}" for one in key.block)):
+                    trace.write(self.operator, recipe_of(result))
         return result
 
 

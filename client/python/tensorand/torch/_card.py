@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -94,7 +95,9 @@ def _agrees(card: Card, own: Kernel, like: Tensor) -> bool:
     """A later PyTorch may lay its masks out otherwise than the release that the stream pins."""
     untraced = copy.copy(card.call.session)
     untraced.trace = None
-    ours = functools.partial(SERVED["native_dropout"], card.call._replace(session=untraced))
+    ours = functools.partial(
+        SERVED["native_dropout"], dataclasses.replace(card.call, session=untraced)
+    )
     for size in _PROBE_SIZES:
         one, other = (card.foresee(each, like.new_ones(size), 0.5, True) for each in (own, ours))
         if one[1] != other[1] or not torch.equal(one[0], other[0]):
@@ -102,11 +105,10 @@ def _agrees(card: Card, own: Kernel, like: Tensor) -> bool:
     return True
 
 
-def short_dropout(general: Kernel) -> Kernel:
+def short_dropout(general: Kernel, own: Kernel) -> Kernel:
     """Puts the short way before the general kernel of CUDA's `native_dropout`."""
-    own = torch.library.get_kernel(torch.ops.aten.native_dropout.default, "CUDA").call_boxed
 
-    def kernel(keys: Any, x: Tensor, p: float, train: bool | None) -> Any:
+    def kernel(x: Tensor, p: float, train: bool | None) -> Any:
         with _compat.DisableTorchFunction():
             is_usual = train and 0 < p < 1 and (dtype := x.dtype) in _DTYPES and not is_shard()
             card = card_of(x) if is_usual and x.numel() else None
@@ -115,12 +117,11 @@ def short_dropout(general: Kernel) -> Kernel:
                     return card.drop(x, p)
             if card is not None and card.is_own:
                 if dtype not in card.agrees:
-                    its_own = functools.partial(own, keys)
-                    card.agrees[dtype] = card.draw_with(_agrees, card, its_own, x)
+                    card.agrees[dtype] = card.draw_with(_agrees, card, own, x)
                 if card.agrees[dtype]:
                     if card.call.session.trace is not None:  # Only our kernel knows the recipe.
-                        card.draw_with(card.foresee, general, keys, x, p, train)
-                    return card.draw_with(own, keys, x, p, train)
-        return general(keys, x, p, train)
+                        card.draw_with(card.foresee, general, x, p, train)
+                    return card.draw_with(own, x, p, train)
+        return general(x, p, train)
 
     return kernel

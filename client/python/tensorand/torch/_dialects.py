@@ -45,19 +45,21 @@ class Dialect(_rules.Rules):
     def __init__(self, stream: str) -> None:
         super().__init__(torch, _releases.of(stream))
 
+    draw = staticmethod(fill)
+
     def drawing(self, call: Call, order: Sequence[int] | None = None) -> Draw:
         """`order` is as for `fill`."""
-        return functools.partial(fill, call, order=order)
+        return functools.partial(self.draw, call, order=order)
 
     def fill(self, call: Call, tensor: Tensor, distribution: Distribution) -> Tensor:
-        (name,), draw = distribution, self.drawing(call)
-        if (dtype := self.drawn_in(name, tensor.dtype)) == tensor.dtype:
-            draw(tensor, distribution)
-            return tensor
+        """In any dtype."""
+        (name,), wanted = distribution, tensor.dtype
+        if (dtype := self.drawn_in(name, wanted)) is wanted:
+            return self.draw(call, tensor, distribution)
         if name == "permutation":
             _check_counts_to(tensor.numel() - 1, tensor.dtype)
         check_writable(tensor)
-        return tensor.copy_(draw(torch.empty_like(tensor, dtype=dtype), distribution))
+        return tensor.copy_(self.draw(call, torch.empty_like(tensor, dtype=dtype), distribution))
 
     def bernoulli(self, call: Call, tensor: Tensor, p: Tensor) -> Tensor:
         """Booleans, laid out for `tensor`."""
@@ -85,9 +87,12 @@ class Native(_rules.NativeRules, Dialect):
 
 
 class Paddle(_rules.PaddleRules, Dialect):
-    def drawing(self, call: Call, order: Sequence[int] | None = None) -> Draw:
+    @staticmethod
+    def draw(
+        call: Call, tensor: Tensor, distribution: Distribution, order: Sequence[int] | None = None
+    ) -> Tensor:
         """As in Paddle, a value belongs to its index."""
-        return lambda tensor, distribution: fill(call, tensor, distribution, range(tensor.ndim))
+        return fill(call, tensor, distribution, range(tensor.ndim))
 
 
 class TorchCpu(_rules.TorchCpuRules, Dialect):
@@ -160,7 +165,8 @@ class TorchCuda(_rules.TorchCudaRules, Dialect):
         if p == 1:
             return torch.zeros_like(x, dtype=torch.bool), None
         pack = _pack(x)
-        mask = self.mask(self.drawing(call, None if pack > 1 else range(x.ndim)), x, p, pack)
+        order = None if pack > 1 or (x.is_contiguous() and not is_shard()) else range(x.ndim)
+        mask = self.mask(self.drawing(call, order), x, p, pack)
         return mask, 1 - p if x.dtype == torch.float64 else _in_float32(1 - p)
 
     def dirichlet(self, draw: Draw, rows: Tensor) -> Tensor:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import marshal
 import math
 import operator
 import threading
@@ -21,19 +23,23 @@ from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._graphs import fill_at_replay
 from tensorand.torch._sources import Counter, first_of
-from tensorand.torch._steps import Piece
+from tensorand.torch._steps import Piece, may_be_keyed
 from tensorand.v1 import tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
+Describe = Callable[..., Distribution | None]
 
 DTYPES: dict[torch.dtype, Any] = {
     getattr(torch, name.removeprefix("DTYPE_").lower()): number
     for name, number in tensor_pb2.DType.items()
     if number != tensor_pb2.DTYPE_UNSPECIFIED
 }
+_READ_ON_HOST = (torch.float32, torch.float64, torch.int64)
+_NUMBERS = frozenset([int, float, bool])
+_DISTRIBUTIONS, _spec_of = kernels.DISTRIBUTIONS, kernels.Spec.of
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Whole:
     """The logical tensor, and the block of it that this process holds, if not all."""
 
@@ -80,41 +86,50 @@ def order_of(call: Call, whole: Whole) -> Sequence[int]:
     return _layouts.memory_order(whole.shape, whole.strides)
 
 
-def _operand(call: Call, name: str, tensor: torch.Tensor) -> tuple[Any, torch.Tensor]:
-    """A parameter as the kernels take it, and the tensor that has its numbers."""
+def _operand(call: Call, name: str, tensor: torch.Tensor) -> tuple[Any, Any]:
+    """A parameter as the kernels take it, and what has its numbers."""
     check_storage(name, tensor)
     if is_shard():
         raise CannotServeError("it takes no DTensors")
-    if tensor.is_cuda and _compat.is_capturing():
+    if (on_gpu := tensor.is_cuda) and _compat.is_capturing():
         raise CannotServeError("a CUDA graph cannot capture a draw with tensors as parameters")
-    unexpanded = tensor.detach()[tuple(slice(None if step else 1) for step in tensor.stride())]
-    wide = unexpanded.to(torch.float64 if tensor.is_floating_point() else torch.int64).contiguous()
-    is_there = wide.is_cuda and wide.device == call.device and wide.numel()
-    if is_there and isinstance(call.source, Counter):
-        if call.session.trace is None:
-            return (wide.data_ptr(), wide.shape, None), wide
-        if wide.numel() > 1:  # A trace has their digest, or the one number, as on a CPU.
-            return (wide.data_ptr(), wide.shape, wide.cpu().numpy()), wide
-    return wide.item() if wide.numel() == 1 else wide.cpu().numpy(), wide
+    if not tensor.is_contiguous():
+        tensor = tensor.detach()[tuple(slice(None if step else 1) for step in tensor.stride())]
+    if on_gpu or tensor.dtype not in _READ_ON_HOST:
+        tensor = tensor.detach().to(torch.float64 if tensor.is_floating_point() else torch.int64)
+    tensor, count = tensor.contiguous(), tensor.numel()
+    stays = on_gpu and count and tensor.device == call.device and isinstance(call.source, Counter)
+    form = tensor.shape, DTYPES[tensor.dtype]
+    # A trace has their digest, or the one number, as on a CPU.
+    if stays and call.session.trace is None:
+        return (*form, 0, tensor.data_ptr()), tensor
+    if count == 1:
+        return tensor.item(), None
+    host = tensor.cpu() if on_gpu else tensor
+    return (*form, host.data_ptr(), tensor.data_ptr() if stays else 0), (tensor, host)
 
 
 def _spec(
-    tensor: torch.Tensor,
+    call: Call | None,
+    dtype: torch.dtype,
     name: str,
     parameters: dict[str, Any],
     strides: Sequence[int] | None,
-    piece: Piece | None = None,
-) -> kernels.Spec:
-    """`strides` are the whole tensor's, unless it is row-major."""
-    if (dtype := DTYPES.get(tensor.dtype)) is None:
-        raise CannotServeError(f"there are no kernels for {tensor.dtype}")
+    part: Piece | Whole,
+) -> tuple[kernels.Spec, Any]:
+    """With what must stay alive until the kernel has been queued. `strides` are the whole tensor's,
+    unless it is row-major."""
+    if (number := DTYPES.get(dtype)) is None:
+        raise CannotServeError(f"there are no kernels for {dtype}")
     if name == "randint":
         parameters = {"low": parameters["low"], "high": parameters["high_inclusive"] + 1}
-    number = kernels.DISTRIBUTIONS[name]
-    if piece is None and _shard.whole is None:
-        return kernels.Spec.of(number, parameters, tensor.shape, dtype, strides, None)
-    whole = piece or whole_of(tensor)
-    return kernels.Spec.of(number, parameters, whole.shape, dtype, strides, box_of(whole.block))
+    alive: Any = None
+    for key, value in parameters.items():
+        if type(value) not in _NUMBERS and call is not None:
+            operand, numbers = _operand(call, key, value)
+            parameters, alive = {**parameters, key: operand}, (alive, numbers)
+    box = box_of(part.block)
+    return _spec_of(_DISTRIBUTIONS[name], parameters, part.shape, number, strides, box), alive
 
 
 def box_of(block: Sequence[range] | None) -> list[tuple[int, int]] | None:
@@ -130,7 +145,8 @@ def reserve(call: Call, tensor: torch.Tensor, distribution: Distribution) -> ker
     """For a tensor that need have no memory. The recipe's dimensions are in `order_of`."""
     if call.device.type == "cuda" and _compat.is_capturing():
         raise CannotServeError("a CUDA graph cannot capture it")
-    spec = _spec(tensor, *next(iter(distribution.items())), whole_of(tensor).strides)
+    whole = whole_of(tensor)
+    spec, _ = _spec(None, tensor.dtype, *next(iter(distribution.items())), whole.strides, whole)
     recipe: kernels.Recipe = call.move(lambda generator: generator.reserve(spec))
     return recipe
 
@@ -139,7 +155,8 @@ def recipe_at(
     stream: str, seed: int, offset: int, tensor: torch.Tensor, distribution: Distribution
 ) -> kernels.Recipe:
     """The same from a position of a counter-based stream. No generator moves."""
-    spec = _spec(tensor, *next(iter(distribution.items())), tensor.stride())
+    ((name, parameters),) = distribution.items()
+    spec, _ = _spec(None, tensor.dtype, name, parameters, tensor.stride(), whole_of(tensor))
     recipe: kernels.Recipe = first_of(stream).at(seed, offset, b"").reserve(spec)
     return recipe
 
@@ -153,9 +170,9 @@ def reserve_mask(
 ) -> list[tuple[kernels.Recipe, Piece | None]]:
     """Dropout's on `native`, for a fused kernel: the recipe of all of it, or of each piece."""
     pieces = _steps.pieces_of(call, shape, can_take=can_take)
-    number, dtype, reserved = kernels.DISTRIBUTIONS["dropout"], DTYPES[torch.bool], []
+    number, dtype, reserved = _DISTRIBUTIONS["dropout"], DTYPES[torch.bool], []
     for one, piece in [(call, None)] if pieces is None else pieces:
-        spec = kernels.Spec.of(number, {"p": p}, piece.shape if piece else shape, dtype, None, None)
+        spec = _spec_of(number, {"p": p}, piece.shape if piece else shape, dtype, None, None)
         reserved.append((one.move(operator.methodcaller("reserve", spec)), piece))
     return reserved
 
@@ -168,15 +185,14 @@ def fill(
 ) -> torch.Tensor:
     """`order` has the dimensions, slowest first, if PyTorch does not take them as in memory."""
     ((name, parameters),) = distribution.items()
-    if _steps.may_be_keyed() and _fill_pieces(call, tensor, name, parameters):
+    if may_be_keyed() and _fill_pieces(call, tensor, name, parameters):
         return tensor
-    memory, strides = memory_of(tensor), None
-    if order is not None or _shard.whole is not None:
-        whole = whole_of(tensor)
+    if order is None and _shard.whole is None:
+        memory, strides, whole = memory_of(tensor), None, Whole(tensor.shape, ())
+    else:
+        memory, whole = _with_strides(tensor), whole_of(tensor)
         strides = whole.strides if order is None else _strides_in(order, whole.shape)
-        memory = _with_strides(tensor)
-    parameters, _alive = _with_operands(call, parameters)
-    spec = _spec(tensor, name, parameters, strides)
+    spec, _alive = _spec(call, tensor.dtype, name, parameters, strides, whole)
     if memory[2] >= 0 and _compat.is_capturing():
         return fill_at_replay(tensor, lambda buffer: _draw(call, spec, _with_strides(buffer)))
     if (trace := call.session.trace) is not None and not tensor.is_contiguous():
@@ -187,6 +203,33 @@ def fill(
     else:
         _draw(call, spec, memory)
     return tensor
+
+
+@functools.lru_cache(1024)
+def _plain_spec(
+    describe: Describe, stream: str, shape: torch.Size, dtype: torch.dtype, numbers: Any
+) -> kernels.Spec | None:
+    distribution = describe(stream, dtype, *(numbers and marshal.loads(numbers)))
+    if distribution is None:
+        return None
+    return _spec(None, dtype, *next(iter(distribution.items())), None, Whole(shape, ()))[0]
+
+
+def fill_as_before(call: Call, tensor: torch.Tensor, describe: Describe, numbers: Any) -> bool:
+    """`fill`, for calls that repeat. Working out a small draw takes longer than making it.
+
+    `describe(stream, dtype, *numbers)` gives the distribution, or None if one draw is not enough.
+    False, with nothing done, unless it gives one, and the tensor is row-major and a whole.
+    """
+    memory = memory_of(tensor)
+    if memory[4] is not None or _shard.whole is not None or may_be_keyed():
+        return False
+    exact = numbers and marshal.dumps(numbers)  # -0.0 and 0.0 would be one key.
+    spec = _plain_spec(describe, call.source.stream, tensor.shape, tensor.dtype, exact)
+    if spec is None or (memory[2] >= 0 and _compat.is_capturing()):
+        return False
+    call.move(operator.methodcaller("begin", spec, memory)).run()
+    return True
 
 
 def _fill_pieces(call: Call, tensor: torch.Tensor, name: str, parameters: dict[str, Any]) -> bool:
@@ -201,20 +244,9 @@ def _fill_pieces(call: Call, tensor: torch.Tensor, name: str, parameters: dict[s
     for keyed, piece in pieces:
         part = piece.of(tensor)
         cut = {key: piece.of(one.expand(tensor.shape)) for key, one in operands.items()}
-        given, _alive = _with_operands(call, parameters | cut)
-        _draw(keyed, _spec(part, name, given, None, piece), _with_strides(part))
+        spec, _alive = _spec(call, part.dtype, name, parameters | cut, None, piece)
+        _draw(keyed, spec, _with_strides(part))
     return True
-
-
-def _with_operands(call: Call, parameters: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-    """As the kernels take them, and what must stay alive until the kernel has been queued."""
-    alive = []
-    for key, value in parameters.items():
-        if isinstance(value, torch.Tensor):
-            operand, numbers = _operand(call, key, value)
-            parameters = {**parameters, key: operand}
-            alive.append(numbers)
-    return parameters, alive
 
 
 def _with_strides(tensor: torch.Tensor) -> Memory:
@@ -222,4 +254,4 @@ def _with_strides(tensor: torch.Tensor) -> Memory:
 
 
 def _draw(call: Call, spec: kernels.Spec, memory: Memory) -> None:
-    call.move(lambda generator: generator.begin(spec, memory)).run()
+    call.move(operator.methodcaller("begin", spec, memory)).run()

@@ -3,32 +3,41 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
-from tensorand.torch import _attention, _compat, _compiled, _layers, _releases, _tracing, _unserved
+from tensorand.torch import _attention, _compat, _layers, _releases, _tracing, _unserved
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
-from tensorand.torch._compat import overload
+from tensorand.torch._compat import DisableTorchFunction, overload
+from tensorand.torch._compiled import why_refused
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._operators import SERVED, is_only_close, needs_no_kernel, reserve_for
+from tensorand.torch._operators import (
+    MAY_BE_ONLY_CLOSE,
+    MAY_NEED_NO_KERNEL,
+    SERVED,
+    is_only_close,
+    needs_no_kernel,
+    reserve_for,
+)
 from tensorand.torch._routing import call_of
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in import loses_marks
 
 
-def _serve(call: Call, own: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
-    kwargs.pop("generator", None)
-    args = args[:-1] if isinstance(args[-1], torch.Generator) else args
-    if not (is_only_close(call, args[0]) and call.source.is_own(call.device)):
-        return SERVED[call.operator](call, *args, **kwargs)
-    # Reserving on a copy of the generator makes a trace that of any other machine.
+def _pytorchs(name: str, kind: str) -> Kernel:
+    original = torch.library.get_kernel(overload(name), kind.upper())
+    return functools.partial(original.call_boxed, _compat.keys_of(kind))
+
+
+def _serve_closely(call: Call, own: Callable[[], Any], args: tuple[Any, ...]) -> Any:
+    """Reserving on a copy of the generator makes a trace that of any other machine."""
     generator = call.generator or call.source.default_generator(call.device)
-    spare = call._replace(generator=generator.clone_state())
-    reserve_for(spare, *args)
+    reserve_for(dataclasses.replace(call, generator=generator.clone_state()), *args)
     return call.draw_with(own)
 
 
@@ -52,48 +61,59 @@ def _leave(
     return call.leave_to_pytorch(lambda: _tracing.draw_own(call.operator, own, args, kwargs), cause)
 
 
-def _replacement(name: str, kind: str) -> Kernel:
-    original = torch.library.get_kernel(overload(name), kind.upper())
+def _draw_unrouted(name: str, own: Callable[[], Any], args: Any, kwargs: Any) -> Any:
+    if loses_marks():
+        sessions[-1].refuse(
+            f"{name}: a stand-in cannot tell where the tensors of a thread are, if it started "
+            "before the block; start the thread inside"
+        )
+    return _tracing.draw_own(name, own, args, kwargs)
 
-    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        own = functools.partial(original.call_boxed, keys, *args, **kwargs)
-        with _compat.DisableTorchFunction():
-            call = call_of(name, kind, args, kwargs)
-            if call is not None and (cause := _compiled.why_refused(call, args)):
+
+def _replacement(name: str, kind: str) -> Kernel:
+    pytorchs, serve, on_gpu = _pytorchs(name, kind), SERVED[name], kind == "cuda"
+    may_need_none, may_be_close = name in MAY_NEED_NO_KERNEL, name in MAY_BE_ONLY_CLOSE
+    names = [one.name for one in _compat.schema_of(overload(name)).arguments]
+    operands = names.index("generator") if "generator" in names else len(names)
+
+    def bound(args: Any, kwargs: Any) -> Callable[[], Any]:
+        return functools.partial(pytorchs, *args, **kwargs)
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        with DisableTorchFunction():
+            if (call := call_of(name, kind, args, kwargs)) is None:
+                return _draw_unrouted(name, bound(args, kwargs), args, kwargs)
+            if cause := why_refused(call, args):
                 call.session.refuse(f"{name}: cannot be drawn from {call.source.name}: {cause}")
-                return _tracing.draw_own(name, own, args, kwargs)
-            if call is None and loses_marks():
-                sessions[-1].refuse(
-                    f"{name}: a stand-in cannot tell where the tensors of a thread are, if it "
-                    "started before the block; start the thread inside"
-                )
-            if call is None:
-                return _tracing.draw_own(name, own, args, kwargs)
-            if needs_no_kernel(call, args):
-                return own()
-            if kind == "cuda" and _compat.is_capturing() and call.source.is_own(call.device):
-                return _leave(call, own, args, kwargs, "PyTorch's kernel can be captured")
+                return _tracing.draw_own(name, bound(args, kwargs), args, kwargs)
+            if may_need_none and needs_no_kernel(call, args):
+                return pytorchs(*args, **kwargs)
             try:
-                return _serve(call, own, *args, **kwargs)
-            except CannotServeError as cause:
-                refused = str(cause)
-            if kind == "cpu" or not _compat.is_capturing():
-                _rehearse(call, functools.partial(original.call_boxed, keys), args, kwargs)
-            return _leave(call, own, args, kwargs, refused)
+                if on_gpu and _compat.is_capturing() and call.source.is_own(call.device):
+                    raise CannotServeError("PyTorch's kernel can be captured")
+                if may_be_close and is_only_close(call, args[0]):
+                    return _serve_closely(call, bound(args, kwargs), args[:operands])
+                if "out" in kwargs:
+                    return serve(call, *args[:operands], out=kwargs["out"])
+                return serve(call, *args[:operands])
+            except CannotServeError as error:
+                cause = str(error)
+            if not (on_gpu and _compat.is_capturing()):
+                _rehearse(call, pytorchs, args, kwargs)
+            return _leave(call, bound(args, kwargs), args, kwargs, cause)
 
     if (name, kind) == ("native_dropout", "cuda"):
-        return short_dropout(kernel)
+        return short_dropout(kernel, pytorchs)
     return _tracing.with_operands(name, kernel)
 
 
 def _guard(name: str, kind: str) -> Kernel:
-    original = torch.library.get_kernel(overload(name), kind.upper())
-    would_draw = _unserved.drawing_test(overload(name))
+    pytorchs, would_draw = _pytorchs(name, kind), _unserved.drawing_test(overload(name))
     is_attention = "attention" in name
 
-    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        own = functools.partial(original.call_boxed, keys, *args, **kwargs)
-        with _compat.DisableTorchFunction():
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        own = functools.partial(pytorchs, *args, **kwargs)
+        with DisableTorchFunction():
             if not would_draw(args, kwargs):
                 return own()
             card = card_of(args[0]) if is_attention else None
@@ -119,8 +139,8 @@ def _steered(name: str) -> Kernel:
     serve: Kernel = _attention.attend if is_attention else _attention.recur
     pytorchs = functools.partial(_compat.composite, name)
 
-    def kernel(_: Any, *args: Any, **kwargs: Any) -> Any:
-        with _compat.DisableTorchFunction():
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        with DisableTorchFunction():
             matters = is_attention or would_draw(args, kwargs)
             kind = "cpu" if args[0].is_cpu else "cuda"
             if matters and (call := call_of(name, kind, args, kwargs)) is not None:
@@ -155,7 +175,11 @@ def _kernels() -> Iterator[tuple[str, Kernel, list[str]]]:
     yield "dropout", _layers.kernel_of("dropout"), ["CPU", "AutogradCPU"]
     key = "FuncTorchDynamicLayerFrontMode"  # torch.func has a dropout of its own
     in_transforms = torch.library.get_kernel(overload("dropout"), key).call_boxed
-    yield "dropout", _layers.kernel_of("dropout", in_transforms), [key]
+
+    def dropout(keys: Any, *args: Any) -> Any:
+        return _layers.dropout(functools.partial(in_transforms, keys), *args)
+
+    yield "dropout", dropout, [key]
 
 
 @contextlib.contextmanager

@@ -24,7 +24,7 @@ def dropout(usual: Callable[..., Any], x: Tensor, p: float, train: bool) -> Any:
     """A GPU would take the fused kernel, which has its own layout and its own recipe."""
     call = _call("dropout", x) if train and 0 < p < 1 else None
     if call and call.source.name != "torch-cpu" and x.numel() > 0:
-        return torch.ops.aten.native_dropout(x, p, train)[0]
+        return torch.native_dropout(x, p, train)[0]
     return usual(x, p, train)
 
 
@@ -38,12 +38,7 @@ def group_norm(usual: Callable[..., Any], x: Tensor, *args: Any, **kwargs: Any) 
     return usual(x, *args, **kwargs).contiguous(memory_format=_compat.suggested_memory_format(x))
 
 
-def kernel_of(name: str, usual: Callable[..., Any] | None = None) -> Callable[..., Any]:
-    """`usual` takes the dispatcher's keys first. By default it is PyTorch's composite kernel."""
+def kernel_of(name: str) -> Callable[..., Any]:
     layer = {"dropout": dropout, "group_norm": group_norm}[name]
     composite = functools.partial(_compat.composite, name)
-
-    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        return layer(functools.partial(usual, keys) if usual else composite, *args, **kwargs)
-
-    return kernel
+    return lambda *args, **kwargs: layer(composite, *args, **kwargs)

@@ -15,16 +15,18 @@ import torch
 from torch import Tensor
 
 from tensorand._core._storage import check_storage
-from tensorand._intercept._rules import Draw
+from tensorand._intercept._rules import Distribution, Draw
 from tensorand.torch import _compat
 from tensorand.torch._call import Call
-from tensorand.torch._dialects import Dialect, Paddle, check_writable, dialect_of
+from tensorand.torch._dialects import Dialect, Paddle, TorchCpu, check_writable, dialect_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import is_shard, reserve
+from tensorand.torch._fill import Describe, fill_as_before, is_shard, reserve
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 
 _MASKED_PRODUCT = _compat.function_of(torch.ops.aten.native_dropout_backward.default)
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_WIDE = frozenset([torch.float64, torch.complex128])
+_ODD_DTYPES = frozenset([torch.complex32, torch.int32, torch.bool])
 _MOST_CATEGORIES = 2**24
 
 
@@ -50,7 +52,8 @@ def _check_floats(first: Tensor, *others: Tensor) -> None:
         raise CannotServeError("it takes no DTensors")
     for one in (first, *others):
         check_storage("input", one)
-        if one.dtype not in _FLOATS or (one.dtype, one.device) != (first.dtype, first.device):
+        is_alike = one is first or (one.dtype, one.device) == (first.dtype, first.device)
+        if one.dtype not in _FLOATS or not is_alike:
             raise CannotServeError(f"it has an operand of {one.dtype} on {one.device}")
 
 
@@ -58,8 +61,23 @@ def _into(out: Tensor | None, result: Tensor) -> Tensor:
     return result if out is None else out.resize_(result.shape).copy_(result)
 
 
-def _scalar_fill(call: Call, tensor: Tensor, *arguments: Any) -> Tensor:
-    distribution = SCALAR_FILLS[call.operator](tensor.dtype, *arguments)
+def _in_one_draw(distribution_of: Callable[..., Distribution]) -> Describe:
+    def describe(stream: str, dtype: torch.dtype, *numbers: Any) -> Distribution | None:
+        (name,) = distribution = distribution_of(dtype, *numbers)
+        is_plain = dtype not in _ODD_DTYPES and dialect_of(stream).drawn_in(name, dtype) == dtype
+        return distribution if is_plain else None
+
+    return describe
+
+
+_DESCRIBED = {name: _in_one_draw(one) for name, one in SCALAR_FILLS.items()}
+_PERMUTATION = _in_one_draw(lambda _: {"permutation": {}})
+
+
+def _scalar_fill(call: Call, tensor: Tensor, *numbers: Any) -> Tensor:
+    if fill_as_before(call, tensor, _DESCRIBED[call.operator], numbers):
+        return tensor
+    distribution = SCALAR_FILLS[call.operator](tensor.dtype, *numbers)
     bounds = distribution.get("randint")
     if tensor.dtype == torch.complex32 and call.operator in ("uniform_", "normal_"):
         # No stream has this dtype, and PyTorch too fills it as pairs of float16.
@@ -115,7 +133,10 @@ def _bernoulli_out(call: Call, p: Tensor, out: Tensor) -> Tensor:
 def _randperm(call: Call, n: int, out: Tensor) -> Tensor:
     if n < 0:
         raise CannotServeError(f"n must be non-negative, got {n}")
-    return _dialect(call).fill(call, out.resize_(n), {"permutation": {}})
+    out = out if out.shape == (n,) else out.resize_(n)
+    if fill_as_before(call, out, _PERMUTATION, ()):
+        return out
+    return _dialect(call).fill(call, out, {"permutation": {}})
 
 
 def _scale_kept(x: Tensor, mask: Tensor, factor: float) -> Tensor:
@@ -143,13 +164,15 @@ def _native_dropout(call: Call, x: Tensor, p: float, train: bool | None) -> tupl
     return out, mask
 
 
-def _is_size(tensor: Tensor) -> Tensor:
-    return (tensor >= 0) & (tensor < torch.inf)
+def _check_sizes(tensor: Tensor, message: str) -> None:
+    """The kernels check the numbers that are on the host."""
+    _check_floats(tensor)
+    if tensor.is_cuda:
+        _require(tensor.clamp(0, torch.finfo(tensor.dtype).max) == tensor, message)
 
 
 def _check_concentration(concentration: Tensor) -> None:
-    _check_floats(concentration)
-    _require(_is_size(concentration), "a concentration is negative or not finite")
+    _check_sizes(concentration, "a concentration is negative or not finite")
 
 
 def _gamma(call: Call, concentration: Tensor) -> Tensor:
@@ -168,8 +191,7 @@ def _dirichlet(call: Call, concentration: Tensor) -> Tensor:
 
 
 def _poisson(call: Call, rate: Tensor) -> Tensor:
-    _check_floats(rate)
-    _require(_is_size(rate), "invalid Poisson rate, expected rate to be non-negative and finite")
+    _check_sizes(rate, "invalid Poisson rate, expected rate to be non-negative and finite")
     return _dialect(call).poisson(_drawing(call), rate)
 
 
@@ -243,19 +265,22 @@ SERVED: dict[str, Callable[..., Any]] = {
 }
 
 
+MAY_NEED_NO_KERNEL = [name for name in SERVED if name.startswith(("rrelu", "multinomial"))]
+MAY_BE_ONLY_CLOSE = TorchCpu.only_close
+
+
 def needs_no_kernel(call: Call, args: tuple[Any, ...]) -> bool:
     """Whether PyTorch's kernel draws nothing in this call, or only through another operator."""
     if call.operator.startswith("rrelu"):
         return len(args) < 5 or not args[4]
-    is_a_race = call.operator.startswith("multinomial") and args[1] == 1
-    return is_a_race and not isinstance(_dialect(call), Paddle)
+    return args[1] == 1 and not isinstance(_dialect(call), Paddle)
 
 
 def is_only_close(call: Call, first: Any) -> bool:
-    """Whether we may round otherwise than the PyTorch that the stream stands for."""
-    if call.operator not in _dialect(call).only_close or is_shard():
+    """Whether the installed PyTorch has this stream, and we may round otherwise than it."""
+    if first.dtype not in _WIDE or call.operator not in _dialect(call).only_close:
         return False
-    return first.dtype in (torch.float64, torch.complex128)
+    return call.source.is_own(call.device) and not is_shard()
 
 
 def reserve_for(call: Call, first: Tensor, *arguments: Any) -> None:

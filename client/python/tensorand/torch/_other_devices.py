@@ -101,7 +101,7 @@ def _fused(name: str) -> Callable[..., Any]:
     would_draw = _unserved.drawing_test(operator)
     pytorchs = functools.partial(_compat.composite, name)
 
-    def kernel(_: Any, *args: Any, **kwargs: Any) -> Any:
+    def kernel(*args: Any, **kwargs: Any) -> Any:
         draws, is_attention = would_draw(args, kwargs), name == _unserved.ATTENTION
         if not (draws or is_attention) or (call := call_of(name, "cuda", args, kwargs)) is None:
             return pytorchs(*args, **kwargs)

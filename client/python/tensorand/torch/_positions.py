@@ -3,21 +3,25 @@
 Seeding, saving, restoring and forking those then work on the stream, with nothing patched.
 """
 
+import contextlib
 import hashlib
 from collections import OrderedDict
+from collections.abc import Iterator
 
 import torch
 
 from tensorand._core._errors import OutOfRangeError
-from tensorand.torch import _cpu_counts
+from tensorand._core._native import kernels
+from tensorand.torch._engines import engine_of
 from tensorand.torch._errors import CannotServeError
 
 _CPU = torch.device("cpu")  # Comparing with it is much quicker than reading a device's type.
 
 BLOCK_WORDS = 4  # a CUDA generator's offset counts words, in whole Philox blocks
+_COUNTS = 2**61
 
 # A twister does not fit in a CUDA generator, whose offset then numbers the states kept here.
-_twisters: OrderedDict[tuple[int, int], bytes] = OrderedDict()
+_twisters: OrderedDict[tuple[int, int], torch.Tensor] = OrderedDict()
 _MOST_TWISTERS = 4096
 
 
@@ -35,60 +39,43 @@ def read_count(generator: torch.Generator, shared: bool = False) -> int:
 
     Each is written only by its own device's draws, so that restoring it alone still replays them.
     """
-    if generator.device != _CPU:
-        count: int = generator.get_offset() // BLOCK_WORDS
-        if shared and torch.default_generator.initial_seed() == generator.initial_seed():
-            return max(count, _read_spare(torch.default_generator))
+    engine = engine_of(generator)
+    count: int = kernels.read_count(engine) if engine else generator.get_offset() // BLOCK_WORDS
+    if not shared or (engine is not None and not torch.cuda.is_initialized()):
         return count
-    if shared and torch.cuda.is_initialized():
-        other = default_generator(torch.device("cuda"))
-        if other.initial_seed() == generator.initial_seed():
-            return max(_read_spare(generator), read_count(other))
-    return _read_spare(generator)
+    other = torch.default_generator if engine is None else default_generator(torch.device("cuda"))
+    is_alike = other.initial_seed() == generator.initial_seed()
+    return max(count, read_count(other)) if is_alike else count
 
 
-def _read_spare(generator: torch.Generator) -> int:
-    return _cpu_counts.read(generator.get_state().numpy().data)
-
-
-def write_count(generator: torch.Generator, count: int, shared: bool = False) -> None:
-    on_cpu = generator.device == _CPU
-    # A card's fused attention can take a shared position far on, and the CPU must follow.
-    is_short = on_cpu and not (shared and torch.cuda.is_initialized())
-    if count >= (_cpu_counts.EXACT if is_short else 2**61):
-        raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
-    if not on_cpu:
+def write_count(generator: torch.Generator, count: int) -> None:
+    if engine := engine_of(generator):
+        kernels.write_count(engine, count)
+    elif count < _COUNTS:
         generator.set_offset(count * BLOCK_WORDS)
-        return
-    state = generator.get_state()
-    _cpu_counts.write(state.numpy().data, count)
-    generator.set_state(state)
+    else:
+        raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
 
 
 def catch_up(generator: torch.Generator) -> None:
-    """Moves a GPU's default generator to the position that it shares with the CPU's."""
-    generator.set_offset(read_count(generator, shared=True) * BLOCK_WORDS)
+    """Moves a default generator to the position that it shares with the other kind of device's."""
+    write_count(generator, read_count(generator, shared=True))
 
 
-def read_twister(generator: torch.Generator) -> bytes:
-    """As `torch.get_rng_state` has it."""
-    if generator.device != _CPU:
-        seed, count = generator.initial_seed(), read_count(generator)
-        if (seed, count) in _twisters:
-            return _twisters[seed, count]
-        if count != 0:
-            raise CannotServeError("this CUDA generator's position is unknown here; pass a CPU one")
-        generator = torch.Generator().manual_seed(seed)
-    return generator.get_state().numpy().tobytes()
-
-
-def write_twister(generator: torch.Generator, state: bytearray) -> None:
-    if generator.device == _CPU:
-        generator.set_state(torch.frombuffer(state, dtype=torch.uint8))
-        return
+@contextlib.contextmanager
+def twister_for(gpus: torch.Generator) -> Iterator[torch.Generator]:
+    """A CPU generator that takes the place of a GPU's, for a stream that needs a twister."""
+    seed, count = gpus.initial_seed(), read_count(gpus)
+    twister = torch.Generator().manual_seed(seed)
+    if (seed, count) in _twisters:
+        twister.set_state(_twisters[seed, count])
+    elif count != 0:
+        raise CannotServeError("this CUDA generator's position is unknown here; pass a CPU one")
+    yield twister
+    state = twister.get_state()
     # Named by its content, so that two generators with one seed cannot overwrite each other's.
-    count = 1 + int.from_bytes(hashlib.sha256(state).digest()[:7], "little")
-    _twisters[generator.initial_seed(), count] = bytes(state)
+    count = 1 + int.from_bytes(hashlib.sha256(state.numpy().data).digest()[:7], "little")
+    _twisters[seed, count] = state
     if len(_twisters) > _MOST_TWISTERS:
         _twisters.popitem(last=False)
-    write_count(generator, count)
+    write_count(gpus, count)

@@ -14,6 +14,9 @@ from tensorand.torch._call import Call
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in import card_generator, card_of
 
+_CPU = torch.device("cpu")
+_PLAIN = frozenset([int, float, bool, Tensor])  # Asking whether these are generators is slow.
+
 
 class _Host(threading.local):
     works_for_a_gpu = False
@@ -34,17 +37,28 @@ def as_on_a_gpu() -> Iterator[None]:
 
 def call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
     """`kind` is "cpu" for the CPU's kernel, and else "cuda". None where the call is left alone."""
-    for session in sessions[-1:]:
-        for one in (*args, *kwargs.values()):
-            if isinstance(one, Tensor) and one.is_cpu == (kind == "cpu"):
-                last = args[-1] if args and isinstance(args[-1], torch.Generator) else None
-                generator = kwargs.get("generator", last)
-                if session.pretended and (card := card_of(one)) is not None:
-                    kind, generator = "cuda", card_generator(card, generator)
-                elif session.stands_in and generator and generator.device.type != one.device.type:
-                    return None  # PyTorch refuses it, as it would on the named card.
-                source = session.source_for("cuda" if _host.works_for_a_gpu else kind)
-                if source is None:
-                    return None
-                return Call(session, source, name, one.device, generator)
-    return None
+    on_cpu = kind == "cpu"
+    for like in (*args, *kwargs.values()) if kwargs else args:
+        if isinstance(like, Tensor) and like.is_cpu == on_cpu:
+            break
+    else:
+        return None
+    try:
+        session = sessions[-1]
+    except IndexError:  # Another thread has ended the block.
+        return None
+    generator = kwargs.get("generator")
+    if len(args) > 1 and type(args[-1]) not in _PLAIN and isinstance(args[-1], torch.Generator):
+        generator = args[-1]
+    if session.pretended and (card := card_of(like)) is not None:
+        kind, generator = "cuda", card_generator(card, generator)
+    elif generator and session.stands_in and generator.device.type != like.device.type:
+        return None  # PyTorch refuses it, as it would on the named card.
+    source = session.source_for("cuda" if _host.works_for_a_gpu else kind)
+    if source is None:
+        return None
+    if generator is not None or not on_cpu:
+        return Call(session, source, name, like.device, generator)
+    if (call := source.calls.get(name)) is None or call.session is not session:
+        call = source.calls[name] = Call(session, source, name, _CPU, None)
+    return call

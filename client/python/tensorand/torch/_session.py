@@ -14,15 +14,18 @@ from tensorand._intercept._report import Report, say
 from tensorand.torch._errors import UnservedError, UnservedWarning
 from tensorand.torch._sources import Source, source_for_data, source_of
 
-_LOADER = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
 sessions: list[Session] = []  # for the whole process, as PyTorch's generators are; innermost last
 
 
-def _is_loading_data() -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and not frame.f_code.co_filename.startswith(_LOADER):
-        frame = frame.f_back
-    return frame is not None
+class _IsLoaders(dict[str, bool]):
+    """Of a file's name."""
+
+    def __missing__(self, path: str) -> bool:
+        folder = os.path.join(os.path.dirname(torch.__file__), "utils", "data", "")
+        return self.setdefault(path, path.startswith(folder))
+
+
+_is_loaders = _IsLoaders()
 
 
 class Watch:
@@ -59,8 +62,14 @@ class Session:
     def source_for(self, kind: str) -> Source | None:
         """A GPU run shuffles and augments its data on the CPU, so every stream does the same."""
         source = self.sources.get(kind)
-        is_data = source is not None and kind == "cpu" and _is_loading_data()
-        return self._for_data if is_data else source
+        if kind != "cpu" or source is None or source is self._for_data:
+            return source
+        frame: FrameType | None = sys._getframe(2)
+        while frame is not None:
+            if _is_loaders[frame.f_code.co_filename]:
+                return self._for_data
+            frame = frame.f_back
+        return source
 
     def source_on(self, device: torch.device) -> Source | None:
         """Any device but the CPU has the stream that was chosen for a GPU."""

@@ -5,20 +5,27 @@ from __future__ import annotations
 import functools
 import struct
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
+from tensorand._core._native import kernels
 from tensorand._intercept._choice import Served
 from tensorand._intercept._streams import TWISTER, Server, Step, first_of, pinned, recipe_of
-from tensorand.torch import _cpu_counts, _positions, _releases
+from tensorand.torch import _positions, _releases
+from tensorand.torch._engines import engine_of
+from tensorand.torch._positions import read_count, write_count
+
+if TYPE_CHECKING:
+    from tensorand.torch._call import Call
 
 __all__ = ["Counter", "Source", "Step", "first_of", "recipe_of", "source_for_data", "source_of"]
 
 # A CPU generator's state begins so. It has a word of 32 bits in each 64.
 _HEAD = struct.Struct("<QiiQ")  # the seed; one more than the words left; a flag; the next word
 _WORDS, _PADDLE_WORDS = 624, 312
+_DEFAULT = torch.default_generator
 
 
 class Source(ABC):
@@ -26,15 +33,15 @@ class Source(ABC):
 
     def __init__(self, stream: str) -> None:
         self.stream, self.name = pinned(stream)
-        self.release = _releases.of(self.stream)
+        self.first, self.release = first_of(self.stream), _releases.of(self.stream)
+        self.calls: dict[str, Call] = {}  # by operator, for the CPU's default generator
         self._is_installed = self.release == _releases.followed()
 
     def is_own(self, device: torch.device) -> bool:
         """Whether PyTorch's kernels on `device` draw from this very stream."""
         return False
 
-    def default_generator(self, device: torch.device) -> torch.Generator:
-        return _positions.default_generator(device)
+    default_generator = staticmethod(_positions.default_generator)
 
     def catch_up(self, generator: torch.Generator, shared: bool) -> None:  # noqa: B027
         """Moves `generator` past what the other kind of device has drawn."""
@@ -47,21 +54,37 @@ class Source(ABC):
         """
 
 
-class _Twister(Source):
+class _InEngines(Source):
+    """On a CPU the kernels keep its position, as `kept_in` says."""
+
+    def __init__(self, stream: str, offsets_per_step: int) -> None:
+        super().__init__(stream)
+        self._step = offsets_per_step
+        self._default = self._position_in(_DEFAULT)
+
+    def _position_in(self, generator: torch.Generator) -> kernels.TorchPosition | None:
+        engine = engine_of(generator)
+        return None if engine is None else self.first.kept_in(engine, self._step)
+
+
+class _Twister(_InEngines):
+    def __init__(self, stream: str) -> None:
+        super().__init__(stream, 0)
+
     def is_own(self, device: torch.device) -> bool:
         return device.type == "cpu" and self._is_installed
 
-    def default_generator(self, device: torch.device) -> torch.Generator:
+    @staticmethod
+    def default_generator(device: torch.device) -> torch.Generator:
         return torch.default_generator
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        before = _positions.read_twister(generator)
-        ours = first_of(self.stream).at_framework_state(before)
-        result = step(ours)
-        after = ours.framework_state()
-        _cpu_counts.carry_over(before, after)
-        _positions.write_twister(generator, after)
-        return result
+        position = self._default if generator is _DEFAULT else self._position_in(generator)
+        return self._move_for_gpu(step, generator) if position is None else step(position)
+
+    def _move_for_gpu(self, step: Step, generator: torch.Generator) -> Any:
+        with _positions.twister_for(generator) as twister:
+            return self.move(step, twister, shared=False)
 
 
 class _PaddleTwister(_Twister):
@@ -72,20 +95,21 @@ class _PaddleTwister(_Twister):
         return False
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        before = _positions.read_twister(generator)
-        seed, left, flag, place = _HEAD.unpack_from(before)
-        state = bytearray(before)
+        if engine_of(generator) is None:
+            return self._move_for_gpu(step, generator)
+        state = bytearray(generator.get_state().numpy())
+        seed, left, flag, place = _HEAD.unpack_from(state)
         words = np.frombuffer(state, "<u8", _WORDS, _HEAD.size)
         is_fresh = (left, place) == (1, 0)
         place = min(place, _PADDLE_WORDS) if left == 1 else _PADDLE_WORDS
         engine = b"" if is_fresh else TWISTER.pack(words.astype("<u4").tobytes(), place)
-        ours = first_of(self.stream).at(seed, 0, engine)
+        ours = self.first.at(seed, 0, engine)
         result = step(ours)
         if (engine := ours.state().engine) != b"":
             packed, place = TWISTER.unpack(engine)
             words[:] = np.frombuffer(packed, "<u4")
             _HEAD.pack_into(state, 0, seed, 1, flag, place)
-            _positions.write_twister(generator, state)
+            generator.set_state(torch.frombuffer(state, dtype=torch.uint8))
         return result
 
 
@@ -97,10 +121,9 @@ def _geometry_of(device: torch.device) -> str:
     return f":{card.multi_processor_count}x{card.max_threads_per_multi_processor}"
 
 
-class Counter(Source):
+class Counter(_InEngines):
     def __init__(self, stream: str) -> None:
-        super().__init__(stream)
-        self._step = _positions.BLOCK_WORDS if self.name == "torch-cuda" else 1
+        super().__init__(stream, _positions.BLOCK_WORDS if stream.startswith("torch-cuda") else 1)
 
     def is_own(self, device: torch.device) -> bool:
         is_a_card = self.name == "torch-cuda" and self._is_installed
@@ -112,10 +135,15 @@ class Counter(Source):
             _positions.catch_up(generator)
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        offset = self._step * _positions.read_count(generator, shared)
-        ours = first_of(self.stream).at(generator.initial_seed(), offset, b"")
+        position = self._default if generator is _DEFAULT else self._position_in(generator)
+        if position is not None:
+            if shared and torch.cuda.is_initialized():
+                _positions.catch_up(generator)
+            return step(position)
+        offset = self._step * read_count(generator, shared)
+        ours = self.first.at(generator.initial_seed(), offset, b"")
         result = step(ours)
-        _positions.write_count(generator, ours.offset // self._step, shared)
+        write_count(generator, ours.offset // self._step)
         return result
 
 
@@ -126,9 +154,9 @@ class _Served(Source):
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
         self._server.check_alike(torch.distributed.is_available() and _has_other_ranks())
-        count = _positions.read_count(generator, shared)
+        count = read_count(generator, shared)
         result = self._server.take(step, generator.initial_seed(), count)
-        _positions.write_count(generator, count + 1, shared)
+        write_count(generator, count + 1)
         return result
 
 
@@ -144,9 +172,11 @@ def source_of(stream: str | Served) -> Source:
 
 
 def source_for_data(cpus: Source | None) -> Source:
-    """What a loader draws from, beside that stream of CPU tensors."""
+    """What a loader draws from, beside that stream of CPU tensors. It may be that very one."""
     if isinstance(cpus, _PaddleTwister):  # It has the place of PyTorch's engine.
         return Counter("native")
+    if isinstance(cpus, _Twister):
+        return cpus
     if cpus is None or not cpus.name.startswith("torch-"):
         return source_of("torch-cpu")
     return source_of(f"torch-cpu@{_releases.text_of(cpus.release)}")

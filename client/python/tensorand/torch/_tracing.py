@@ -57,7 +57,9 @@ def _readable(value: Any) -> Any:
     if _is_capturing(value.device):
         return "captured"
     check_storage("input", value)
-    return (value.double() if value.is_floating_point() else value).numpy(force=True)
+    # A copy, because a tensor that NumPy has seen can no longer be resized.
+    dtype = torch.float64 if value.is_floating_point() else value.dtype
+    return value.detach().to("cpu", dtype, copy=True).numpy()
 
 
 def with_operands(name: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
@@ -65,14 +67,14 @@ def with_operands(name: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
     if name not in _GIVEN:
         return kernel
 
-    def pinning(keys: Any, *args: Any, **kwargs: Any) -> Any:
+    def pinning(*args: Any, **kwargs: Any) -> Any:
         if not sessions or (trace := sessions[-1].trace) is None:
-            return kernel(keys, *args, **kwargs)
+            return kernel(*args, **kwargs)
         with _compat.DisableTorchFunction():
             pairs = zip(_GIVEN[name], args, strict=False)
             operands = {key: _readable(one) for key, one in pairs if key}
         with trace.given(**operands):
-            return kernel(keys, *args, **kwargs)
+            return kernel(*args, **kwargs)
 
     return pinning
 

@@ -156,13 +156,13 @@ def test_a_cards_own_kernels_go_on_from_where_the_cpu_stopped():
         torch.testing.assert_close(after_a_draw_on("cpu"), plain, rtol=0, atol=0)
 
 
-def test_a_far_count_is_rounded_up_or_refused(monkeypatch):
+def test_a_far_count_is_rounded_up_or_refused():
     generator = torch.Generator()
-    with pytest.raises(tensorand.OutOfRangeError, match="seed it again"):
-        _positions.write_count(generator, 2**44)
-    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    _positions.write_count(generator, 2**44 - 1)
+    with use("native"), pytest.raises(tensorand.OutOfRangeError, match="seed it again"):
+        torch.rand(1, generator=generator)
     for count in [2**power + more for power in (44, 45, 60) for more in (-1, 0, 1, 12345)]:
-        _positions.write_count(generator, count, shared=True)
+        _positions.write_count(generator, count)
         assert count <= _positions.read_count(generator) <= count + (count >> 23)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import Message
 
+from tensorand._core._native import kernels
 from tensorand.v1 import tensor_pb2
 
 _POSITION = frozenset(["format_version", "seed", "offset", "engine", "checksum"])
@@ -109,19 +110,13 @@ def of_recipe(recipe: tensor_pb2.Recipe) -> dict[str, Any]:
     return {**draw, "distribution": name, "parameters": parameters}
 
 
-def text_of_recipe(recipe: tensor_pb2.Recipe) -> str:
-    """Takes the position out of `recipe`, since the rest is nearly always one that was seen."""
-    for name in _POSITION:
-        recipe.ClearField(name)
-    return _text_of_bytes(recipe.SerializeToString())
-
-
 @functools.lru_cache(4096)
-def _text_of_bytes(recipe: bytes) -> str:
-    return compact(of_recipe(tensor_pb2.Recipe.FromString(recipe)))
+def text_of_recipe(without_position: bytes) -> str:
+    """It is nearly always one that was seen before."""
+    return compact(of_recipe(tensor_pb2.Recipe.FromString(without_position)))
 
 
-def position_of(recipe: tensor_pb2.Recipe) -> str:
+def position_of(recipe: tensor_pb2.Recipe | kernels.Recipe) -> str:
     """An engine that was restored need not know its seed, so there the seed does not count."""
     engine = recipe.engine
     return f"{name_of_state(engine) if engine else recipe.seed}+{recipe.offset}"

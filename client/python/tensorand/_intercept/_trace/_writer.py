@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import json
 import multiprocessing
 import os
 import secrets
@@ -14,13 +15,13 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from tensorand._core._native import kernels
 from tensorand._intercept._frameworks import FRAMEWORKS
 from tensorand._intercept._imports import while_imported
 from tensorand._intercept._patches import patched
 from tensorand._intercept._trace import _draws, _file, _methods, _numpy, _random
 from tensorand._intercept._trace._draws import compact
 from tensorand._intercept._trace._sites import Framework, Site, Sites
-from tensorand.v1 import tensor_pb2
 
 MAIN = "main"
 POOL = "pool workers"
@@ -94,15 +95,13 @@ class Trace:
         finally:
             _given.values = before
 
-    def write(self, operator: str, recipe: tensor_pb2.Recipe) -> None:
-        """For a draw from a stream. It changes `recipe`."""
-        seed, position = recipe.seed, _draws.position_of(recipe)
-        given = _given.values
-        if given and not any(one.parameter in given for one in recipe.tensor.operands):
-            draw = compact({**_draws.of_recipe(recipe), "given": given})
-        else:
-            draw = _draws.text_of_recipe(recipe)
-        self._append(_sites.find(_calling_framework(), operator), draw, position, seed)
+    def write(self, operator: str, recipe: kernels.Recipe) -> None:
+        """For a draw from a stream."""
+        draw, given = _draws.text_of_recipe(recipe.without_position()), _given.values
+        if given and not any(one.parameter in given for one in recipe.to_proto().tensor.operands):
+            draw = compact({**json.loads(draw), "given": given})
+        site = _sites.find(_calling_framework(), operator)
+        self._append(site, draw, _draws.position_of(recipe), recipe.seed)
 
     def write_call(
         self,

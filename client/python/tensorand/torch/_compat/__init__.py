@@ -49,6 +49,11 @@ def overload(name: str) -> Any:
     return getattr(getattr(torch.ops.aten, packet), form or "default")
 
 
+def keys_of(kind: str) -> Any:
+    """What the kernel of the back end "cpu" or "cuda" is called with."""
+    return torch._C.DispatchKeySet(getattr(DispatchKey, kind.upper()))
+
+
 def composite(name: str, *args: Any, **kwargs: Any) -> Any:
     """Runs the kernel that PyTorch has written in terms of other operators."""
     its, key = overload(name), DispatchKey.CompositeImplicitAutograd
@@ -89,15 +94,17 @@ def kernel_before_back_ends(operator: Any) -> Callable[..., Any]:
 
 @contextlib.contextmanager
 def replaced(kernels: Iterable[tuple[str, Callable[..., Any], Sequence[str]]]) -> Iterator[None]:
-    """Each is an operator's name, a kernel that takes the dispatcher's keys first, and its keys."""
+    """Each is an operator's name, a kernel, and its keys. Passing the dispatcher's keys is slow, so
+    only a kernel whose first parameter is named `keys` gets them."""
     library = torch.library.Library("aten", "IMPL")
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
             for name, kernel, keys in kernels:
                 hide_from_dynamo(kernel)
+                wants_keys = kernel.__code__.co_varnames[0] == "keys"
                 for key in keys:
-                    library.impl(name, kernel, key, with_keyset=True, allow_override=True)
+                    library.impl(name, kernel, key, with_keyset=wants_keys, allow_override=True)
         yield
     finally:
         destroy_library(library)

@@ -69,7 +69,7 @@ def _kernel(overload: str) -> Callable[..., Any]:
             return torch.float32 if is_wide else lower
         return lower if name in LOWER else torch.float32
 
-    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+    def kernel(*args: Any, **kwargs: Any) -> Any:
         with private.excluding(_compat.DispatchKey.AutocastCUDA), _compat.DisableTorchFunction():
             if name == _UNSAFE and _is_eligible(args[0]):
                 raise RuntimeError(

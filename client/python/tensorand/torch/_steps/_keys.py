@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tensorand.torch._call import Call, Key
 from tensorand.torch._errors import CannotServeError
@@ -87,4 +88,4 @@ def pieces_of(
     count = _next_count(part, path)
     _refusals.check_stages(site, count)
     name = f"{step.seed} {step.number} {path} {count}"
-    return [(call._replace(key=_key(name, piece)), piece) for piece in pieces]
+    return [(replace(call, key=_key(name, piece)), piece) for piece in pieces]

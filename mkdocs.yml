@@ -48,6 +48,10 @@ nav:
       - docs/stand-in.md
       - docs/pytorch.md
       - docs/pytorch-attention.md
+      - docs/layouts.md
+      - docs/paddle.md
+      - docs/traces.md
+      - docs/porting.md
       - docs/simulations.md
   - Drawing tensors:
       - docs/concepts.md
@@ -62,6 +66,7 @@ nav:
       - docs/numpy-and-jax.md
       - docs/native-stream.md
       - docs/quality.md
+      - docs/vectors.md
   - Servers and speed:
       - docs/operations.md
       - docs/plugins.md

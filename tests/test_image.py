@@ -59,6 +59,7 @@ def test_the_demo_runs_in_a_builder_without_compiler_or_linker(buildah):
     """)
     shown = buildah("build", "--pull-never", f"--file={recipe}", buildah.folder / "tree")
     assert b"torch-cuda@2.11:108x2048" in shown
+    assert b"NVIDIA A100-SXM4-80GB tensor([ 0.1940," in shown
 
 
 @pytest.fixture(scope="module")

@@ -30,8 +30,8 @@ ELSEWHERE = {"build", "cluster", "docker"}
 class Shell:
     def __init__(self, folder, server):
         self.folder, self.server = folder, server
-        for name, target in {"dist": "out/dist", "kernels": "kernels"}.items():
-            (folder / name).symlink_to(ROOT / target)
+        for target in ("out/dist", "docs", "examples", "kernels"):
+            (folder / Path(target).name).symlink_to(ROOT / target)
         self.environment = clean_environment(
             PATH=f"{BIN}:{os.environ['PATH']}",
             TENSORAND_BIN=str(BIN),

@@ -35,7 +35,7 @@ create_conda() {
   [[ -n $tool ]] || die "micromamba, mamba or conda must be on PATH; see" \
     "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
   # Packages are chosen for the oldest machine that we support, not for this one.
-  CONDA_OVERRIDE_CUDA='' CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --prefix "$1" --file "$2"
+  CONDA_OVERRIDE_CUDA='' CONDA_OVERRIDE_GLIBC=2.28 "$tool" env create --yes --quiet --prefix "$1" --file "$2"
 }
 
 # Sets the variable $1 to a folder, whose name begins with $2, that holds the conda file $3.

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import tensorand
 import torch
-from tensorand.torch import UnservedWarning, _positions, stand_in, use
+from tensorand.torch import UnservedError, UnservedWarning, _positions, stand_in, use
 from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
@@ -159,7 +159,7 @@ def test_a_cards_own_kernels_go_on_from_where_the_cpu_stopped():
 def test_a_far_count_is_rounded_up_or_refused():
     generator = torch.Generator()
     _positions.write_count(generator, 2**44 - 1)
-    with use("native"), pytest.raises(tensorand.OutOfRangeError, match="seed it again"):
+    with use("native"), pytest.raises(UnservedError, match="seed it again"):
         torch.rand(1, generator=generator)
     for count in [2**power + more for power in (44, 45, 60) for more in (-1, 0, 1, 12345)]:
         _positions.write_count(generator, count)

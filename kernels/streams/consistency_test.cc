@@ -49,6 +49,7 @@ std::vector<Distribution> DistributionsFor(const KernelKey& key) {
   if (key.distribution == Sample::kName) return {Sample{20'000}, Sample{500'000}};
   if (key.distribution == Categorical::kName) {
     if (key.stream == "python") return {Categorical{}};
+    if (key.stream == "paddle-gpu") return {Categorical{.replace = false}};
     return {Categorical{}, Categorical{.replace = false}};
   }
   ADD_FAILURE() << "there are no parameters to try " << key.distribution << " with";

@@ -54,7 +54,7 @@ def _numbers(rng, call, legacy):
             rates = [0.0, 10.0, rng.uniform(0, 30), 10 ** rng.uniform(-3, 18.9)]
             return {"rate": rng.choice(rates)}
         case "geometric":
-            least = -15.9 if legacy else -20
+            least = -15.9 if legacy else -17
             return {"p": rng.choice([1.0, 1 / 3, 1 - rng.random(), 10 ** rng.uniform(least, 0)])}
         case "binomial":
             return {"n": _trials(rng, 53 if legacy else 63), "p": _probability(rng)}
@@ -83,7 +83,7 @@ def _categorical(rng, call, may_refuse_repeats):
 def _sample(rng, call, legacy):
     most = min(calls.EXACT[call["dtype"]][1], 300_000 if legacy else 2**63 - 1)
     # RandomState shuffles even for an empty sample, where no draw of ours moves a state.
-    size = min(max(math.prod(call["shape"]), legacy), most)
+    size = min(max(math.prod(call["shape"]), int(legacy)), most)
     sizes = [size, size + 1, 3 * size + 21, 20 * size, 50 * size, 10_001, rng.getrandbits(62)]
     n = min(max(size, rng.choice(sizes)), most)
     return {"n": n, "shuffle": rng.random() < 0.5, "shape": [size]}

@@ -91,6 +91,9 @@ def test_every_distribution_of_every_stream_has_a_default_that_it_serves(client)
             method = getattr(Generator(1, stream + card), name.replace("-", "_"))
             bounds = {"randint": {"high": 9}, "truncated-normal": {"low": -2, "high": 2}}
             bounds |= {"gamma": {"concentration": 2}, "poisson": {"rate": 2}, "binomial": {"n": 9}}
+            bounds |= {"dirichlet": {"concentration": 2}, "beta": {"a": 1, "b": 2}}
+            bounds |= {"sample": {"n": 9}, "multinomial": {"n": 9, "p": [0.2, 0.3, 0.5]}}
+            bounds |= {"categorical": {"weights": [0.2, 0.3, 0.5], "replace": stream == "python"}}
             assert method((1, 3), **bounds.get(name, {})).size == 3
 
 

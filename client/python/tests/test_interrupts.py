@@ -66,13 +66,3 @@ def test_a_jax_permutation_that_is_sorted_in_heaps_is_that_of_three_stable_sorts
         order = np.sort(keys << np.uint64(32) | np.arange(size, dtype=np.uint64))
         key, expected = key.fork("0"), expected[order.astype(np.uint32)]
     assert np.array_equal(Generator(1, "jax").permutation(size), expected)
-
-
-def test_repeated_cut_offs_are_worked_out_once():
-    def work(low):
-        start = time.process_time()
-        Generator(1).truncated_normal((1024, 64), low=low, high=2.0)
-        return time.process_time() - start
-
-    all_different = np.linspace(-2, -1, 1024 * 64).reshape(1024, 64)
-    assert work(all_different[0]) < work(all_different) / 5

@@ -42,7 +42,7 @@ def described() -> Framework:
         tracing.Loader,
         tracing.RESTART,
         tracing.worker_loop,
-        tracing.forget_numpy,
+        tracing.forget_functions,
     )
 
 

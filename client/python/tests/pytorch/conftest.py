@@ -1,6 +1,6 @@
 import pytest
 import torch
-from tensorand.torch import _kernels, _sources
+from tensorand.torch import _call, _sources
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -23,9 +23,10 @@ def ours_only(monkeypatch, request):
     """
     if "device" in request.fixturenames:
         request.getfixturevalue("device")  # It may skip the test.
-    for source in (_sources.Source, *_sources.Source.__subclasses__()):
-        monkeypatch.setattr(source, "is_own", lambda *_: False)
-    served, serve = [], _kernels._serve
-    monkeypatch.setattr(_kernels, "_serve", lambda *a, **k: served.append(1) or serve(*a, **k))
+    for source in vars(_sources).values():
+        if hasattr(source, "is_own"):
+            monkeypatch.setattr(source, "is_own", lambda *_: False)
+    served, move = [], _call.Call.move
+    monkeypatch.setattr(_call.Call, "move", lambda *a: served.append(1) or move(*a))
     yield
     assert served

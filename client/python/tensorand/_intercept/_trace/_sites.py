@@ -33,7 +33,7 @@ class Framework(NamedTuple):
     loader: type  # the iterator that starts a loader's workers
     restart: str  # its method that begins an epoch with the same workers
     worker_loop: Callable[..., Any]  # what they run; its locals have `worker_id` and `idx`
-    forget_numpy: Callable[[], object] = tuple  # as NumPy's functions are replaced, and put back
+    forget_functions: Callable[[], object] = tuple  # as they are replaced, and put back
 
 
 class _Role(enum.IntEnum):

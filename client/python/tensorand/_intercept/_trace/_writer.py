@@ -186,12 +186,12 @@ def _follow_framework(name: str) -> Iterator[None]:
 
     events = {"__next__": "took", framework.restart: "began"}
     methods = {key: noted(getattr(loader, key), event) for key, event in events.items()}
-    framework.forget_numpy()
+    framework.forget_functions()
     try:
         with patched(loader, __init__=start_workers, **methods):
             yield
     finally:
-        framework.forget_numpy()
+        framework.forget_functions()
 
 
 @contextlib.contextmanager

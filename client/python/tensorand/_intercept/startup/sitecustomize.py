@@ -28,7 +28,8 @@ def _wait_for(variable: str) -> None:
 
     def inherit_for_numpy() -> None:
         """A framework that is half imported cannot be attached, and `inherit` follows anyway."""
-        if not {"torch", "paddle"} & sys.modules.keys():
+        is_being_told = "--multiprocessing-fork" in sys.argv and "tensorand" in sys.modules
+        if not is_being_told and not {"torch", "paddle"} & sys.modules.keys():
             vars(sys.modules["numpy"])["random"] = sys.modules["numpy.random"]  # Python's next step
             with contextlib.suppress(SystemExit):  # Without Tensorand it runs as it would untraced.
                 inherit()

@@ -43,7 +43,10 @@ _PARAMETERS = {
     "geometric": [{"p": 0.5}, {"p": 0.137}],
     "slope": [{"low": 0.125, "high": 0.3}],
     "dirichlet": [{"concentration": 1.0}, {"concentration": 0.3}],
-    "categorical": [{"weights": [1.0, 0.0, 2.5, 4.0]}],
+    "categorical": [
+        {"weights": [1.0, 0.0, 2.5, 4.0]},
+        {"weights": [1.0 + i % 7 for i in range(40)], "replace": False, "shape": [3, 37]},
+    ],
     "sample": [{"n": 100}, {"n": 30_000}],
     "multinomial": [{"n": 1000, "p": 1e-5}],
     "randint": [

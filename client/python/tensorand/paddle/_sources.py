@@ -44,8 +44,8 @@ class _Counter(Source):
     """A CPU generator has an offset, which only seeding touches."""
 
     def move(self, step: Step, fields: Fields) -> tuple[Any, Fields]:
-        # A card's offset counts words, in whole Philox blocks. Another stream may have left any.
-        offset = fields.offset + (0 if self.name == "native" else -fields.offset % 4)
+        # PyTorch's offsets are whole Philox blocks of words. Another stream may have left any.
+        offset = fields.offset + (-fields.offset % 4 if self.name == "torch-cuda" else 0)
         ours = self.first.at(fields.seed, offset, b"")
         return step(ours), fields._replace(offset=ours.offset)
 

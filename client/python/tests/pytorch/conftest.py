@@ -1,6 +1,6 @@
 import pytest
 import torch
-from tensorand.torch import _call, _sources
+from tensorand.torch import _call, _kernels, _sources
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -19,14 +19,16 @@ def stream(request):
 def ours_only(monkeypatch, request):
     """For a comparison with PyTorch, which proves nothing where PyTorch's own kernel draws.
 
-    No stream is then a device's own, so what we cannot serve is refused. We must draw something.
+    No stream is then a device's own, so what we cannot serve is refused. We must draw or refuse
+    something.
     """
     if "device" in request.fixturenames:
         request.getfixturevalue("device")  # It may skip the test.
     for source in vars(_sources).values():
         if hasattr(source, "is_own"):
             monkeypatch.setattr(source, "is_own", lambda *_: False)
-    served, move = [], _call.Call.move
+    served, move, rehearse = [], _call.Call.move, _kernels._rehearse
     monkeypatch.setattr(_call.Call, "move", lambda *a: served.append(1) or move(*a))
+    monkeypatch.setattr(_kernels, "_rehearse", lambda *a: served.append(1) or rehearse(*a))
     yield
     assert served

@@ -248,7 +248,7 @@ def test_to_static_is_refused_only_when_it_draws(stream):
     model = paddle.jit.to_static(dropping_model(), full_graph=True, backend=None)
     model(paddle.ones([2, 4]))  # The graph is older than the block.
     with use(stream):
-        with refused("run_program: a static graph", UnservedError):
+        with pytest.raises(UnservedError, match="run_program: a static graph"):
             model(paddle.ones([2, 4]))
         model.eval()
         assert model(paddle.ones([2, 4])).shape == [2, 4]

@@ -47,15 +47,16 @@ class Noise(paddle.io.Dataset):
         return 2
 
     def __getitem__(self, index):
-        return np.array([paddle.initial_seed()]), paddle.rand([3]).numpy()
+        seed = paddle.base.core.default_cpu_generator().initial_seed()
+        return np.array([seed]), paddle.rand([3]).numpy()
 
 
 def test_each_loader_worker_draws_from_its_own_seed(stream):
     with use(stream):
         batches = list(paddle.io.DataLoader(Noise(), num_workers=2))
-    assert len({int(seed) for seed, _ in batches}) == 2
+    assert len({seed.item() for seed, _ in batches}) == 2
     for seed, noise in batches:
-        assert_same(noise[0].numpy(), tensorand.Generator(int(seed), stream).uniform(3))
+        assert_same(noise[0].numpy(), tensorand.Generator(seed.item(), stream).uniform(3))
 
 
 PROGRAM = """

@@ -51,12 +51,13 @@ def _numpy_calls(ours: tensorand.Generator, theirs: Any) -> Iterator[tuple[str, 
         draw = partial(ours.multinomial, (rows, 8), n, eight)
         yield f"multinomial of {n} in 8", draw, partial(theirs.multinomial, n, eight, rows)
     many = np.tile(_SPREAD, 2) / (2 * _SPREAD.sum())
-    for work, arguments in {
+    choices: dict[str, tuple[Any, ...]] = {
         "choice with p": (100, SIZE, True, WEIGHTS),
         "choice of half, with p": (2 * SIZE, SIZE, False, many),
         "choice of half": (2 * SIZE, SIZE, False),
         "choice of a hundredth": (100 * SIZE, SIZE, False),
-    }.items():
+    }
+    for work, arguments in choices.items():
         yield work, partial(ours.choice, *arguments), partial(theirs.choice, *arguments)
     items = np.arange(SIZE)
     yield "shuffle", partial(ours.shuffle, items), partial(theirs.shuffle, items)

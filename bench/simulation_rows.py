@@ -100,14 +100,12 @@ def _with_tensors() -> Iterator[Row]:
         draw = partial(getattr(ours, name), (SIZE,), *tensors, dtype=dtype)
         work = f"{dtype} {name} with parameters for each element"
         yield one_core(work, "NumPy", draw, partial(getattr(theirs, name), *tensors), 3)
+    means = np.random.default_rng(0).uniform(-1, 1, SIZE // 4)
     for dtype in ("float32", "float64"):
-        cut = partial(ours.truncated_normal, (SIZE // 4,), low=-2, high=2, dtype=dtype)
-        times = (
-            partial(microseconds, partial(cut, mean=one))
-            for one in (spread(-1, 1)[::4].copy(), 0.5)
-        )
+        cut = partial(ours.truncated_normal, means.shape, low=-2, high=2, dtype=dtype)
+        each, one = (partial(microseconds, partial(cut, mean=mean)) for mean in (means, 0.5))
         work = f"One core, {dtype} truncated normal with a mean for each element"
-        yield Row(work, "itself with one mean", next(times), next(times), at_most=10, unit="µs")
+        yield Row(work, "itself with one mean", each, one, at_most=10, unit="µs", rounds=3)
 
 
 def _jax_on_gpu(name: str) -> Callable[[], Any]:

@@ -69,7 +69,7 @@ def _policy_step() -> Call:
 
     def act() -> object:
         choices = distributions.Categorical(policy(state).softmax(1))
-        return choices.log_prob(choices.sample())  # type: ignore[no-untyped-call]
+        return choices.log_prob(choices.sample())
 
     return act
 

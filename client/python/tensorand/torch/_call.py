@@ -44,6 +44,9 @@ class Call:
     key: Key | None = None
     _known_position: tuple[torch.Generator, bool] | None = field(default=None, init=False)
 
+    def with_key(self, key: Key) -> Call:
+        return Call(self.session, self.source, self.operator, self.device, self.generator, key)
+
     def has_default_generator(self) -> bool:
         return self.generator is None or _is_default(self.generator, self.generator.device)
 
@@ -62,11 +65,13 @@ class Call:
         self._known_position = generator, is_default and self.source.name == session.shared_stream
         return self._known_position
 
-    def draw_with(self, kernel: Callable[[], Any]) -> Any:
+    def draw_with(self, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Runs a kernel of PyTorch's own, which knows neither our lock nor a shared position."""
+        generator, shared = self._known_position or self._position()
         with lock:
-            self.source.catch_up(*self._position())
-            return kernel()
+            if shared:
+                self.source.catch_up(generator)
+            return kernel(*args, **kwargs)
 
     def leave_to_pytorch(self, kernel: Callable[[], Any], cause: str) -> Any:
         is_own = self.source.is_own(self.device)

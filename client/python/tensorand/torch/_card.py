@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from tensorand._core._native import kernels
-from tensorand.torch import _call, _compat, _positions
+from tensorand.torch import _compat
 from tensorand.torch._call import Call
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import DTYPES, box_of, expand, is_shard, reserve_mask
@@ -40,14 +40,7 @@ class Card:
         self.is_own = source.is_own(self.call.device)
         self.is_native = source.name == "native" and kernels.can_drop_on(gpu)
         self.agrees: dict[torch.dtype, bool] = {}  # whether PyTorch's dropout is the stream's
-        self._shared = source.name == session.shared_stream
-
-    def draw_with(self, kernel: Kernel, *args: Any, **kwargs: Any) -> Any:
-        """Runs a kernel of PyTorch's own."""
-        with _call.lock:
-            if self._shared:
-                _positions.catch_up(self.generator)
-            return kernel(*args, **kwargs)
+        self.draw_with = self.call.draw_with
 
     def foresee(self, kernel: Kernel, *args: Any) -> tuple[Tensor, int]:
         """The mask that a dropout would give, and the offset after it."""

@@ -36,8 +36,6 @@ def _check_counts_to(greatest: int, dtype: torch.dtype) -> None:
 
 
 class Dialect(_rules.Rules):
-    # The operators whose float64 values may round otherwise than PyTorch's.
-    only_close: frozenset[str] = frozenset()
     # A GPU's dropout keeps even the strides of dimensions of 1, by which a convolution picks its
     # layout.
     keeps_every_stride = True
@@ -96,16 +94,6 @@ class Paddle(_rules.PaddleRules, Dialect):
 
 
 class TorchCpu(_rules.TorchCpuRules, Dialect):
-    only_close = frozenset(
-        [
-            "normal_",
-            "exponential_",
-            "log_normal_",
-            "cauchy_",
-            "_standard_gamma",
-            "_sample_dirichlet",
-        ]
-    )
     keeps_every_stride = False
 
     def slopes(self, call: Call, x: Tensor, distribution: Distribution) -> Tensor:

@@ -17,10 +17,10 @@ from tensorand.torch._compat import DisableTorchFunction, overload
 from tensorand.torch._compiled import why_refused
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._operators import (
-    MAY_BE_ONLY_CLOSE,
+    MAY_BE_PYTORCHS,
     MAY_NEED_NO_KERNEL,
     SERVED,
-    is_only_close,
+    is_pytorchs_to_draw,
     needs_no_kernel,
     reserve_for,
 )
@@ -34,11 +34,10 @@ def _pytorchs(name: str, kind: str) -> Kernel:
     return functools.partial(original.call_boxed, _compat.keys_of(kind))
 
 
-def _serve_closely(call: Call, own: Callable[[], Any], args: tuple[Any, ...]) -> Any:
+def _trace_ahead(call: Call, args: tuple[Any, ...], out: torch.Tensor | None) -> None:
     """Reserving on a copy of the generator makes a trace that of any other machine."""
     generator = call.generator or call.source.default_generator(call.device)
-    reserve_for(dataclasses.replace(call, generator=generator.clone_state()), *args)
-    return call.draw_with(own)
+    reserve_for(dataclasses.replace(call, generator=generator.clone_state()), args, out)
 
 
 def _rehearse(call: Call, kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -72,7 +71,7 @@ def _draw_unrouted(name: str, own: Callable[[], Any], args: Any, kwargs: Any) ->
 
 def _replacement(name: str, kind: str) -> Kernel:
     pytorchs, serve, on_gpu = _pytorchs(name, kind), SERVED[name], kind == "cuda"
-    may_need_none, may_be_close = name in MAY_NEED_NO_KERNEL, name in MAY_BE_ONLY_CLOSE
+    may_need_none, may_be_pytorchs = name in MAY_NEED_NO_KERNEL, name in MAY_BE_PYTORCHS
     names = [one.name for one in _compat.schema_of(overload(name)).arguments]
     operands = names.index("generator") if "generator" in names else len(names)
 
@@ -91,10 +90,13 @@ def _replacement(name: str, kind: str) -> Kernel:
             try:
                 if on_gpu and _compat.is_capturing() and call.source.is_own(call.device):
                     raise CannotServeError("PyTorch's kernel can be captured")
-                if may_be_close and is_only_close(call, args[0]):
-                    return _serve_closely(call, bound(args, kwargs), args[:operands])
-                if "out" in kwargs:
-                    return serve(call, *args[:operands], out=kwargs["out"])
+                out = kwargs.get("out")
+                if may_be_pytorchs and is_pytorchs_to_draw(call, args[0], out):
+                    if call.session.trace is not None:
+                        _trace_ahead(call, args[:operands], out)
+                    return call.draw_with(pytorchs, *args, **kwargs)
+                if out is not None:
+                    return serve(call, *args[:operands], out=out)
                 return serve(call, *args[:operands])
             except CannotServeError as error:
                 cause = str(error)

@@ -16,9 +16,9 @@ from torch import Tensor
 
 from tensorand._core._storage import check_storage
 from tensorand._intercept._rules import Distribution, Draw
-from tensorand.torch import _compat
+from tensorand.torch import _compat, _positions
 from tensorand.torch._call import Call
-from tensorand.torch._dialects import Dialect, Paddle, TorchCpu, check_writable, dialect_of
+from tensorand.torch._dialects import Dialect, Paddle, check_writable, dialect_of
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._fill import Describe, fill_as_before, is_shard, reserve
 from tensorand.torch._scalar_fills import SCALAR_FILLS
@@ -266,7 +266,14 @@ SERVED: dict[str, Callable[..., Any]] = {
 
 
 MAY_NEED_NO_KERNEL = [name for name in SERVED if name.startswith(("rrelu", "multinomial"))]
-MAY_BE_ONLY_CLOSE = TorchCpu.only_close
+_SLOWER = frozenset(["_standard_gamma", "_sample_dirichlet", "poisson", "binomial"])
+_ONLY_CLOSE = frozenset(["normal_", "exponential_", "log_normal_", "cauchy_"])
+_ONLY_CLOSE |= {"_standard_gamma", "_sample_dirichlet"}
+_SHORT = frozenset(["uniform_", "normal_", "exponential_", "randperm.generator_out"])
+_SHORT |= {"random_.from", "random_.to"}
+_LONG = 2048
+MAY_BE_PYTORCHS = _SLOWER | _ONLY_CLOSE | _SHORT
+_HAS_STREAMS_ROUNDING = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 def needs_no_kernel(call: Call, args: tuple[Any, ...]) -> bool:
@@ -276,16 +283,21 @@ def needs_no_kernel(call: Call, args: tuple[Any, ...]) -> bool:
     return args[1] == 1 and not isinstance(_dialect(call), Paddle)
 
 
-def is_only_close(call: Call, first: Any) -> bool:
-    """Whether the installed PyTorch has this stream, and we may round otherwise than it."""
-    if first.dtype not in _WIDE or call.operator not in _dialect(call).only_close:
+def is_pytorchs_to_draw(call: Call, first: Any, out: Tensor | None) -> bool:
+    """On a CPU's own stream: where PyTorch's kernel is the quicker, or ours may round otherwise."""
+    if not (call.source.name == "torch-cpu" and call.source.is_own(call.device)) or is_shard():
         return False
-    return call.source.is_own(call.device) and not is_shard()
+    tensor = first if out is None else out
+    if tensor.dtype in _WIDE and call.operator in _ONLY_CLOSE:
+        return True
+    is_short = call.operator in _SHORT and tensor.numel() < _LONG and tensor.is_contiguous()
+    is_quicker = is_short or call.operator in _SLOWER
+    return is_quicker and _HAS_STREAMS_ROUNDING and _positions.is_count_safe(call.generator)
 
 
-def reserve_for(call: Call, first: Tensor, *arguments: Any) -> None:
-    """Moves the generator as a call that is only close would, and writes to no tensor."""
+def reserve_for(call: Call, args: tuple[Any, ...], out: Tensor | None) -> None:
+    """Moves the generator as such a call would, and writes to none of the program's tensors."""
     if call.operator in SCALAR_FILLS:
-        reserve(call, first, SCALAR_FILLS[call.operator](first.dtype, *arguments))
-    else:
-        SERVED[call.operator](call, first)  # Only its values tell where a gamma ends.
+        reserve(call, args[0], SCALAR_FILLS[call.operator](args[0].dtype, *args[1:]))
+    else:  # Only its values tell where a gamma ends.
+        SERVED[call.operator](call, *args, *([] if out is None else [out.new_empty(0)]))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import torch
 
-from tensorand._core._errors import OutOfRangeError
+from tensorand._core._errors import FailedPreconditionError, OutOfRangeError
 from tensorand._core._native import kernels
 from tensorand.torch._engines import engine_of
 from tensorand.torch._errors import CannotServeError
@@ -18,7 +18,8 @@ from tensorand.torch._errors import CannotServeError
 _CPU = torch.device("cpu")  # Comparing with it is much quicker than reading a device's type.
 
 BLOCK_WORDS = 4  # a CUDA generator's offset counts words, in whole Philox blocks
-_COUNTS = 2**61
+_LEAST_LONG, _COUNTS = 2**31, 2**61
+_DEFAULT_ENGINE = engine_of(torch.default_generator)
 
 # A twister does not fit in a CUDA generator, whose offset then numbers the states kept here.
 _twisters: OrderedDict[tuple[int, int], torch.Tensor] = OrderedDict()
@@ -55,6 +56,15 @@ def write_count(generator: torch.Generator, count: int) -> None:
         generator.set_offset(count * BLOCK_WORDS)
     else:
         raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
+
+
+def is_count_safe(generator: torch.Generator | None) -> bool:
+    """Whether a CPU's kernel would leave the count in this generator, or the default, whole."""
+    engine = _DEFAULT_ENGINE if generator is None else engine_of(generator)
+    try:
+        return engine is not None and kernels.read_count(engine) < _LEAST_LONG
+    except FailedPreconditionError:  # It has no count left to keep.
+        return True
 
 
 def catch_up(generator: torch.Generator) -> None:

@@ -18,7 +18,7 @@ from tensorand.torch._errors import UnservedWarning
 from tensorand.torch._stand_in import has_real_gpu
 
 _Enter = Callable[[Choice], Context]
-_SEED, _SIZE = 2026, 1000
+_SEED, _SIZE = 2026, 3000  # too long a draw to be left to PyTorch's kernel
 _CPU = torch.device("cpu")
 
 # Each takes a float32 tensor of values between 0 and 1, which it may overwrite.

@@ -13,7 +13,7 @@ import torch
 from tensorand._core._native import kernels
 from tensorand._intercept._choice import Served
 from tensorand._intercept._streams import TWISTER, Server, Step, first_of, pinned, recipe_of
-from tensorand.torch import _positions, _releases
+from tensorand.torch import _compat, _positions, _releases
 from tensorand.torch._engines import engine_of
 from tensorand.torch._positions import read_count, write_count
 
@@ -25,7 +25,7 @@ __all__ = ["Counter", "Source", "Step", "first_of", "recipe_of", "source_for_dat
 # A CPU generator's state begins so. It has a word of 32 bits in each 64.
 _HEAD = struct.Struct("<QiiQ")  # the seed; one more than the words left; a flag; the next word
 _WORDS, _PADDLE_WORDS = 624, 312
-_DEFAULT = torch.default_generator
+_CPU, _DEFAULT = torch.device("cpu"), torch.default_generator
 
 
 class Source(ABC):
@@ -43,7 +43,7 @@ class Source(ABC):
 
     default_generator = staticmethod(_positions.default_generator)
 
-    def catch_up(self, generator: torch.Generator, shared: bool) -> None:  # noqa: B027
+    def catch_up(self, generator: torch.Generator) -> None:  # noqa: B027
         """Moves `generator` past what the other kind of device has drawn."""
 
     @abstractmethod
@@ -72,7 +72,7 @@ class _Twister(_InEngines):
         super().__init__(stream, 0)
 
     def is_own(self, device: torch.device) -> bool:
-        return device.type == "cpu" and self._is_installed
+        return self._is_installed and device == _CPU
 
     @staticmethod
     def default_generator(device: torch.device) -> torch.Generator:
@@ -129,9 +129,9 @@ class Counter(_InEngines):
         is_a_card = self.name == "torch-cuda" and self._is_installed
         return is_a_card and self.stream.endswith(_geometry_of(device))
 
-    def catch_up(self, generator: torch.Generator, shared: bool) -> None:
+    def catch_up(self, generator: torch.Generator) -> None:
         # While a graph is captured, PyTorch lets nobody read a generator's offset.
-        if shared and not torch.cuda.is_current_stream_capturing():
+        if not _compat.is_capturing():
             _positions.catch_up(generator)
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:

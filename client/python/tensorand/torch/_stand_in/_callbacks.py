@@ -86,7 +86,7 @@ def _call_encoder(encoder: Any, *args: Any, **kwargs: Any) -> Any:
 
 @contextlib.contextmanager
 def callbacks() -> Iterator[None]:
-    register = torch.library.Library.impl
+    register: Function = torch.library.Library.impl
 
     def impl(library: Any, op_name: Any, fn: Function, *args: Any, **kwargs: Any) -> None:
         if library.ns not in _NOT_THE_PROGRAMS and fn is not torch.library.fallthrough_kernel:

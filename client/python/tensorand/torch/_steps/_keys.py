@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from tensorand.torch._call import Call, Key
 from tensorand.torch._errors import CannotServeError
@@ -88,4 +87,4 @@ def pieces_of(
     count = _next_count(part, path)
     _refusals.check_stages(site, count)
     name = f"{step.seed} {step.number} {path} {count}"
-    return [(replace(call, key=_key(name, piece)), piece) for piece in pieces]
+    return [(call.with_key(_key(name, piece)), piece) for piece in pieces]

@@ -342,9 +342,10 @@ def test_numpys_poisson_moves_a_state_by_its_rates(cli, tmp_path, in_file):
 
 def test_successive_draws_from_a_sequential_stream_show_their_states(cli):
     cli("seed", 1, "--stream=numpy")
-    first, second = (cli("draw", "normal", "--shape=2").splitlines()[0] for _ in range(2))
-    assert ", seed 1, state " in first
-    assert first != second
+    first, second, third = (cli("draw", "normal", "--shape=2").splitlines()[0] for _ in range(3))
+    assert ", seed 1, offset 0" in first
+    assert ", seed 1, state " in second
+    assert second != third
 
 
 def test_a_parameter_may_be_a_list_or_a_file(cli, tmp_path):

@@ -69,6 +69,11 @@ def costliest_forms(distribution, stream):
     spec = {distribution.replace("-", "_"): numbers.get(distribution, {}), "shape": [2]}
     if distribution == "dirichlet":
         return [spec | {"shape": [LONGEST_ROW]}, spec | {"shape": [2**14]}]
+    if distribution == "categorical" and stream.startswith("paddle"):
+        # Two rows of weights by turns, so that no row's sums serve the next.
+        spec["operands"] = [operand("weights", np.linspace(1, 2, 2**17).reshape(2, -1))]
+        distinct = spec | {"categorical": {"replace": False}, "shape": [2, 64]}
+        return [distinct] if stream == "paddle-gpu" else [distinct, spec | {"shape": [2, 2]}]
     if distribution == "categorical":
         spec["operands"] = [operand("weights", np.linspace(1, 2, 2 * MIB - 64))]
         distinct = spec | {"categorical": {"replace": False}, "shape": [2 * MIB - 64]}

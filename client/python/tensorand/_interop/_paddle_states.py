@@ -30,6 +30,9 @@ class Fields(NamedTuple):
 
         return Fields.of(core.Generator().manual_seed(seed).get_state())
 
+    def is_as_seeded(self) -> bool:
+        return self.text == Fields.seeded(self.seed).text
+
     @property
     def engine(self) -> bytes:
         return _TWISTER.pack(*map(int, bytes(self.text).split()))

@@ -55,8 +55,11 @@ class _Twister(Source):
 
     def move(self, step: Step, fields: Fields) -> tuple[Any, Fields]:
         words, place = TWISTER.unpack(fields.engine)
-        ours = self.first.at(fields.seed, 0, TWISTER.pack(words, min(place, WORDS)))
-        return step(ours), fields.with_engine(ours.state().engine)
+        is_fresh = place == WORDS and fields.is_as_seeded()
+        engine = b"" if is_fresh else TWISTER.pack(words, min(place, WORDS))
+        ours = self.first.at(fields.seed, 0, engine)
+        result, engine = step(ours), ours.state().engine
+        return result, fields.with_engine(engine) if engine else fields
 
 
 class _TorchTwister(Source):
@@ -72,7 +75,7 @@ class _TorchTwister(Source):
         if place >= self._BEYOND:
             spares = self._SPARES.pack(fields.device, 0, fields.device != self._NO_SPARE, False)
             return TWISTER.pack(words, place - self._BEYOND) + spares
-        if fields.text == Fields.seeded(fields.seed).text:
+        if fields.is_as_seeded():
             return b""
         return TWISTER.pack(words, self._WORDS) + bytes(self._SPARES.size)  # Paddle has drawn.
 

@@ -67,17 +67,19 @@ bool IsPlainArray(nb::handle object, nb::handle array_type) {
 }
 
 template <typename T, typename Source>
-bool AddOperand(std::string_view parameter, Shape shape, const Source* source, TensorSpec& tensor) {
+bool AddOperand(std::string_view parameter, const Shape& shape, const Source* source,
+                TensorSpec& tensor) {
   if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
     const DefaultFloatEnvironment arithmetic;  // A subnormal float must not be read as 0.
     std::vector<uint64_t> numbers(ElementCount(shape));
     std::transform(source, source + numbers.size(), numbers.begin(),
                    [](Source number) { return std::bit_cast<uint64_t>(static_cast<T>(number)); });
     absl::StatusOr<Operand> operand =
-        Operand::From(std::string(parameter), std::move(shape), std::is_integral_v<T>,
+        Operand::From(std::string(parameter), shape, std::is_integral_v<T>,
                       OwnedValues(std::move(numbers)));
-    if (operand.ok()) tensor.operands.push_back(*std::move(operand));
-    return operand.ok();
+    if (!operand.ok()) return false;
+    tensor.operands.push_back(*std::move(operand));
+    return true;
   }
   return false;
 }

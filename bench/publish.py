@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from bench.results import SWEEP, TABLE_HEADER, Result, Run, load, rounded, save
+from bench.results import SWEEP, TABLE_HEADER, Result, Run, load, save
 
 DOCS = Path(__file__).parents[1] / "docs"
 _MET, _MISSED = "#2a7f62", "#c0492f"
@@ -40,24 +40,25 @@ def write_tables(runs: list[Run], page: Path) -> None:
 
 
 def draw_chart(results: list[Result], path: Path) -> None:
-    """A dot for each ratio that has a target, and a tick for the target."""
-    judged = [(result, margin) for result in results if (margin := result.margin) is not None]
-    figure = Figure(figsize=(10, 1 + 0.26 * len(judged)), layout="constrained")
+    """A line for each peer, with a mark for each row that has a target."""
+    margins: dict[str, list[float]] = {}
+    for result in results:
+        if result.margin is not None:
+            margins.setdefault(result.peer.replace("`", ""), []).append(result.margin)
+    peers = sorted(margins, key=lambda peer: (-len(margins[peer]), peer))
+    figure = Figure(figsize=(9, 1 + 0.24 * len(peers)), layout="constrained")
     axes = figure.subplots()
-    for line, (result, margin) in enumerate(judged):
-        target = result.at_least or result.at_most or 1
-        colour = _MET if margin >= 1 else _MISSED
-        axes.plot([target, result.ratio], [line, line], color=colour, alpha=0.4, linewidth=3)
-        axes.plot(target, line, "k|", markersize=11)
-        axes.plot(result.ratio, line, "o" if margin >= 1 else "X", color=colour)
-        axes.text(1.1 * max(target, result.ratio), line, rounded(result.ratio), va="center")
-    axes.set_yticks(range(len(judged)), [f"{result.work} ÷ {result.peer}" for result, _ in judged])
+    for line, peer in enumerate(peers):
+        for margin in margins[peer]:
+            mark, colour = ("o", _MET) if margin >= 1 else ("X", _MISSED)
+            axes.plot(margin, line, mark, color=colour, alpha=0.6, markeredgewidth=0)
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set_yticks(range(len(peers)), [f"{peer} ({len(margins[peer])})" for peer in peers])
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_xlabel("Tensorand ÷ peer:  ● met,  ✖ missed,  | target")
-    axes.set_ylim(len(judged) - 0.4, -0.6)
-    axes.margins(x=0.12)
-    axes.grid(axis="x", alpha=0.3)
+    axes.set_xlabel("How many times better than its target a row is:  ● met,  ✖ missed")
+    axes.set_ylim(len(peers) - 0.4, -0.6)
+    axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None})
 

@@ -20,5 +20,5 @@ export LSAN_OPTIONS=suppressions=$PWD/tools/leaks.supp:print_suppressions=0
 export ASAN_OPTIONS=use_sigaltstack=0
 # Python itself is not instrumented, so the tests that load our libraries into it are left out.
 TENSORAND_BIN=$bin TENSORAND_SANITIZED=1 pytest tests \
-  --ignore-glob='*/test_'{deploy,dist,examples,image,manual,wheel}.py "$@" || status=1
+  --ignore-glob='*/test_'{deploy,dist,examples,image,manual,release,wheel}.py "$@" || status=1
 exit "$status"

@@ -234,7 +234,8 @@ TEST(ConsistencyTest, HardwareArithmeticIsTheSameEverywhere) {
   ForEachRecipe({kRows, kColumns}, Arithmetic::kHardware, [](const Recipe& recipe) {
     if (recipe.arithmetic != Arithmetic::kHardware) return;
     const Bytes whole = Expand(recipe);
-    ExpectPartsToMatch(recipe, whole, Gpu());
+    const bool has_gpu_kernel = BuiltinRegistry().FindKernel(recipe, kCudaBackend) != nullptr;
+    ExpectPartsToMatch(recipe, whole, has_gpu_kernel ? Gpu() : nullptr);
     ForEachCpuTarget([&] { EXPECT_TRUE(Expand(recipe) == whole); });
   });
 }

@@ -69,15 +69,21 @@ bool IsPlainArray(nb::handle object, nb::handle array_type) {
 template <typename T, typename Source>
 bool AddOperand(std::string_view parameter, const Shape& shape, const Source* source,
                 TensorSpec& tensor) {
-  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
+  constexpr bool kIsEnd = kIsRangeEnd<T> && std::is_integral_v<Source>;
+  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t> || kIsEnd) {
     const DefaultFloatEnvironment arithmetic;  // A subnormal float must not be read as 0.
     std::vector<uint64_t> numbers(ElementCount(shape));
-    std::transform(source, source + numbers.size(), numbers.begin(),
-                   [](Source number) { return std::bit_cast<uint64_t>(static_cast<T>(number)); });
-    absl::StatusOr<Operand> operand =
-        Operand::From(std::string(parameter), shape, std::is_integral_v<T>,
-                      OwnedValues(std::move(numbers)));
-    if (!operand.ok()) return false;
+    std::transform(source, source + numbers.size(), numbers.begin(), [](Source number) {
+      if constexpr (kIsEnd) {
+        return static_cast<uint64_t>(number) - 1;
+      } else {
+        return std::bit_cast<uint64_t>(static_cast<T>(number));
+      }
+    });
+    absl::StatusOr<Operand> operand = Operand::From(
+        std::string(parameter), shape, !std::is_same_v<T, double>, OwnedValues(std::move(numbers)));
+    // The least end has wrapped round.
+    if (!operand.ok() || (kIsEnd && operand->values->greatest == INT64_MAX)) return false;
     tensor.operands.push_back(*std::move(operand));
     return true;
   }
@@ -87,13 +93,10 @@ bool AddOperand(std::string_view parameter, const Shape& shape, const Source* so
 // An array of one number may stand for that number, which the SDK sees to.
 template <typename D, typename T>
 bool ReadArray(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor) {
-  if constexpr (std::is_same_v<T, double> || std::is_same_v<T, int64_t>) {
-    nb::ndarray<const T, nb::c_contig> array;
-    return nb::try_cast(object, array, /*convert=*/false) && array.size() != 1 &&
-           AddOperand<T>(parameter.name, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
-                         array.data(), tensor);
-  }
-  return false;
+  nb::ndarray<const std::conditional_t<std::is_same_v<T, double>, T, int64_t>, nb::c_contig> array;
+  return nb::try_cast(object, array, /*convert=*/false) && array.size() != 1 &&
+         AddOperand<T>(parameter.name, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
+                       array.data(), tensor);
 }
 
 // From the PyTorch layer, a row-major tensor: its shape, its dtype, and its addresses in the host's

@@ -255,3 +255,17 @@ def test_a_python_generator_is_taken_over_and_handed_back():
     for other in (random.SystemRandom(), np.random.default_rng(1), (2, (), None)):
         with refused("source"):
             State.from_random(other)
+
+
+@pytest.mark.parametrize("n", [1, 5, 40])
+def test_a_binomial_at_the_end_of_a_counts_share_is_rounded_as_numpys(n):
+    counts = set()
+    for seed in range(100):
+        # With this p, the seed's first fraction is the probability of no success.
+        p = 1 - np.random.default_rng(seed).random() ** (1 / n)
+        for near in p + np.spacing(p) * np.arange(-40, 41, 8):
+            expected = np.random.default_rng(seed).binomial(n, near, 3)
+            drawn = tensorand.Generator(seed, "numpy").binomial((3,), n, near)
+            assert drawn.tolist() == expected.tolist()
+            counts.add(int(expected[0]))
+    assert {0, 1} <= counts

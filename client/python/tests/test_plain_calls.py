@@ -12,9 +12,10 @@ from client.python.tests.checks import assert_same
 ROW = np.linspace(0.5, 4, 7)
 ARRAYS = [ROW, ROW[::-1], -ROW, ROW[:1], ROW.astype("f4"), ROW.astype(">f8"), np.ones((7, 3)).T]
 EACH = [(array,) for array in (*ARRAYS, np.ma.masked_less(ROW, 1))]
+ENDS = [np.arange(1, 8), np.arange(7), np.full(7, 2**63 - 1), np.full(7, -(2**63))]
 CALLS = {
     "uniform": [(), (-1, 2.5), (3, 1), (True,), ("0",), (2**70,)],
-    "randint": [(0, 9), (0, 2**63), (5, 5), (0, 9.0), (), (0, ROW)],
+    "randint": [(0, 9), (0, 2**63), (5, 5), (0, 9.0), (), (0, ROW), *((0, end) for end in ENDS)],
     "normal": [(), (np.float64(1), 0.5), (0, -1), (float("nan"),), (ROW, ROW)],
     "truncated_normal": [(), (0, 1, -1, None), (0, 1, -2, 2)],
     "bernoulli": [(), (0.3,), (2,)],

@@ -23,7 +23,8 @@ using EngineOf = typename std::invoke_result_t<decltype(kEngineAt), const Recipe
 // gives its Sequence.
 template <auto kEngineAt, typename D, typename Open>
 TableRow SequenceRow(DTypes dtypes, Open open, CostRule cost, RowCheck check = {}) {
-  const auto opener = [open](const Recipe& recipe) -> absl::StatusOr<std::unique_ptr<Sequence>> {
+  const auto opener =
+      [open = std::move(open)](const Recipe& recipe) -> absl::StatusOr<std::unique_ptr<Sequence>> {
     TENSORAND_ASSIGN_OR_RETURN(const auto engine, kEngineAt(recipe));
     if constexpr (std::is_invocable_v<Open, const Recipe&, decltype(engine)>) {
       return open(recipe, engine);

@@ -154,6 +154,7 @@ class NumpyBinomial {
   int64_t ByInversion(Engine& engine) const {
     while (true) {
       double left = NextFraction(engine);
+      if (const int64_t count = Guess(left); count >= 0) return count;
       double mass = none_;
       for (int64_t count = 0; count <= most_; ++count) {
         if (left <= mass) return count;
@@ -162,6 +163,20 @@ class NumpyBinomial {
                (static_cast<double>(count + 1) * (1 - rarer_));
       }
     }
+  }
+
+  // The search rounded otherwise, so that no step waits for a division. It gives -1 for a fraction
+  // so near the end of a count's share that rounding could matter.
+  int64_t Guess(double left) const {
+    constexpr double kNear = 1e-10;  // Under a hundred steps each lose some 1e-16.
+    const double odds = rarer_ / (1 - rarer_);
+    double mass = none_;
+    for (int64_t count = 0; count <= most_; ++count) {
+      if (left <= mass) return left > kNear && mass - left > kNear ? count : -1;
+      left -= mass;
+      mass *= static_cast<double>(n_ - count) * odds / static_cast<double>(count + 1);
+    }
+    return -1;
   }
 
   int64_t n_;

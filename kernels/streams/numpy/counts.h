@@ -101,7 +101,14 @@ class NumpyGeometric {
     // By then the sum has stopped growing. NumPy would search for ever.
     constexpr int64_t kMost = 128;
     int64_t trials = 1;
-    for (double mass = p_, sum = p_; fraction > sum && trials < kMost; ++trials) {
+    double mass = p_;
+    double sum = p_;
+    for (int unbranched = 0; unbranched < 4; ++unbranched) {
+      trials += static_cast<int64_t>(fraction > sum);
+      mass *= 1 - p_;
+      sum += mass;
+    }
+    for (; fraction > sum && trials < kMost; ++trials) {
       mass *= 1 - p_;
       sum += mass;
     }

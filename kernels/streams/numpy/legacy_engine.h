@@ -28,6 +28,7 @@ struct LegacyEngine {
   void Fill(Word* out, size_t count) { twister.Fill(out, count); }
   void Skip(uint64_t count) { twister.Skip(count); }
   uint32_t NextHalf() { return twister.Next(); }
+  void FillHalves(uint32_t* out, size_t count) { Fill(out, count); }
   uint64_t Next() {
     const uint64_t high = NextHalf();
     return high << 32 | NextHalf();

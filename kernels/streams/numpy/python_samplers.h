@@ -26,6 +26,10 @@ TENSORAND_INLINE uint64_t PythonUpTo(uint64_t greatest, LegacyEngine& engine) {
   }
 }
 
+inline void PythonPlaces(uint64_t last, std::span<uint32_t> places, LegacyEngine& engine) {
+  for (uint32_t& place : places) place = PythonUpTo(last--, engine);
+}
+
 inline void SampleRandrange(LegacyEngine& engine, const Tile& tile) {
   WriteIntegers(tile, [&](uint64_t greatest) { return PythonUpTo(greatest, engine); });
 }
@@ -64,7 +68,7 @@ inline std::unique_ptr<Sequence> OpenPythonSample(const Recipe& recipe, const Le
   const Sample sample = std::get<Sample>(tensor.distribution);
   const int64_t values = ElementCount(tensor.shape);
   if (IsDenseForPython(sample, values)) {
-    return std::make_unique<Shuffled<LegacyEngine, PythonUpTo>>(
+    return std::make_unique<Shuffled<LegacyEngine, PythonPlaces>>(
         Swaps{sample.n, values, sample.n - values, /*reversed=*/true}, tensor.dtype, start);
   }
   const auto make = [sample](LegacyEngine& engine, uint64_t /*first*/, std::span<int64_t> row,

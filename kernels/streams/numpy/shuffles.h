@@ -26,8 +26,8 @@ struct Swaps {
   bool reversed = false;
 };
 
-// kUpTo(greatest, engine) draws from 0 to `greatest`.
-template <typename Engine, auto kUpTo>
+// kPlaces(last, places, engine) draws from 0 to `last`, then from 0 to one less, and so on.
+template <typename Engine, auto kPlaces>
 class Shuffled final : public TableSequence<uint32_t> {
  public:
   Shuffled(const Swaps& swaps, DType dtype, const Engine& engine)
@@ -54,7 +54,7 @@ class Shuffled final : public TableSequence<uint32_t> {
     uint64_t last = swaps_.size - 1;
     return ForEachTile(swaps_.count, stop, [&](size_t count) {
       TileOf<uint32_t> places;
-      for (size_t i = 0; i < count; ++i) places[i] = kUpTo(last - i, engine_);
+      kPlaces(last, std::span(places).first(count), engine_);
       for (size_t i = 0; !table.empty() && i < count; ++i) {
         std::swap(table[last - i], table[places[i]]);
       }
@@ -71,6 +71,8 @@ class Shuffled final : public TableSequence<uint32_t> {
 class Taken {
  public:
   explicit Taken(size_t most) : slots_(std::bit_ceil(2 * most), kFree) {}
+
+  void Expect(uint64_t value) const { __builtin_prefetch(&slots_[value & (slots_.size() - 1)]); }
 
   // Whether it is new. The values are random, so their low bits serve as a hash.
   bool Add(uint64_t value) {
@@ -114,22 +116,25 @@ struct SampleRules {
 };
 
 template <typename Engine>
-TENSORAND_INLINE uint64_t MaskedUpTo(uint64_t greatest, Engine& engine) {
-  Pieces<32> words;
-  return Masked(greatest, words, engine);
+void MaskedPlaces(uint64_t last, std::span<uint32_t> places, Engine& engine) {
+  FillUpTo</*kMasked=*/true>(engine, places, [last](size_t i) { return last - i; });
 }
 
-TENSORAND_INLINE uint64_t BoundedUpTo(uint64_t greatest, Pcg64& engine) {
-  return Bounded(greatest, engine);
+inline void ScaledPlaces(uint64_t last, std::span<uint32_t> places, Pcg64& engine) {
+  if (last + 1 == places.size()) {  // The only choice takes no bits.
+    places.back() = 0;
+    places = places.first(last);
+  }
+  FillUpTo</*kMasked=*/false>(engine, places, [last](size_t i) { return last - i; });
 }
 
 // A permutation, or RandomState's sample, which is the beginning of one.
-template <typename Engine, auto kUpTo = MaskedUpTo<Engine>>
+template <typename Engine, auto kPlaces = MaskedPlaces<Engine>>
 std::unique_ptr<Sequence> OpenShuffle(const Recipe& recipe, const Engine& engine) {
   const auto* sample = std::get_if<Sample>(&recipe.tensor.distribution);
   const int64_t size = sample != nullptr ? sample->n : ElementCount(recipe.tensor.shape);
-  return std::make_unique<Shuffled<Engine, kUpTo>>(Swaps{size, size - 1}, recipe.tensor.dtype,
-                                                   engine);
+  return std::make_unique<Shuffled<Engine, kPlaces>>(Swaps{size, size - 1}, recipe.tensor.dtype,
+                                                     engine);
 }
 
 inline Cost CostOfShuffle(const Recipe& recipe) {
@@ -152,19 +157,22 @@ inline std::unique_ptr<Sequence> OpenGeneratorSample(const Recipe& recipe, const
   const Sample sample = std::get<Sample>(tensor.distribution);
   const int64_t values = ElementCount(tensor.shape);
   if (IsDenseForGenerator(sample, values)) {
-    return std::make_unique<Shuffled<Pcg64, BoundedUpTo>>(
+    return std::make_unique<Shuffled<Pcg64, ScaledPlaces>>(
         Swaps{sample.n, values, sample.n - values}, tensor.dtype, start);
   }
   // Floyd's method.
   const auto make = [sample](Pcg64& engine, uint64_t /*first*/, std::span<int64_t> row,
                              Pacer& pacer) -> absl::Status {
+    const int64_t first_last = sample.n - std::ssize(row);
+    for (int64_t last = first_last; int64_t& value : row) {
+      TENSORAND_RETURN_IF_ERROR(pacer.Step());
+      value = static_cast<int64_t>(Bounded(last++, engine));
+    }
     Taken taken(row.size());
     for (size_t i = 0; i < row.size(); ++i) {
       TENSORAND_RETURN_IF_ERROR(pacer.Step());
-      const uint64_t last = sample.n - row.size() + i;
-      uint64_t value = Bounded(last, engine);
-      if (!taken.Add(value)) taken.Add(value = last);
-      row[i] = static_cast<int64_t>(value);
+      taken.Expect(row[std::min(i + 16, row.size() - 1)]);
+      if (!taken.Add(row[i])) taken.Add(row[i] = first_last + static_cast<int64_t>(i));
     }
     for (size_t i = row.size() - 1; sample.shuffle && i > 0; --i) {
       TENSORAND_RETURN_IF_ERROR(pacer.Step());

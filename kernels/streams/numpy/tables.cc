@@ -256,7 +256,7 @@ Table PythonTable() {
                 Rows::Tiled(Normal{}, kReals, SampleGauss, kAtMost<40>),
                 Rows::Tiled(Exponential{}, kReals, SampleExpovariate, kExactly<2>),
                 Rows::Opened(Permutation{}, kEveryIntegerDType,
-                             OpenShuffle<LegacyEngine, PythonUpTo>, CostOfShuffle, CheckShuffle),
+                             OpenShuffle<LegacyEngine, PythonPlaces>, CostOfShuffle, CheckShuffle),
                 SampleRow<TwisterAt, IsDenseForPython>(OpenPythonSample),
                 Rows::Opened(Categorical{}, kEveryIntegerDType, OpenChoices, CostOfCategorical,
                              CheckChoices)});

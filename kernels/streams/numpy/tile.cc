@@ -26,6 +26,10 @@ void Tile::Take(size_t count, std::byte* out) {
       const OperandMap::Stretch stretch = map.At(next_ + i);
       const uint64_t* numbers = &map.numbers[stretch.first];
       const size_t end = std::min<uint64_t>(count, i + stretch.count);
+      if (end - i == count && stretch.step == 1) {
+        columns_[parameter] = numbers;
+        break;
+      }
       for (; i < end; ++i, numbers += stretch.step) column[i] = *numbers;
     }
   }

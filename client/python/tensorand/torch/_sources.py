@@ -136,9 +136,7 @@ class Counter(_InEngines):
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
         position = self._default if generator is _DEFAULT else self._position_in(generator)
-        if position is not None:
-            if shared and torch.cuda.is_initialized():
-                _positions.catch_up(generator)
+        if position is not None and not (shared and torch.cuda.is_initialized()):
             return step(position)
         offset = self._step * read_count(generator, shared)
         ours = self.first.at(generator.initial_seed(), offset, b"")

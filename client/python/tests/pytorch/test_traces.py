@@ -260,7 +260,9 @@ def test_a_compiled_function_has_numpys_and_randoms_values_as_untraced(function,
         with use("torch-cpu", trace=trace):
             for seed in (torch.manual_seed, random.seed, np.random.seed):
                 seed(1)
-            compiled = torch.compile(function, backend="eager", fullgraph=function is in_one_graph)
+            # 2.11 breaks its graph at `random.random`, traced or not.
+            is_whole = function is in_one_graph and torch.__version__ >= "2.14"
+            compiled = torch.compile(function, backend="eager", fullgraph=is_whole)
             return [compiled(torch.ones(3)).tolist() for _ in range(2)]
 
     assert result(None) == result(tmp_path / "trace") == result(None)

@@ -151,6 +151,6 @@ enter_recorded_torch() {
 
 enter_peers() {
   enter_tests
-  enter_python "$TENSORAND_ENV" bench/requirements.txt
   PYTHONPATH=${PYTHONPATH/:$TENSORAND_PADDLE/} # That one is built for another Python.
+  enter_python "$TENSORAND_ENV" bench/requirements.txt
 }

@@ -32,7 +32,7 @@ def test_ctrl_c_stops_a_truncated_normal_whose_cut_offs_all_differ(rows):
     low = np.linspace(-2, -1, 2**17)
 
     def draw():
-        Generator(1).truncated_normal((rows, low.size), low=low, high=2.0)
+        Generator(1).truncated_normal((rows, low.size), low=low, high=2.0, dtype="float64")
 
     assert work_after_an_interrupt(draw, 0.3) < a_second_on_each_core()
 

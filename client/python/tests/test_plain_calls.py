@@ -74,6 +74,7 @@ def test_an_array_needs_no_message_and_leaves_only_its_digest():
     assert "info" not in vars(drawn)
     assert not drawn.info.recipe.to_proto().tensor.operands[0].HasField("data")
     assert_same(tensorand.expand(drawn.info.recipe, operands={"rate": ROW}), drawn)
+    assert "info" not in vars(tensorand.Generator(3).randint(high=ENDS[0]))
 
 
 @pytest.mark.parametrize("stream", ["native", "torch-cpu", "torch-cuda:t4", "numpy"])

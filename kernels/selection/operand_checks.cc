@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <vector>
 
 #include "kernels/base/errors.h"
@@ -174,6 +175,31 @@ absl::Status CheckAtBounds(const TensorSpec& tensor, const Shape& shared, Checke
   return absl::OkStatus();
 }
 
+// A quick pass for the usual arrays of a uniform's bounds, whose extremes overlap: whether each
+// interval is wider than any gap between the dtype's values there.
+bool AreWideIntervals(const TensorSpec& tensor) {
+  const std::vector<Operand>& bounds = tensor.operands;
+  if (bounds.size() != 2 || bounds[0].shape != bounds[1].shape) return false;
+  double largest = 0;
+  for (const Operand& bound : bounds) {
+    if (!IsWhole(bound) || bound.values->on_gpu) return false;
+    for (const uint64_t bits : {bound.values->least, bound.values->greatest}) {
+      const auto extreme = std::bit_cast<double>(bits);
+      if (!CheckFinite(bound.parameter, extreme, tensor.dtype).ok()) return false;
+      largest = std::max(largest, std::abs(extreme));
+    }
+  }
+  const FloatFormat& format = TraitsOf(tensor.dtype).format;
+  const double top = format.Up(largest);
+  const double gap = format.Up(std::nextafter(top, HUGE_VAL)) - top;
+  const size_t low = bounds[0].parameter == "low" ? 0 : 1;
+  const auto is_wide = [gap](uint64_t from, uint64_t to) {
+    return std::bit_cast<double>(to) - std::bit_cast<double>(from) > 2 * gap;
+  };
+  return gap > 0 &&
+         std::ranges::equal(bounds[low].values->numbers, bounds[1 - low].values->numbers, is_wide);
+}
+
 // `region` may be null if the operands are whole.
 absl::Status CheckElements(const TensorSpec& tensor, const ArgumentMaps& maps, const Region* region,
                            Checker check, Pacer& pacer) {
@@ -202,6 +228,8 @@ absl::Status Check(const TensorSpec& tensor, const Region* region, const StopTok
   }
   // Any other dtype is a framework's, to which native's sampler has nothing to say.
   const bool is_native = std::ranges::count(NativeDTypesOf(tensor.distribution), tensor.dtype) > 0;
+  const bool is_uniform = std::holds_alternative<Uniform>(tensor.distribution);
+  if (is_native && is_uniform && AreWideIntervals(tensor)) return absl::OkStatus();
   const auto check_elements = [&]<typename D>(const D& distribution) {
     const auto check = [&](const Arguments& arguments) {
       const D element = WithArguments(distribution, arguments);

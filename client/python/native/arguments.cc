@@ -94,10 +94,13 @@ bool AddOperand(std::string_view parameter, const Shape& shape, const Source* so
 // An array of one number may stand for that number, which the SDK sees to.
 template <typename D, typename T>
 bool ReadArray(nb::handle object, const Parameter<D, T>& parameter, TensorSpec& tensor) {
-  nb::ndarray<const std::conditional_t<std::is_same_v<T, double>, T, int64_t>, nb::c_contig> array;
-  return nb::try_cast(object, array, /*convert=*/false) && array.size() != 1 &&
-         AddOperand<T>(parameter.name, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
-                       array.data(), tensor);
+  const auto read = [&]<typename Source>(Source) {
+    nb::ndarray<const Source, nb::c_contig> array;
+    return nb::try_cast(object, array, /*convert=*/false) && array.size() != 1 &&
+           AddOperand<T>(parameter.name, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
+                         array.data(), tensor);
+  };
+  return std::is_same_v<T, double> ? read(double{}) || read(float{}) : read(int64_t{});
 }
 
 // From the PyTorch layer, a row-major tensor: its shape, its dtype, and its addresses in the host's

@@ -146,3 +146,18 @@ def test_importing_loads_no_grpc(run_python):
         assert "grpc" not in sys.modules
         assert tensorand.Client and "grpc" in sys.modules
     """)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
+def test_arrays_of_bounds_are_refused_just_when_one_pair_of_numbers_is(dtype):
+    chance, generator, verdicts = np.random.default_rng(0), tensorand.Generator(1), set()
+
+    def is_drawn(low, high):
+        return len(outcome(lambda: generator.uniform(2, low=low, high=high, dtype=dtype))) > 2
+
+    for _ in range(3000):
+        low = chance.choice([-1, 1], 2) * 2 ** chance.uniform(-30, 17) * chance.uniform(1, 4, 2)
+        high = low + abs(low) * 2 ** chance.uniform(-26, 0) * chance.choice([1, 1, 1, -1], 2)
+        verdicts.add(verdict := all(map(is_drawn, low.tolist(), high.tolist())))
+        assert is_drawn(low, high) == verdict, (low, high)
+    assert verdicts == {False, True}

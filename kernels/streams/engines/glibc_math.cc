@@ -271,13 +271,24 @@ HWY_EXPORT(SineAndCosine);
 HWY_EXPORT(LogOfEach);
 HWY_EXPORT(ExpOfEach);
 
-double Log(double x) { return HWY_DYNAMIC_DISPATCH(LogOf)(x); }
+// Highway would call into its library each time, to ask where it keeps its choice.
+#if HWY_IDE || (HWY_TARGETS & (HWY_TARGETS - 1)) == 0
+#define TENSORAND_DISPATCH HWY_DYNAMIC_DISPATCH
+#else
+#define TENSORAND_DISPATCH(function) HWY_DISPATCH_TABLE(function)[ChosenIndex()]
+static size_t ChosenIndex() {
+  static const hwy::ChosenTarget& chosen = hwy::GetChosenTarget();
+  return chosen.GetIndex();
+}
+#endif
+
+double Log(double x) { return TENSORAND_DISPATCH(LogOf)(x); }
 float Log(float x) { return x == 0 ? -HUGE_VALF : HWY_DYNAMIC_DISPATCH(LogOfFloat)(x); }
-double Log1p(double x) { return HWY_DYNAMIC_DISPATCH(LogOfOnePlus)(x); }
-double Exp(double x) { return HWY_DYNAMIC_DISPATCH(ExpOf)(x); }
+double Log1p(double x) { return TENSORAND_DISPATCH(LogOfOnePlus)(x); }
+double Exp(double x) { return TENSORAND_DISPATCH(ExpOf)(x); }
 
 double Pow(double x, double y) {
-  return x == 0 || x == 1 ? x : HWY_DYNAMIC_DISPATCH(PowOfNormal)(x, y);
+  return x == 0 || x == 1 ? x : TENSORAND_DISPATCH(PowOfNormal)(x, y);
 }
 float Pow(float x, float y) {
   return x == 0 || x == 1 ? x : HWY_DYNAMIC_DISPATCH(PowOfFloat)(x, y);

@@ -1,9 +1,12 @@
 // NumPy's binomial, and the multinomial that it makes from binomials.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 #include "kernels/streams/numpy/standard.h"
 #include "kernels/streams/numpy/tile.h"
@@ -16,6 +19,10 @@ enum class BinomialForm : uint8_t {
   kUpTo24,  // a certain zero takes no word, and a tiny p is not lost in 1 - p
   kFrom25,  // Stirling's terms are mended
 };
+
+// A quicker form of a comparison is trusted if its sides are further apart than this. Under a
+// hundred steps each lose some 1e-16.
+inline constexpr double kNear = 1e-10;
 
 // Kachitvichyanukul and Schmeiser's BTPE ("Binomial random variate generation", 1988), for p up to
 // 1/2. Its hat is a triangle, two parallelograms and two exponential tails.
@@ -71,6 +78,16 @@ class Btpe {
     const auto k = static_cast<double>(distance);
     if (distance <= 20 || k >= variance_ / 2 - 1) {
       const double odds = p_ / q_;
+      if (distance <= 20 && n_ < int64_t{1} << 40) {  // Without divisions, where that surely agrees
+        double above = 1;
+        double below = 1;
+        for (int64_t i = std::min(count, mode_) + 1; i <= std::max(count, mode_); ++i) {
+          above *= odds * static_cast<double>(n_ + 1 - i);
+          below *= static_cast<double>(i);
+        }
+        const double ratio = count > mode_ ? above / below : below / above;
+        if (Abs(level - ratio) > kNear * ratio) return level < ratio;
+      }
       const double top = odds * static_cast<double>(static_cast<uint64_t>(n_) + 1);
       double ratio = 1;
       for (int64_t i = mode_ + 1; i <= count; ++i) ratio *= top / static_cast<double>(i) - odds;
@@ -122,10 +139,23 @@ class Btpe {
   double whole_;
 };
 
+// ln(1 - p), which the rows of a multinomial mostly ask for again.
+class LastLogarithm {
+ public:
+  double Of(double p, BinomialForm form) {
+    if (std::exchange(p_, p) == p) return log_;
+    return log_ = form == BinomialForm::kFirst ? glibc::Log(1 - p) : glibc::Log1p(-p);
+  }
+
+ private:
+  double p_ = -1;
+  double log_ = 0;
+};
+
 class NumpyBinomial {
  public:
   // A multinomial's p may be rounded to more than 1.
-  NumpyBinomial(int64_t n, double p, BinomialForm form)
+  NumpyBinomial(int64_t n, double p, BinomialForm form, LastLogarithm* last = nullptr)
       : n_(n),
         rarer_(p <= 0.5 ? p : Max(1 - p, 0.0)),
         counts_failures_(p > 0.5),
@@ -136,8 +166,8 @@ class NumpyBinomial {
     if (is_large_) {
       btpe_ = Btpe(n, rarer_, form);
     } else if (!is_zero_) {
-      const bool first = form == BinomialForm::kFirst;
-      none_ = glibc::Exp(trials * (first ? glibc::Log(1 - rarer_) : glibc::Log1p(-rarer_)));
+      LastLogarithm fresh;
+      none_ = glibc::Exp(trials * (last != nullptr ? *last : fresh).Of(rarer_, form));
       most_ = static_cast<int64_t>(Min(trials, mean + 10 * Sqrt(mean * (1 - rarer_) + 1)));
     }
   }
@@ -168,7 +198,6 @@ class NumpyBinomial {
   // The search rounded otherwise, so that no step waits for a division. It gives -1 for a fraction
   // so near the end of a count's share that rounding could matter.
   int64_t Guess(double left) const {
-    constexpr double kNear = 1e-10;  // Under a hundred steps each lose some 1e-16.
     const double odds = rarer_ / (1 - rarer_);
     double mass = none_;
     for (int64_t count = 0; count <= most_; ++count) {
@@ -193,16 +222,18 @@ class NumpyBinomial {
 template <typename Engine>
 std::unique_ptr<Sequence> OpenMultinomial(const TensorSpec& tensor, const Engine& start,
                                           BinomialForm form) {
-  const auto make = [maps = ArgumentMaps::Of(tensor).value(), form](Engine& engine, uint64_t first,
-                                                                    std::span<int64_t> row,
-                                                                    Pacer& pacer) -> absl::Status {
+  auto make = [maps = ArgumentMaps::Of(tensor).value(), form,
+               logs = std::array<LastLogarithm, 64>()](Engine& engine, uint64_t first,
+                                                       std::span<int64_t> row,
+                                                       Pacer& pacer) mutable -> absl::Status {
     const RowOfNumbers probabilities(maps, 1, first);
     int64_t trials = maps.At<1>(first).integer(0);
     double mass = 1;
     std::ranges::fill(row, 0);
     for (size_t i = 0; i + 1 < row.size() && (i == 0 || trials > 0); ++i) {
       TENSORAND_RETURN_IF_ERROR(pacer.Step());
-      trials -= row[i] = NumpyBinomial(trials, probabilities[i] / mass, form)(engine);
+      const NumpyBinomial binomial(trials, probabilities[i] / mass, form, &logs[i % logs.size()]);
+      trials -= row[i] = binomial(engine);
       mass -= probabilities[i];
     }
     row.back() = trials;

@@ -73,9 +73,10 @@ struct Exponential {
 constexpr double kOrdinary = 512;
 
 TENSORAND_INLINE double ExpOfSum(double x, double rest) {
-  if (Abs(x) >= 1024) return x < 0 ? 0 : kInfinity;
   const Exponential exponential(x, rest);
-  if (Abs(x) < kOrdinary) return exponential.Shifted(0);
+  if (Abs(x) < kOrdinary) [[likely]]
+    return exponential.Shifted(0);
+  if (Abs(x) >= 1024) return x < 0 ? 0 : kInfinity;
   if (x > 0) return exponential.Shifted(-1009) * 0x1p1009;
   const double scale = exponential.Scale(1022);
   const double product = scale * exponential.excess;
@@ -86,7 +87,7 @@ TENSORAND_INLINE double ExpOfSum(double x, double rest) {
   return (1 - high + sum + (scale - sum + product) + high - 1) * 0x1p-1022;
 }
 
-double PowOfNormal(double x, double y) {
+HWY_FLATTEN double PowOfNormal(double x, double y) {
   const int64_t centred = BitCast<int64_t>(x) - 0x3FE6955500000000;
   const int64_t power = centred >> 52;
   const LogPoint& point = kLogPoints[(centred >> 45) & 127];

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/streams/numpy/reals.h"
@@ -63,7 +65,7 @@ class NumpyBeta {
   NumpyBeta(double a, double b) : a_(a), b_(b), first_(a), second_(b) {}
 
   template <typename Engine>
-  double operator()(Engine& engine) const {
+  TENSORAND_INLINE double operator()(Engine& engine) const {
     if (a_ > 1 || b_ > 1) {
       const double first = first_(engine);
       return first / (first + second_(engine));
@@ -72,11 +74,13 @@ class NumpyBeta {
     if (!kIsLegacy<Engine> && Max(a_, b_) < 3e-103) {
       return (a_ + b_) * NextFraction(engine) < a_ ? 1 : 0;
     }
+    const double over_a = 1 / a_;
+    const double over_b = 1 / b_;
     while (true) {  // Jöhnk's method
       const double u = NextFraction(engine);
       const double v = NextFraction(engine);
-      const double x = glibc::Pow(u, 1 / a_);
-      const double y = glibc::Pow(v, 1 / b_);
+      const double x = glibc::Pow(u, over_a);
+      const double y = glibc::Pow(v, over_b);
       if (x + y > 1 || (!kIsLegacy<Engine> && u + v == 0)) continue;
       if (kIsLegacy<Engine> ? x + y > 0 : x > 0 && y > 0) return x / (x + y);
       return FromLogarithms<Engine>(glibc::Log(u) / a_ - glibc::Log(v) / b_);
@@ -115,40 +119,56 @@ void SampleBetas(Engine& engine, const Tile& tile) {
   tile.Sample<NumpyBeta, double, double>(engine);
 }
 
-// Generator breaks a stick where the concentrations are so small that all gammas could be 0. `row`
-// comes with the concentrations, and `later` is for the sums of those after each.
-inline absl::Status BreakStick(Pcg64& engine, std::span<double> row, std::vector<double>& later,
-                               Pacer& pacer) {
-  later.assign(row.size(), 0);
-  for (size_t i = row.size() - 1; i > 0; --i) later[i - 1] = later[i] + row[i];
-  if (later[0] + row[0] == 0) return absl::OkStatus();
-  double left = 1;
-  for (size_t i = 0; i + 1 < row.size(); ++i) {
-    TENSORAND_RETURN_IF_ERROR(pacer.Step());
-    const double share = NumpyBeta(row[i], later[i])(engine);
-    row[i] = left * share;
-    left *= 1 - share;
-    if (later[i] == 0) break;
+// Generator breaks a stick where the concentrations are so small that all gammas could be 0.
+class Stick {
+ public:
+  // Whether it is the way for these concentrations, which are then those that Break uses.
+  bool Takes(const RowOfNumbers& concentrations, size_t length) {
+    if (std::exchange(own_, concentrations) != concentrations) {
+      later_.clear();
+      for (size_t i = 0; i < length; ++i) {
+        if (concentrations[i] >= 0.1) return false;
+      }
+      later_.resize(length);
+      for (size_t i = length - 1; i > 0; --i) later_[i - 1] = later_[i] + concentrations[i];
+    }
+    return !later_.empty();
   }
-  row.back() = left;
-  return absl::OkStatus();
-}
+
+  absl::Status Break(Pcg64& engine, std::span<double> row, Pacer& pacer) const {
+    const RowOfNumbers own = *own_;
+    double left = later_[0] + own[0] == 0 ? 0 : 1;
+    size_t i = 0;
+    for (bool has_more = left > 0; has_more && i + 1 < row.size(); has_more = later_[i++] != 0) {
+      TENSORAND_RETURN_IF_ERROR(pacer.Step());
+      const double share = NumpyBeta(own[i], later_[i])(engine);
+      row[i] = left * share;
+      left *= 1 - share;
+    }
+    for (; i + 1 < row.size(); ++i) row[i] = 0;
+    row.back() = left;
+    return absl::OkStatus();
+  }
+
+ private:
+  std::optional<RowOfNumbers> own_;
+  std::vector<double> later_;  // the sum of the concentrations after each
+};
 
 template <typename Engine>
 std::unique_ptr<Sequence> OpenDirichlet(const Recipe& recipe, const Engine& start) {
   const TensorSpec& tensor = recipe.tensor;
-  auto make = [maps = ArgumentMaps::Of(tensor).value(), later = std::vector<double>()](
+  auto make = [maps = ArgumentMaps::Of(tensor).value(), stick = Stick()](
                   Engine& engine, uint64_t first, std::span<double> row,
                   Pacer& pacer) mutable -> absl::Status {
     const RowOfNumbers concentrations(maps, 0, first);
-    for (size_t i = 0; i < row.size(); ++i) row[i] = concentrations[i];
     if constexpr (!kIsLegacy<Engine>) {
-      if (std::ranges::max(row) < 0.1) return BreakStick(engine, row, later, pacer);
+      if (stick.Takes(concentrations, row.size())) return stick.Break(engine, row, pacer);
     }
     double sum = 0;
-    for (double& share : row) {
+    for (size_t i = 0; i < row.size(); ++i) {
       TENSORAND_RETURN_IF_ERROR(pacer.Step());
-      sum += share = StandardGamma<>(share)(engine);
+      sum += row[i] = StandardGamma<>(concentrations[i])(engine);
     }
     for (const double inverse = 1 / sum; double& share : row) share *= inverse;
     return absl::OkStatus();

@@ -90,6 +90,7 @@ class RowOfNumbers {
   }
 
   double operator[](size_t i) const { return BitCast<double>(numbers_[i * step_]); }
+  bool operator==(const RowOfNumbers&) const = default;
 
  private:
   const uint64_t* numbers_;

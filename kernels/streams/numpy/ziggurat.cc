@@ -61,20 +61,26 @@ Real NormalTail(Pcg64& engine, Arithmetic arithmetic) {
   }
 }
 
+// Proposes x, and says whether it surely lies under the curve.
 template <typename Real>
-TENSORAND_INLINE Real StandardNormal(Pcg64& engine, Arithmetic arithmetic) {
+TENSORAND_INLINE bool IsSureNormal(uint64_t word, Real& x) {
   const Ziggurat<Real>& ziggurat = Precision<Real>::kNormal;
-  while (true) {
-    const uint64_t word = Precision<Real>::Word(engine);
-    const size_t layer = word % kLayers;
-    const uint64_t steps = (word >> 9) % (uint64_t{1} << Precision<Real>::kStepBits);
-    const Real size = static_cast<Real>(static_cast<int64_t>(steps)) * ziggurat.widths[layer];
-    const auto sign = static_cast<WordOf<Real>>(word >> 8 << (8 * sizeof(Real) - 1));
-    const Real x = BitCast<Real>(BitCast<WordOf<Real>>(size) | sign);
-    if (steps < ziggurat.sure[layer]) [[likely]]
+  const size_t layer = word % kLayers;
+  const uint64_t steps = (word >> 9) % (uint64_t{1} << Precision<Real>::kStepBits);
+  const Real size = static_cast<Real>(static_cast<int64_t>(steps)) * ziggurat.widths[layer];
+  const auto sign = static_cast<WordOf<Real>>(word >> 8 << (8 * sizeof(Real) - 1));
+  x = BitCast<Real>(BitCast<WordOf<Real>>(size) | sign);
+  return steps < ziggurat.sure[layer];
+}
+
+template <typename Real>
+TENSORAND_INLINE Real StandardNormal(uint64_t word, Pcg64& engine, Arithmetic arithmetic) {
+  for (Real x = 0;; word = Precision<Real>::Word(engine)) {
+    if (IsSureNormal(word, x)) [[likely]]
       return x;
-    if (layer == 0) return ((steps >> 8 & 1U) != 0 ? -1 : 1) * NormalTail<Real>(engine, arithmetic);
-    if (HeightIn(ziggurat, layer, engine) < glibc::Exp(-0.5 * x * x)) return x;
+    const size_t layer = word % kLayers;
+    if (layer == 0) return ((word >> 17 & 1U) != 0 ? -1 : 1) * NormalTail<Real>(engine, arithmetic);
+    if (HeightIn(Precision<Real>::kNormal, layer, engine) < glibc::Exp(-0.5 * x * x)) return x;
   }
 }
 
@@ -98,7 +104,7 @@ TENSORAND_INLINE Real StandardExponential(Pcg64& engine, Arithmetic arithmetic) 
 
 template <typename Real>
 Real NextNormal(Pcg64& engine) {
-  return StandardNormal<Real>(engine, Arithmetic::kHardware);
+  return StandardNormal<Real>(Precision<Real>::Word(engine), engine, Arithmetic::kHardware);
 }
 
 template <typename Real>
@@ -108,7 +114,16 @@ Real NextExponential(Pcg64& engine) {
 
 template <typename Real>
 void FillNormals(Pcg64& engine, std::span<Real> out, Arithmetic arithmetic) {
-  for (Real& value : out) value = StandardNormal<Real>(engine, arithmetic);
+  Pcg64 ahead = engine;  // No call takes this copy, so it stays in registers.
+  for (Real& value : out) {
+    const uint64_t word = Precision<Real>::Word(ahead);
+    if (IsSureNormal(word, value)) [[likely]]
+      continue;
+    engine = ahead;
+    value = StandardNormal<Real>(word, engine, arithmetic);
+    ahead = engine;
+  }
+  engine = ahead;
 }
 
 template <typename Real>

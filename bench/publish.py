@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections import Counter
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -41,10 +42,12 @@ def write_tables(runs: list[Run], page: Path) -> None:
 
 def draw_chart(results: list[Result], path: Path) -> None:
     """A line for each peer, with a mark for each row that has a target."""
+    judged = [(one.peer, one.margin) for one in results if one.margin is not None]
+    rows = Counter(peer for peer, _ in judged)
     margins: dict[str, list[float]] = {}
-    for result in results:
-        if result.margin is not None:
-            margins.setdefault(result.peer.replace("`", ""), []).append(result.margin)
+    for peer, margin in judged:
+        label = peer.replace("`", "") if rows[peer] > 3 else "other peers"
+        margins.setdefault(label, []).append(margin)
     peers = sorted(margins, key=lambda peer: (-len(margins[peer]), peer))
     figure = Figure(figsize=(9, 1 + 0.24 * len(peers)), layout="constrained")
     axes = figure.subplots()

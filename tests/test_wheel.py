@@ -101,8 +101,8 @@ import subprocess, sys, tensorand.torch
 with tensorand.torch.use("native"):
     subprocess.run([sys.executable, "-I", "-c", {draw!r}], check=True)
 """
-    expected = tensorand.Generator(3).uniform(3).tolist()
-    assert on_the_oldest.python(parent).stdout == f"{expected}\n"
+    ours = "import tensorand; print(tensorand.Generator(3).uniform(3).tolist())"
+    assert on_the_oldest.python(parent).stdout == on_the_oldest.python(ours).stdout
 
 
 @pytest.mark.parametrize("environment", ["on_the_oldest", "on_the_newest"])

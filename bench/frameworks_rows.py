@@ -1,8 +1,6 @@
 """The streams that reproduce a framework's tensors, each against that framework."""
 
 import ctypes
-import importlib
-import importlib.util
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from bench import peers
-from bench.harness import CPU_BYTES, Programs, Row, UnavailableError, host_rate
+from bench.harness import CPU_BYTES, Programs, Row, host_rate
 
 # The frameworks are slow enough that this much gives a steady figure.
 _BYTES = CPU_BYTES // 4
@@ -54,9 +52,7 @@ def rows(programs: Programs) -> Iterator[Row]:
 
 
 def _paddle_rate(distribution: str, dtype: str) -> float:
-    if importlib.util.find_spec("paddle") is None:
-        raise UnavailableError("Paddle is not installed")
-    out = importlib.import_module("paddle").empty([_BYTES // np.dtype(dtype).itemsize], dtype)
+    out = peers.paddle().empty([_BYTES // np.dtype(dtype).itemsize], dtype)
     return host_rate(getattr(out, f"{distribution}_"), _BYTES, repeats=3)
 
 

@@ -3,8 +3,6 @@
 Both make a new tensor. Where Paddle takes a tensor of parameters, both are given the same one.
 """
 
-import importlib
-import importlib.util
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,7 +11,8 @@ from typing import Any
 import numpy as np
 import tensorand
 
-from bench.harness import Programs, Row, UnavailableError, host_rate
+from bench import peers
+from bench.harness import Programs, Row, host_rate
 
 # Below the size at which a second thread would help with a draw.
 _SIZE = 1 << 18
@@ -21,14 +20,8 @@ _SIZE = 1 << 18
 Call = Callable[[], object]
 
 
-def _paddle() -> Any:
-    if importlib.util.find_spec("paddle") is None:
-        raise UnavailableError("Paddle is not installed")
-    return importlib.import_module("paddle")
-
-
 def _theirs(operator: str, real: str, shape: tuple[int, ...], **given: Any) -> Call:
-    paddle = _paddle()
+    paddle = peers.paddle()
     x, *more = [paddle.to_tensor(v) for v in given.values() if isinstance(v, np.ndarray)] or [
         paddle.ones(shape, real)
     ]

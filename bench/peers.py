@@ -9,6 +9,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -42,6 +43,12 @@ def describe_machine() -> str:
 def need_gpu() -> None:
     if not torch.cuda.is_available():
         raise UnavailableError("PyTorch finds no GPU")
+
+
+def paddle() -> ModuleType:
+    if importlib.util.find_spec("paddle") is None:
+        raise UnavailableError("Paddle is not installed")
+    return importlib.import_module("paddle")
 
 
 def stream_for(name: str) -> str:

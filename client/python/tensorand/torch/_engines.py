@@ -36,9 +36,10 @@ def _find_engine() -> int:
     return offset
 
 
-_CPU, _OFFSET = torch.device("cpu"), _find_engine()
+CPU = torch.device("cpu")  # Comparing with it is much quicker than reading a device's type.
+_OFFSET = _find_engine()
 
 
 def engine_of(generator: torch.Generator) -> int | None:
     """Its address; None for a GPU's generator."""
-    return address_of(generator) + _OFFSET if generator.device == _CPU else None
+    return address_of(generator) + _OFFSET if generator.device == CPU else None

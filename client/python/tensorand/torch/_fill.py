@@ -228,7 +228,7 @@ def fill_as_before(call: Call, tensor: torch.Tensor, describe: Describe, numbers
     spec = _plain_spec(describe, call.source.stream, tensor.shape, tensor.dtype, exact)
     if spec is None or (memory[2] >= 0 and _compat.is_capturing()):
         return False
-    call.move(operator.methodcaller("begin", spec, memory)).run()
+    _draw(call, spec, memory)
     return True
 
 

@@ -12,10 +12,8 @@ import torch
 
 from tensorand._core._errors import FailedPreconditionError, OutOfRangeError
 from tensorand._core._native import kernels
-from tensorand.torch._engines import engine_of
+from tensorand.torch._engines import CPU, engine_of
 from tensorand.torch._errors import CannotServeError
-
-_CPU = torch.device("cpu")  # Comparing with it is much quicker than reading a device's type.
 
 BLOCK_WORDS = 4  # a CUDA generator's offset counts words, in whole Philox blocks
 _LEAST_LONG, _COUNTS = 2**31, 2**61
@@ -27,7 +25,7 @@ _MOST_TWISTERS = 4096
 
 
 def default_generator(device: torch.device) -> torch.Generator:
-    if device == _CPU:
+    if device == CPU:
         return torch.default_generator
     if not torch.cuda.default_generators:
         torch.cuda.init()

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from tensorand.torch._call import Call
+from tensorand.torch._engines import CPU
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in import card_generator, card_of
 
-_CPU = torch.device("cpu")
 _PLAIN = frozenset([int, float, bool, Tensor])  # Asking whether these are generators is slow.
 
 
@@ -60,5 +60,5 @@ def call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any])
     if generator is not None or not on_cpu:
         return Call(session, source, name, like.device, generator)
     if (call := source.calls.get(name)) is None or call.session is not session:
-        call = source.calls[name] = Call(session, source, name, _CPU, None)
+        call = source.calls[name] = Call(session, source, name, CPU, None)
     return call

@@ -14,12 +14,12 @@ from tensorand._core._warnings import warn
 from tensorand._intercept._choice import Choice
 from tensorand._intercept._sessions import Context
 from tensorand.torch import _positions, _releases
+from tensorand.torch._engines import CPU
 from tensorand.torch._errors import UnservedWarning
 from tensorand.torch._stand_in import has_real_gpu
 
 _Enter = Callable[[Choice], Context]
 _SEED, _SIZE = 2026, 3000  # too long a draw to be left to PyTorch's kernel
-_CPU = torch.device("cpu")
 
 # Each takes a float32 tensor of values between 0 and 1, which it may overwrite.
 _CALLS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -65,7 +65,7 @@ def _check_interception(enter: _Enter) -> None:
     generator = tensorand.Generator(_SEED)
     first, then = generator.uniform(_SIZE, -1, 3).tolist(), generator.uniform(4).tolist()
     with enter(Choice({"cpu": "native"})):
-        if _draws(_CPU, _CALLS["uniform_"]) != [first, then, then]:
+        if _draws(CPU, _CALLS["uniform_"]) != [first, then, then]:
             raise _failure("its draws do not follow the stream", "upgrade Tensorand")
 
 
@@ -73,7 +73,7 @@ def _check_interception(enter: _Enter) -> None:
 def _check_numbers(enter: _Enter, name: str) -> None:
     newest = f"{name}@{_releases.text_of(_releases.NEWEST)}"
     if name == "torch-cpu":
-        device, stream = _CPU, newest
+        device, stream = CPU, newest
     elif has_real_gpu() and torch.version.cuda:
         device = torch.device("cuda", torch.cuda.current_device())
         card = torch.cuda.get_device_properties(device)

@@ -14,7 +14,7 @@ from tensorand._core._native import kernels
 from tensorand._intercept._choice import Served
 from tensorand._intercept._streams import TWISTER, Server, Step, first_of, pinned, recipe_of
 from tensorand.torch import _compat, _positions, _releases
-from tensorand.torch._engines import engine_of
+from tensorand.torch._engines import CPU, engine_of
 from tensorand.torch._positions import read_count, write_count
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ __all__ = ["Counter", "Source", "Step", "first_of", "recipe_of", "source_for_dat
 # A CPU generator's state begins so. It has a word of 32 bits in each 64.
 _HEAD = struct.Struct("<QiiQ")  # the seed; one more than the words left; a flag; the next word
 _WORDS, _PADDLE_WORDS = 624, 312
-_CPU, _DEFAULT = torch.device("cpu"), torch.default_generator
+_DEFAULT = torch.default_generator
 
 
 class Source(ABC):
@@ -72,7 +72,7 @@ class _Twister(_InEngines):
         super().__init__(stream, 0)
 
     def is_own(self, device: torch.device) -> bool:
-        return self._is_installed and device == _CPU
+        return self._is_installed and device == CPU
 
     @staticmethod
     def default_generator(device: torch.device) -> torch.Generator:

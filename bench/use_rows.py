@@ -1,5 +1,6 @@
 """What it costs to leave a stream on, for small draws, loaders and small models."""
 
+import compileall
 import contextlib
 import importlib
 import subprocess
@@ -10,8 +11,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import tensorand
 import torch
-from tensorand.torch import stand_in, use
+from tensorand.torch import _compat, _kernels, stand_in, use
 from torch import distributions, nn
 from torch.utils.data import DataLoader, Dataset
 
@@ -22,6 +24,10 @@ Call = Callable[[], object]
 Context = Callable[[], contextlib.AbstractContextManager[object]]
 _CARD = "torch-cuda:a100"
 _STREAMS = ("torch-cpu", "native", _CARD)
+_INTERCEPTED = (
+    *("uniform_", "normal_", "exponential_", "bernoulli_.float", "random_.from", "multinomial"),
+    *("randperm.generator_out", "poisson", "_sample_dirichlet"),
+)
 
 
 def _time(prepare: Callable[[], Call], context: Context, on_gpu: bool) -> float:
@@ -31,7 +37,7 @@ def _time(prepare: Callable[[], Call], context: Context, on_gpu: bool) -> float:
         return microseconds(prepare(), torch.cuda.synchronize if on_gpu else tuple)
 
 
-def _row(work: str, prepare: Callable[[], Call], context: Context, most: float) -> Row:
+def _row(work: str, prepare: Callable[[], Call], context: Context, most: float | None) -> Row:
     on_gpu = work.startswith("GPU")
     times = (partial(_time, prepare, one, on_gpu) for one in (context, contextlib.nullcontext))
     return Row(work, "plain PyTorch", next(times), next(times), at_most=most, unit="µs", rounds=3)
@@ -82,9 +88,21 @@ def _gamma(device: str) -> Call:
     return partial(torch._standard_gamma, torch.linspace(0.1, 9, 2**20, device=device))
 
 
+@contextlib.contextmanager
+def _only_intercepted() -> Iterator[None]:
+    """Python kernels that just call PyTorch's own. A stream costs less only by drawing faster."""
+    kernels = [(name, _kernels.pytorchs_kernel(name, "cpu")) for name in _INTERCEPTED]
+    with _compat.replaced((name, _passing_to(own), ["CPU"]) for name, own in kernels):
+        yield
+
+
+def _passing_to(own: Callable[..., object]) -> Callable[..., object]:
+    return lambda *args, **kwargs: own(*args, **kwargs)
+
+
 def _cpu_rows(folder: Path) -> Iterator[Row]:
     two = torch.linspace(1, 3, 8)
-    for stream in _STREAMS:
+    for stream in (None, *_STREAMS):
         small = 2.5 if stream == "torch-cpu" else 3.5
         calls: list[tuple[str, Callable[[], Call], float]] = [
             ("`rand(3)`", lambda: partial(torch.rand, 3), small),
@@ -97,7 +115,10 @@ def _cpu_rows(folder: Path) -> Iterator[Row]:
             ("`Poisson.sample` of 8", lambda: distributions.Poisson(two).sample, 1.5),
         ]
         for work, prepare, most in calls:
-            yield _under(work, prepare, stream, most)
+            if stream is None:
+                yield _row(f"{work}, only intercepted", prepare, _only_intercepted, None)
+            else:
+                yield _under(work, prepare, stream, most)
     traced = partial(use, "native", trace=folder / "trace.jsonl")
     yield _row("A loader's 32 augmented pictures, traced under native", _loader, traced, 1.5)
     yield _under("Gamma of 2²⁰ concentrations", partial(_gamma, "cpu"), "native", 0.4)
@@ -121,6 +142,7 @@ def _gpu_rows() -> Iterator[Row]:
 def _start_time(folder: Path, *launcher: str) -> float:
     script = folder / "start.py"
     script.write_text("import torch\ntorch.manual_seed(0)\ntorch.rand(1)\n")
+    compileall.compile_dir(Path(tensorand.__file__).parent, quiet=1)  # as pip does, and did PyTorch
     start = time.perf_counter()
     subprocess.run([sys.executable, *launcher, script], check=True, capture_output=True)
     return 1e3 * (time.perf_counter() - start)

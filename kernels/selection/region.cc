@@ -60,10 +60,7 @@ absl::StatusOr<Region> Region::Resolve(const Shape& shape, const Selection& sele
 }
 
 absl::Status Region::Select(const Shape& shape, const All& /*all*/) {
-  if (layout_ == Layout::kRowMajor) {
-    runs_.length = ElementCount(shape);
-    return absl::OkStatus();
-  }
+  if (layout_ == Layout::kRowMajor) return absl::OkStatus();
   TENSORAND_RETURN_IF_ERROR(Select(shape, Box{}));
   origin_.clear();
   return absl::OkStatus();
@@ -94,8 +91,9 @@ absl::Status Region::Select(const Shape& shape, const Box& box) {
   TENSORAND_ASSIGN_OR_RETURN(const std::vector<size_t> order, MemoryOrder(layout_, shape.size()));
   if (ElementCount(shape_) == 0) return absl::OkStatus();
   const Shape strides = RowMajorStrides(shape);
-  runs_ = Strided(shape_, strides, order, /*join=*/true);
-  for (size_t i = 0; i < shape.size(); ++i) runs_.base += origin_[i] * strides[i];
+  Parts parts{Strided(shape_, strides, order, /*join=*/true)};
+  for (size_t i = 0; i < shape.size(); ++i) parts.runs.base += origin_[i] * strides[i];
+  parts_ = std::make_shared<Parts>(std::move(parts));
   return absl::OkStatus();
 }
 
@@ -108,37 +106,41 @@ absl::Status Region::SelectListed(const Shape& shape, Pattern pattern) {
 
   const Shape strides = RowMajorStrides(shape_);
   const int64_t width = strides.front();
-  starts_ = std::move(pattern.positions);
-  ascending_ = std::ranges::adjacent_find(starts_, std::greater_equal<>()) == starts_.end();
-  for (int64_t& start : starts_) start *= width;
+  Parts parts{.starts = std::move(pattern.positions)};
+  auto& [runs, repeats, starts, repeats_are_listed] = parts;
+  ascending_ = std::ranges::adjacent_find(starts, std::greater_equal<>()) == starts.end();
+  for (int64_t& start : starts) start *= width;
 
   std::erase(order, 0);
-  runs_ = {.count = starts_.size(), .length = static_cast<uint64_t>(width)};
+  runs = {.count = starts.size(), .length = static_cast<uint64_t>(width)};
   if (layout_ == Layout::kColumnMajor) {
-    runs_.length = 1;
-    repeats_ = Strided(shape_, strides, order, /*join=*/false);
+    runs.length = 1;
+    repeats = Strided(shape_, strides, order, /*join=*/false);
   } else if (layout_ == Layout::kChannelsLast) {
-    runs_ = Strided(shape_, strides, order, /*join=*/true);
-    repeats_are_listed_ = true;
+    runs = Strided(shape_, strides, order, /*join=*/true);
+    repeats_are_listed = true;
   }
+  parts_ = std::make_shared<Parts>(std::move(parts));
   return absl::OkStatus();
 }
 
 absl::Status Region::ForEachRuns(
     int64_t first, int64_t count,
     absl::FunctionRef<absl::Status(const Runs&, int64_t)> visit) const {
-  const uint64_t period = runs_.count * runs_.length;
+  if (!parts_) return count > 0 ? visit(Runs::Single(first, count), 0) : absl::OkStatus();
+  const auto& [runs, repeats, starts, repeats_are_listed] = *parts_;
+  const uint64_t period = runs.count * runs.length;
   for (int64_t done = 0; done < count;) {
     const uint64_t repeat = (first + done) / period;
     const uint64_t within = (first + done) % period;
     const uint64_t left = std::min<uint64_t>(count - done, period - within);
-    const uint64_t skipped = within % runs_.length;
-    Runs part = runs_;
-    part.first = within / runs_.length;
-    if (!starts_.empty() && !repeats_are_listed_) part.listed = &starts_[part.first];
-    part.base += skipped + (repeats_are_listed_ ? starts_[repeat] : repeats_.Start(repeat));
-    part.length = std::min(runs_.length - skipped, left);
-    part.count = part.length == runs_.length ? left / runs_.length : 1;
+    const uint64_t skipped = within % runs.length;
+    Runs part = runs;
+    part.first = within / runs.length;
+    if (!starts.empty() && !repeats_are_listed) part.listed = &starts[part.first];
+    part.base += skipped + (repeats_are_listed ? starts[repeat] : repeats.Start(repeat));
+    part.length = std::min(runs.length - skipped, left);
+    part.count = part.length == runs.length ? left / runs.length : 1;
     TENSORAND_RETURN_IF_ERROR(visit(part, done));
     done += static_cast<int64_t>(part.count * part.length);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -30,10 +31,12 @@ class Region {
   const Shape& origin() const { return origin_; }
 
   // How many separate runs of positions it has.
-  uint64_t runs() const { return size_ == 0 ? 0 : size_ / runs_.length; }
+  uint64_t runs() const { return size_ == 0 ? 0 : parts_ ? size_ / parts_->runs.length : 1; }
 
   // The memory that its list of runs takes, if it has one.
-  int64_t listed_bytes() const { return std::ssize(starts_) * int64_t{sizeof(int64_t)}; }
+  int64_t listed_bytes() const {
+    return parts_ ? std::ssize(parts_->starts) * int64_t{sizeof(int64_t)} : 0;
+  }
 
   // Whether every run starts after the one before it ends, so that one pass over a sequential
   // stream yields them all.
@@ -46,6 +49,15 @@ class Region {
                            absl::FunctionRef<absl::Status(const Runs&, int64_t)> visit) const;
 
  private:
+  // The selection is `runs`, shifted to each start of `repeats` in turn. Runs are either listed
+  // or strided, and a list in another layout needs both.
+  struct Parts {
+    Runs runs;
+    Runs repeats;
+    std::vector<int64_t> starts;
+    bool repeats_are_listed = false;  // otherwise `starts` belongs to `runs`
+  };
+
   Region() = default;
   absl::Status Select(const Shape& shape, const All& all);
   absl::Status Select(const Shape& shape, const Box& box);
@@ -59,13 +71,8 @@ class Region {
   int64_t size_ = 0;
   Layout layout_ = Layout::kRowMajor;
   bool ascending_ = true;
-
-  // The selection is `runs_`, shifted to each start of `repeats_` in turn. Runs are either listed
-  // or strided, and a list in another layout needs both.
-  Runs runs_;
-  Runs repeats_;
-  std::vector<int64_t> starts_;
-  bool repeats_are_listed_ = false;  // otherwise `starts_` belongs to `runs_`
+  // Null for a whole row-major tensor. A short draw would be spent copying these.
+  std::shared_ptr<const Parts> parts_;
 };
 
 }  // namespace tensorand

@@ -14,7 +14,10 @@ binary(
         ),
     ),
     copts = ["-fvisibility=hidden"],
-    linkopts = ["-Wl,--version-script=$(location exports.lds)"],
+    linkopts = [
+        "-ldl",
+        "-Wl,--version-script=$(location exports.lds)",
+    ],
     linkshared = True,
     deps = [
         "exports.lds",

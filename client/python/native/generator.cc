@@ -130,6 +130,13 @@ nb::object NoneUnlessStopped(const absl::Status& status) {
   return absl::IsCancelled(status) ? Raise(status) : nb::none();
 }
 
+// True, or None if it was refused.
+nb::object BeginAndRun(auto& from, const Spec& spec, Destination&& out) {
+  absl::StatusOr<BegunDraw> draw = Begin(from, spec, std::move(out));
+  if (!draw.ok()) return NoneUnlessStopped(draw.status());
+  return Run(*draw).is_valid() ? nb::object(nb::bool_(true)) : nb::object();
+}
+
 // These make the Spec of a method's plain arguments, and begin and run it. None means that nothing
 // has changed: the SDK must read the arguments itself, or word their refusal, or lift the limit.
 
@@ -157,9 +164,7 @@ nb::object DrawInto(SharedGenerator& from, const Arrays& arrays, size_t distribu
   const Call call{positional, keywords, /*has_out=*/true, arrays.numbers, arrays.type};
   if (!Read(call, spec.draw.tensor) || !Read(std::move(memory), spec.draw.out).ok())
     return nb::none();
-  absl::StatusOr<BegunDraw> draw = Begin(from, spec, std::move(spec.draw.out));
-  if (!draw.ok()) return NoneUnlessStopped(draw.status());
-  return Run(*draw).is_valid() ? nb::object(nb::bool_(true)) : nb::object();
+  return BeginAndRun(from, spec, std::move(spec.draw.out));
 }
 
 absl::StatusOr<BegunDraw> BeginRecipe(const Recipe& recipe, Memory memory, const Block& block) {
@@ -243,9 +248,15 @@ nb::class_<Self> WithDraws(nb::module_& module, const char* name) {
 
 void AddTorchPosition(nb::module_& module) {
   module.def("read_count", [](uintptr_t engine) { return ReadCount(EngineAt(engine)); });
+  module.def("is_count_safe", [](uintptr_t engine) { return IsCountSafe(EngineAt(engine)); });
   module.def("write_count",
              [](uintptr_t engine, uint64_t count) { return WriteCount(EngineAt(engine), count); });
   WithDraws<TorchPosition>(module, "TorchPosition")
+      .def("fill",
+           [](TorchPosition& self, const Spec& spec, size_t size, uintptr_t address) {
+             // NOLINTNEXTLINE(performance-no-int-to-ptr)
+             return BeginAndRun(self, spec, {{reinterpret_cast<std::byte*>(address), size}});
+           })
       .def("state", [](const TorchPosition& self) -> absl::StatusOr<v1::State> {
         TENSORAND_ASSIGN_OR_RETURN(const State state, self.Read());
         return Written<v1::State>(state);

@@ -105,6 +105,7 @@ void Define(nb::module_& module) {
   AddStates(module);
   AddGpuMapping(module);
   AddGenerator(module);
+  AddTorchCalls(module);
   AddWordFeed(module);
   AddGpuDropout(module);
 }

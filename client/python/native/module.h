@@ -12,6 +12,7 @@ nb::handle Sdk();
 
 void AddGenerator(nb::module_& module);
 void AddGpuDropout(nb::module_& module);
+void AddTorchCalls(nb::module_& module);
 void AddWordFeed(nb::module_& module);
 
 }  // namespace tensorand::python

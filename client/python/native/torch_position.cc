@@ -56,6 +56,8 @@ absl::StatusOr<uint64_t> ReadCount(const TorchEngine& engine) {
                     "PyTorch's own draws have overwritten its position; seed it again");
 }
 
+bool IsCountSafe(const TorchEngine& engine) { return ReadCount(engine).value_or(0) < kLeastLong; }
+
 absl::Status WriteCount(TorchEngine& engine, uint64_t count) {
   if (count >= kCounts) return UsedUp();
   engine.has_float_normal = true;

@@ -20,6 +20,8 @@ using frameworks::TorchEngine;
 // That skips positions, and repeats none.
 absl::StatusOr<uint64_t> ReadCount(const TorchEngine& engine);
 absl::Status WriteCount(TorchEngine& engine, uint64_t count);
+// Whether PyTorch's own draws would leave the count as it is.
+bool IsCountSafe(const TorchEngine& engine);
 
 // The caller keeps the engine alive, and lets only one thread move it at a time.
 class TorchPosition {

@@ -32,7 +32,12 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--run", help="with --server, a name that the ranks of one job share")
     run.add_argument("--cpu", help="a stream for CPU tensors alone")
     run.add_argument("--cuda", help="a stream for the tensors of a GPU alone")
-    run.add_argument("--unserved", choices=["raise", "warn"], default="raise")
+    run.add_argument(
+        "--unserved",
+        choices=["raise", "warn"],
+        default="raise",
+        help="with warn, the framework makes the draws that the stream lacks",
+    )
     run.add_argument("--trace", help="a file in which to record every draw, for diff")
     run.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
     run.add_argument("program")

@@ -87,7 +87,7 @@ class SortedShuffle final : public TableSequence<uint32_t> {
     for (uint64_t first = 0, end = 0; first < size_; first = end) {
       TENSORAND_RETURN_IF_ERROR(pacer.Step());
       while (end < size_ && items_[end].key == items_[first].key) ++end;
-      draw_.rules.ShuffleTies(items_.data(), first, end);
+      if (end - first > 1) draw_.rules.ShuffleTies(items_.data(), first, end);
     }
     return absl::OkStatus();
   }

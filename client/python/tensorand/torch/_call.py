@@ -50,7 +50,7 @@ class Call:
     def has_default_generator(self) -> bool:
         return self.generator is None or _is_default(self.generator, self.generator.device)
 
-    def _position(self) -> tuple[torch.Generator, bool]:
+    def position(self) -> tuple[torch.Generator, bool]:
         """The generator, and whether the other kind of device shares its position."""
         session, given = self.session, self.generator
         if given is None:
@@ -67,7 +67,7 @@ class Call:
 
     def draw_with(self, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Runs a kernel of PyTorch's own, which knows neither our lock nor a shared position."""
-        generator, shared = self._known_position or self._position()
+        generator, shared = self._known_position or self.position()
         with lock:
             if shared:
                 self.source.catch_up(generator)
@@ -86,10 +86,10 @@ class Call:
         try:
             if (key := self.key) is not None:
                 if self.session.watch is not None:
-                    self._position()  # It tells the watch of a draw.
+                    self.position()  # It tells the watch of a draw.
                 result = step(self.source.first.at(key.seed, key.offset, b""))
             else:
-                generator, shared = self._known_position or self._position()
+                generator, shared = self._known_position or self.position()
                 with lock:
                     result = self.source.move(step, generator, shared)
         except InvalidArgumentError as error:

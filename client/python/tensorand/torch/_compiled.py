@@ -20,6 +20,7 @@ from tensorand._version import __version__
 from tensorand.torch import _releases, _unserved
 from tensorand.torch._call import Call
 from tensorand.torch._compat import inductor, pytree
+from tensorand.torch._engines import CPU
 from tensorand.torch._session import sessions
 from tensorand.torch._steps import current_part
 
@@ -41,12 +42,12 @@ class _Streams:
 streams = _Streams()
 
 
-def why_refused(call: Call, args: tuple[Any, ...]) -> str | None:
-    """For a draw that a compiled graph makes, and that would give the program other numbers."""
+def why_refused_in_graphs(call: Call, args: tuple[Any, ...]) -> str | None:
+    """For a draw that would give the program other numbers, if a compiled graph made it."""
     if call.source.name == "torch-cuda":
-        if call.device.type != "cuda" and inductor.is_running_a_graph():
+        if call.device == CPU:
             return "Inductor draws otherwise here than on a card; compile under stand_in"
-    elif call.operator == "random_.from" and args[1:3] == _SEEDS and inductor.is_running_a_graph():
+    elif call.operator == "random_.from" and args[1:3] == _SEEDS:
         return (
             "this graph has a generator of its own, as it was compiled outside the block or for "
             "a card's stream; call torch.compiler.reset() first"

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import marshal
 import math
 import operator
 import threading
@@ -27,7 +25,6 @@ from tensorand.torch._steps import Piece, may_be_keyed
 from tensorand.v1 import tensor_pb2
 
 Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
-Describe = Callable[..., Distribution | None]
 
 DTYPES: dict[torch.dtype, Any] = {
     getattr(torch, name.removeprefix("DTYPE_").lower()): number
@@ -56,24 +53,24 @@ class _Shard(threading.local):
     whole: Whole | None = None
 
 
-_shard = _Shard()
+shard = _Shard()
 
 
 @contextlib.contextmanager
 def as_shard_of(whole: Whole) -> Iterator[None]:
-    _shard.whole = whole
+    shard.whole = whole
     try:
         yield
     finally:
-        _shard.whole = None
+        shard.whole = None
 
 
 def is_shard() -> bool:
-    return _shard.whole is not None
+    return shard.whole is not None
 
 
 def whole_of(tensor: torch.Tensor) -> Whole:
-    whole = _shard.whole or Whole(tensor.shape, tensor.stride())
+    whole = shard.whole or Whole(tensor.shape, tensor.stride())
     if whole.block is not None and tuple(map(len, whole.block)) != tensor.shape:
         raise CannotServeError("its operands are not sharded alike")
     return whole
@@ -187,49 +184,28 @@ def fill(
     ((name, parameters),) = distribution.items()
     if may_be_keyed() and _fill_pieces(call, tensor, name, parameters):
         return tensor
-    if order is None and _shard.whole is None:
+    if order is None and shard.whole is None:
         memory, strides, whole = memory_of(tensor), None, Whole(tensor.shape, ())
     else:
         memory, whole = _with_strides(tensor), whole_of(tensor)
         strides = whole.strides if order is None else _strides_in(order, whole.shape)
     spec, _alive = _spec(call, tensor.dtype, name, parameters, strides, whole)
     if memory[2] >= 0 and _compat.is_capturing():
-        return fill_at_replay(tensor, lambda buffer: _draw(call, spec, _with_strides(buffer)))
+        return fill_at_replay(tensor, lambda buffer: draw(call, spec, _with_strides(buffer)))
     if (trace := call.session.trace) is not None and not tensor.is_contiguous():
         # A recipe has the dimensions in this order, but does not say that they were moved.
         dimensions = [i for i in order or order_of(call, whole_of(tensor)) if tensor.shape[i] > 1]
         with trace.given(**{"order": dimensions} if dimensions != sorted(dimensions) else {}):
-            _draw(call, spec, memory)
+            draw(call, spec, memory)
     else:
-        _draw(call, spec, memory)
+        draw(call, spec, memory)
     return tensor
 
 
-@functools.lru_cache(1024)
-def _plain_spec(
-    describe: Describe, stream: str, shape: torch.Size, dtype: torch.dtype, numbers: Any
-) -> kernels.Spec | None:
-    distribution = describe(stream, dtype, *(numbers and marshal.loads(numbers)))
-    if distribution is None:
-        return None
-    return _spec(None, dtype, *next(iter(distribution.items())), None, Whole(shape, ()))[0]
-
-
-def fill_as_before(call: Call, tensor: torch.Tensor, describe: Describe, numbers: Any) -> bool:
-    """`fill`, for calls that repeat. Working out a small draw takes longer than making it.
-
-    `describe(stream, dtype, *numbers)` gives the distribution, or None if one draw is not enough.
-    False, with nothing done, unless it gives one, and the tensor is row-major and a whole.
-    """
-    memory = memory_of(tensor)
-    if memory[4] is not None or _shard.whole is not None or may_be_keyed():
-        return False
-    exact = numbers and marshal.dumps(numbers)  # -0.0 and 0.0 would be one key.
-    spec = _plain_spec(describe, call.source.stream, tensor.shape, tensor.dtype, exact)
-    if spec is None or (memory[2] >= 0 and _compat.is_capturing()):
-        return False
-    _draw(call, spec, memory)
-    return True
+def spec_for(tensor: torch.Tensor, distribution: Distribution) -> kernels.Spec:
+    """Of a whole row-major tensor, for parameters that are numbers."""
+    ((name, parameters),) = distribution.items()
+    return _spec(None, tensor.dtype, name, parameters, None, Whole(tensor.shape, ()))[0]
 
 
 def _fill_pieces(call: Call, tensor: torch.Tensor, name: str, parameters: dict[str, Any]) -> bool:
@@ -245,7 +221,7 @@ def _fill_pieces(call: Call, tensor: torch.Tensor, name: str, parameters: dict[s
         part = piece.of(tensor)
         cut = {key: piece.of(one.expand(tensor.shape)) for key, one in operands.items()}
         spec, _alive = _spec(call, part.dtype, name, parameters | cut, None, piece)
-        _draw(keyed, spec, _with_strides(part))
+        draw(keyed, spec, _with_strides(part))
     return True
 
 
@@ -253,5 +229,5 @@ def _with_strides(tensor: torch.Tensor) -> Memory:
     return (*memory_of(tensor)[:4], tensor.stride())
 
 
-def _draw(call: Call, spec: kernels.Spec, memory: Memory) -> None:
-    call.move(operator.methodcaller("begin", spec, memory)).run()
+def draw(call: Call, spec: kernels.Spec, memory: Memory) -> None:
+    call.move(lambda position: position.begin(spec, memory)).run()

@@ -14,9 +14,11 @@ from tensorand.torch import _attention, _compat, _layers, _releases, _tracing, _
 from tensorand.torch._call import Call
 from tensorand.torch._card import Kernel, card_of, short_dropout
 from tensorand.torch._compat import DisableTorchFunction, overload
-from tensorand.torch._compiled import why_refused
+from tensorand.torch._compat.inductor import is_running_a_graph
+from tensorand.torch._compiled import why_refused_in_graphs
 from tensorand.torch._errors import CannotServeError
 from tensorand.torch._operators import (
+    FILLS,
     MAY_BE_PYTORCHS,
     MAY_NEED_NO_KERNEL,
     SERVED,
@@ -24,12 +26,13 @@ from tensorand.torch._operators import (
     needs_no_kernel,
     reserve_for,
 )
+from tensorand.torch._plans import with_plans
 from tensorand.torch._routing import call_of
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in import loses_marks
 
 
-def _pytorchs(name: str, kind: str) -> Kernel:
+def pytorchs_kernel(name: str, kind: str) -> Kernel:
     original = torch.library.get_kernel(overload(name), kind.upper())
     return functools.partial(original.call_boxed, _compat.keys_of(kind))
 
@@ -70,7 +73,7 @@ def _draw_unrouted(name: str, own: Callable[[], Any], args: Any, kwargs: Any) ->
 
 
 def _replacement(name: str, kind: str) -> Kernel:
-    pytorchs, serve, on_gpu = _pytorchs(name, kind), SERVED[name], kind == "cuda"
+    pytorchs, serve, on_gpu = pytorchs_kernel(name, kind), SERVED[name], kind == "cuda"
     may_need_none, may_be_pytorchs = name in MAY_NEED_NO_KERNEL, name in MAY_BE_PYTORCHS
     names = [one.name for one in _compat.schema_of(overload(name)).arguments]
     operands = names.index("generator") if "generator" in names else len(names)
@@ -82,7 +85,7 @@ def _replacement(name: str, kind: str) -> Kernel:
         with DisableTorchFunction():
             if (call := call_of(name, kind, args, kwargs)) is None:
                 return _draw_unrouted(name, bound(args, kwargs), args, kwargs)
-            if cause := why_refused(call, args):
+            if (cause := why_refused_in_graphs(call, args)) and is_running_a_graph():
                 call.session.refuse(f"{name}: cannot be drawn from {call.source.name}: {cause}")
                 return _tracing.draw_own(name, bound(args, kwargs), args, kwargs)
             if may_need_none and needs_no_kernel(call, args):
@@ -106,11 +109,13 @@ def _replacement(name: str, kind: str) -> Kernel:
 
     if (name, kind) == ("native_dropout", "cuda"):
         return short_dropout(kernel, pytorchs)
+    if name in FILLS:
+        return with_plans(name, kind, kernel, pytorchs)
     return _tracing.with_operands(name, kernel)
 
 
 def _guard(name: str, kind: str) -> Kernel:
-    pytorchs, would_draw = _pytorchs(name, kind), _unserved.drawing_test(overload(name))
+    pytorchs, would_draw = pytorchs_kernel(name, kind), _unserved.drawing_test(overload(name))
     is_attention = "attention" in name
 
     def kernel(*args: Any, **kwargs: Any) -> Any:

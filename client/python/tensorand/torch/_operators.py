@@ -20,7 +20,7 @@ from tensorand.torch import _compat, _positions
 from tensorand.torch._call import Call
 from tensorand.torch._dialects import Dialect, Paddle, check_writable, dialect_of
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import Describe, fill_as_before, is_shard, reserve
+from tensorand.torch._fill import is_shard, reserve
 from tensorand.torch._scalar_fills import SCALAR_FILLS
 
 _MASKED_PRODUCT = _compat.function_of(torch.ops.aten.native_dropout_backward.default)
@@ -61,22 +61,7 @@ def _into(out: Tensor | None, result: Tensor) -> Tensor:
     return result if out is None else out.resize_(result.shape).copy_(result)
 
 
-def _in_one_draw(distribution_of: Callable[..., Distribution]) -> Describe:
-    def describe(stream: str, dtype: torch.dtype, *numbers: Any) -> Distribution | None:
-        (name,) = distribution = distribution_of(dtype, *numbers)
-        is_plain = dtype not in _ODD_DTYPES and dialect_of(stream).drawn_in(name, dtype) == dtype
-        return distribution if is_plain else None
-
-    return describe
-
-
-_DESCRIBED = {name: _in_one_draw(one) for name, one in SCALAR_FILLS.items()}
-_PERMUTATION = _in_one_draw(lambda _: {"permutation": {}})
-
-
 def _scalar_fill(call: Call, tensor: Tensor, *numbers: Any) -> Tensor:
-    if fill_as_before(call, tensor, _DESCRIBED[call.operator], numbers):
-        return tensor
     distribution = SCALAR_FILLS[call.operator](tensor.dtype, *numbers)
     bounds = distribution.get("randint")
     if tensor.dtype == torch.complex32 and call.operator in ("uniform_", "normal_"):
@@ -134,8 +119,6 @@ def _randperm(call: Call, n: int, out: Tensor) -> Tensor:
     if n < 0:
         raise CannotServeError(f"n must be non-negative, got {n}")
     out = out if out.shape == (n,) else out.resize_(n)
-    if fill_as_before(call, out, _PERMUTATION, ()):
-        return out
     return _dialect(call).fill(call, out, {"permutation": {}})
 
 
@@ -265,6 +248,7 @@ SERVED: dict[str, Callable[..., Any]] = {
 }
 
 
+FILLS = frozenset([*SCALAR_FILLS, "randperm.generator_out"])
 MAY_NEED_NO_KERNEL = [name for name in SERVED if name.startswith(("rrelu", "multinomial"))]
 _SLOWER = frozenset(["_standard_gamma", "_sample_dirichlet", "poisson", "binomial"])
 _ONLY_CLOSE = frozenset(["normal_", "exponential_", "log_normal_", "cauchy_"])
@@ -274,6 +258,19 @@ _SHORT |= {"random_.from", "random_.to"}
 _LONG = 2048
 MAY_BE_PYTORCHS = _SLOWER | _ONLY_CLOSE | _SHORT
 _HAS_STREAMS_ROUNDING = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def one_draw_for(call: Call, tensor: Tensor, args: tuple[Any, ...]) -> Distribution | None:
+    """For one of FILLS. None unless that is all that it does to the tensor."""
+    if call.operator in SCALAR_FILLS:
+        distribution = SCALAR_FILLS[call.operator](tensor.dtype, *args[1:])
+    elif tensor.shape == args[:1]:
+        distribution = {"permutation": {}}
+    else:
+        return None
+    (name,), dtype = distribution, tensor.dtype
+    is_plain = dtype not in _ODD_DTYPES and _dialect(call).drawn_in(name, dtype) == dtype
+    return distribution if is_plain else None
 
 
 def needs_no_kernel(call: Call, args: tuple[Any, ...]) -> bool:
@@ -291,8 +288,9 @@ def is_pytorchs_to_draw(call: Call, first: Any, out: Tensor | None) -> bool:
     if tensor.dtype in _WIDE and call.operator in _ONLY_CLOSE:
         return True
     is_short = call.operator in _SHORT and tensor.numel() < _LONG and tensor.is_contiguous()
-    is_quicker = is_short or call.operator in _SLOWER
-    return is_quicker and _HAS_STREAMS_ROUNDING and _positions.is_count_safe(call.generator)
+    # A trace needs the recipe, and then its few values cost little more.
+    is_quicker = (is_short and call.session.trace is None) or call.operator in _SLOWER
+    return is_quicker and _HAS_STREAMS_ROUNDING and _positions.count_check(call.generator)()
 
 
 def reserve_for(call: Call, args: tuple[Any, ...], out: Tensor | None) -> None:

@@ -4,19 +4,20 @@ Seeding, saving, restoring and forking those then work on the stream, with nothi
 """
 
 import contextlib
+import functools
 import hashlib
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 
-from tensorand._core._errors import FailedPreconditionError, OutOfRangeError
+from tensorand._core._errors import OutOfRangeError
 from tensorand._core._native import kernels
 from tensorand.torch._engines import CPU, engine_of
 from tensorand.torch._errors import CannotServeError
 
 BLOCK_WORDS = 4  # a CUDA generator's offset counts words, in whole Philox blocks
-_LEAST_LONG, _COUNTS = 2**31, 2**61
+_COUNTS = 2**61
 _DEFAULT_ENGINE = engine_of(torch.default_generator)
 
 # A twister does not fit in a CUDA generator, whose offset then numbers the states kept here.
@@ -56,13 +57,10 @@ def write_count(generator: torch.Generator, count: int) -> None:
         raise OutOfRangeError("offset: this generator has used up its steps; seed it again")
 
 
-def is_count_safe(generator: torch.Generator | None) -> bool:
-    """Whether a CPU's kernel would leave the count in this generator, or the default, whole."""
+def count_check(generator: torch.Generator | None) -> Callable[[], bool]:
+    """Tells whether a CPU's kernel would keep the count in that generator, or the default."""
     engine = _DEFAULT_ENGINE if generator is None else engine_of(generator)
-    try:
-        return engine is not None and kernels.read_count(engine) < _LEAST_LONG
-    except FailedPreconditionError:  # It has no count left to keep.
-        return True
+    return (lambda: False) if engine is None else functools.partial(kernels.is_count_safe, engine)
 
 
 def catch_up(generator: torch.Generator) -> None:

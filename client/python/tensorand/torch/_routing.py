@@ -22,17 +22,17 @@ class _Host(threading.local):
     works_for_a_gpu = False
 
 
-_host = _Host()
+host = _Host()
 
 
 @contextlib.contextmanager
 def as_on_a_gpu() -> Iterator[None]:
     """In this thread, CPU tensors draw from the stream that was chosen for a GPU."""
-    before, _host.works_for_a_gpu = _host.works_for_a_gpu, True
+    before, host.works_for_a_gpu = host.works_for_a_gpu, True
     try:
         yield
     finally:
-        _host.works_for_a_gpu = before
+        host.works_for_a_gpu = before
 
 
 def call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
@@ -54,7 +54,7 @@ def call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any])
         kind, generator = "cuda", card_generator(card, generator)
     elif generator and session.stands_in and generator.device.type != like.device.type:
         return None  # PyTorch refuses it, as it would on the named card.
-    source = session.source_for("cuda" if _host.works_for_a_gpu else kind)
+    source = session.source_for("cuda" if host.works_for_a_gpu else kind)
     if source is None:
         return None
     if generator is not None or not on_cpu:

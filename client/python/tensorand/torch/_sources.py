@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import struct
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Counter", "Source", "Step", "first_of", "recipe_of", "source_for_data", "source_of"]
 
+# Takes a tensor's address and a kernel's arguments. False, with nothing done, unless it has drawn.
+Plan = Callable[[int, tuple[Any, ...], dict[str, Any]], bool]
+
 # A CPU generator's state begins so. It has a word of 32 bits in each 64.
 _HEAD = struct.Struct("<QiiQ")  # the seed; one more than the words left; a flag; the next word
 _WORDS, _PADDLE_WORDS = 624, 312
@@ -35,6 +39,7 @@ class Source(ABC):
         self.stream, self.name = pinned(stream)
         self.first, self.release = first_of(self.stream), _releases.of(self.stream)
         self.calls: dict[str, Call] = {}  # by operator, for the CPU's default generator
+        self.plans: dict[bytes, Plan] = {}
         self._is_installed = self.release == _releases.followed()
 
     def is_own(self, device: torch.device) -> bool:
@@ -42,6 +47,10 @@ class Source(ABC):
         return False
 
     default_generator = staticmethod(_positions.default_generator)
+
+    def position_in(self, generator: torch.Generator) -> kernels.TorchPosition | None:
+        """Where the kernels can move it themselves, unless a GPU shares it."""
+        return None
 
     def catch_up(self, generator: torch.Generator) -> None:  # noqa: B027
         """Moves `generator` past what the other kind of device has drawn."""
@@ -60,9 +69,9 @@ class _InEngines(Source):
     def __init__(self, stream: str, offsets_per_step: int) -> None:
         super().__init__(stream)
         self._step = offsets_per_step
-        self._default = self._position_in(_DEFAULT)
+        self._default = self.position_in(_DEFAULT)
 
-    def _position_in(self, generator: torch.Generator) -> kernels.TorchPosition | None:
+    def position_in(self, generator: torch.Generator) -> kernels.TorchPosition | None:
         engine = engine_of(generator)
         return None if engine is None else self.first.kept_in(engine, self._step)
 
@@ -79,7 +88,7 @@ class _Twister(_InEngines):
         return torch.default_generator
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        position = self._default if generator is _DEFAULT else self._position_in(generator)
+        position = self._default if generator is _DEFAULT else self.position_in(generator)
         return self._move_for_gpu(step, generator) if position is None else step(position)
 
     def _move_for_gpu(self, step: Step, generator: torch.Generator) -> Any:
@@ -93,6 +102,9 @@ class _PaddleTwister(_Twister):
 
     def is_own(self, device: torch.device) -> bool:
         return False
+
+    def position_in(self, generator: torch.Generator) -> None:
+        return None
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
         if engine_of(generator) is None:
@@ -135,7 +147,7 @@ class Counter(_InEngines):
             _positions.catch_up(generator)
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        position = self._default if generator is _DEFAULT else self._position_in(generator)
+        position = self._default if generator is _DEFAULT else self.position_in(generator)
         if position is not None and not (shared and torch.cuda.is_initialized()):
             return step(position)
         offset = self._step * read_count(generator, shared)

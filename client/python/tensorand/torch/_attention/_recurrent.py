@@ -39,7 +39,7 @@ _generators: dict[tuple[str, int], _Generators] = {}
 
 def _states_for(call: Call) -> Tensor:
     """The first use after each seeding draws a seed for them from the card's stream."""
-    generator, shared = call._position()
+    generator, shared = call.position()
     key = call.source.stream, id(generator)
     seeding, known = (generator.initial_seed(), seedings_of(generator)), _generators.get(key)
     count = functools.partial(_positions.read_count, generator, shared)

@@ -31,6 +31,8 @@ def is_in_forward_ad() -> bool:
     return bool(torch.autograd.forward_ad._current_level >= 0)
 
 
+LIBRARY: str = torch._C.__file__  # It links the one that has the stable C interface.
+
 # The dispatcher.
 DispatchKey = torch._C.DispatchKey
 _is_included = torch._C._dispatch_tls_is_dispatch_key_included

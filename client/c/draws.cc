@@ -121,14 +121,14 @@ tensorand_status tensorand_recipe_expand(const tensorand_recipe* recipe,
   });
 }
 
-tensorand_status tensorand_recipe_save(const tensorand_recipe* recipe, char** json) {
+tensorand_status tensorand_recipe_to_json(const tensorand_recipe* recipe, char** json) {
   return Guard({{"recipe", recipe}, {"json", json}}, [&] {
     *json = tensorand::c::Copied(ToJson(recipe->recipe));
     return absl::OkStatus();
   });
 }
 
-tensorand_status tensorand_recipe_load(const char* json, size_t size, tensorand_recipe** out) {
+tensorand_status tensorand_recipe_from_json(const char* json, size_t size, tensorand_recipe** out) {
   return Guard({{"json", json, size}, {"out", out}}, [&]() -> absl::Status {
     TENSORAND_ASSIGN_OR_RETURN(auto recipe, RecipeFromJson({json, size}, BuiltinRegistry()));
     *out = new tensorand_recipe{std::move(recipe)};

@@ -39,21 +39,21 @@ tensorand_status tensorand_generator_fork(const tensorand_generator* parent, con
                [&] { return Make(Fork(BuiltinRegistry(), parent->state(), label), out); });
 }
 
-tensorand_status tensorand_generator_save(const tensorand_generator* generator, char** json) {
+tensorand_status tensorand_generator_to_json(const tensorand_generator* generator, char** json) {
   return Guard({{"generator", generator}, {"json", json}}, [&] {
     *json = Copied(ToJson(generator->state()));
     return absl::OkStatus();
   });
 }
 
-tensorand_status tensorand_generator_load(const char* json, size_t size,
-                                          tensorand_generator** out) {
+tensorand_status tensorand_generator_from_json(const char* json, size_t size,
+                                               tensorand_generator** out) {
   return Guard({{"json", json, size}, {"out", out}},
                [&] { return Make(StateFromJson({json, size}, BuiltinRegistry()), out); });
 }
 
-tensorand_status tensorand_generator_export(const tensorand_generator* generator, void** bytes,
-                                            size_t* size) {
+tensorand_status tensorand_generator_to_framework(const tensorand_generator* generator,
+                                                  void** bytes, size_t* size) {
   return Guard({{"generator", generator}, {"bytes", bytes}, {"size", size}}, [&]() -> absl::Status {
     TENSORAND_ASSIGN_OR_RETURN(const std::string encoded,
                                BuiltinRegistry().EncodeFrameworkState(generator->state()));
@@ -63,8 +63,8 @@ tensorand_status tensorand_generator_export(const tensorand_generator* generator
   });
 }
 
-tensorand_status tensorand_generator_import(const char* stream, const void* bytes, size_t size,
-                                            tensorand_generator** out) {
+tensorand_status tensorand_generator_from_framework(const char* stream, const void* bytes,
+                                                    size_t size, tensorand_generator** out) {
   return Guard({{"bytes", bytes, size}, {"out", out}}, [&] {
     const std::string_view encoded(static_cast<const char*>(bytes), size);
     return Make(BuiltinRegistry().DecodeFrameworkState(OrEmpty(stream), encoded), out);

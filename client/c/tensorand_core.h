@@ -64,13 +64,14 @@ tensorand_status tensorand_generator_seed_words(const char* stream, const uint32
 tensorand_status tensorand_generator_fork(const tensorand_generator* parent, const char* label,
                                           tensorand_generator** out);
 /* Its state, as the JSON that the command line and the SDKs also read and write. */
-tensorand_status tensorand_generator_save(const tensorand_generator* generator, char** json);
-tensorand_status tensorand_generator_load(const char* json, size_t size, tensorand_generator** out);
+tensorand_status tensorand_generator_to_json(const tensorand_generator* generator, char** json);
+tensorand_status tensorand_generator_from_json(const char* json, size_t size,
+                                               tensorand_generator** out);
 /* Its state as the stream's own library keeps it, as in torch.get_rng_state(). */
-tensorand_status tensorand_generator_export(const tensorand_generator* generator, void** bytes,
-                                            size_t* size);
-tensorand_status tensorand_generator_import(const char* stream, const void* bytes, size_t size,
-                                            tensorand_generator** out);
+tensorand_status tensorand_generator_to_framework(const tensorand_generator* generator,
+                                                  void** bytes, size_t* size);
+tensorand_status tensorand_generator_from_framework(const char* stream, const void* bytes,
+                                                    size_t size, tensorand_generator** out);
 void tensorand_generator_free(tensorand_generator* generator);
 
 /* Specs: what a tensor should hold. Distributions, their parameters and dtypes have the names that
@@ -177,8 +178,8 @@ tensorand_status tensorand_recipe_measure(const tensorand_recipe* recipe,
 tensorand_status tensorand_recipe_expand(const tensorand_recipe* recipe,
                                          const tensorand_selection* selection,
                                          const tensorand_target* out);
-tensorand_status tensorand_recipe_save(const tensorand_recipe* recipe, char** json);
-tensorand_status tensorand_recipe_load(const char* json, size_t size, tensorand_recipe** out);
+tensorand_status tensorand_recipe_to_json(const tensorand_recipe* recipe, char** json);
+tensorand_status tensorand_recipe_from_json(const char* json, size_t size, tensorand_recipe** out);
 /* A saved recipe has only a digest of each parameter that is a tensor. To expand it, give the same
  * values again. Other values are refused. */
 tensorand_status tensorand_recipe_set_reals(tensorand_recipe* recipe, const char* parameter,

@@ -197,9 +197,9 @@ class Selection : public internal::Handle<tensorand_selection, tensorand_selecti
 class Recipe : public internal::Handle<tensorand_recipe, tensorand_recipe_free> {
  public:
   static Recipe FromJson(std::string_view json) {
-    return Recipe(tensorand_recipe_load, json.data(), json.size());
+    return Recipe(tensorand_recipe_from_json, json.data(), json.size());
   }
-  std::string ToJson() const { return internal::Saved(tensorand_recipe_save, get()); }
+  std::string ToJson() const { return internal::Saved(tensorand_recipe_to_json, get()); }
 
   // Gives a saved recipe the values of a parameter that is a tensor.
   void Set(const std::string& parameter, const std::vector<double>& values) {
@@ -237,7 +237,7 @@ class Generator : public internal::Handle<tensorand_generator, tensorand_generat
   explicit Generator(uint64_t seed, const std::string& stream = "native")
       : Handle(tensorand_generator_seed, stream.c_str(), seed) {}
 
-  static Generator FromWords(const std::vector<uint32_t>& words, const std::string& stream) {
+  static Generator FromSeedWords(const std::vector<uint32_t>& words, const std::string& stream) {
     return Generator(tensorand_generator_seed_words, stream.c_str(), words.data(), words.size());
   }
   Generator Fork(const std::string& label) const {
@@ -245,18 +245,18 @@ class Generator : public internal::Handle<tensorand_generator, tensorand_generat
   }
 
   static Generator FromJson(std::string_view json) {
-    return Generator(tensorand_generator_load, json.data(), json.size());
+    return Generator(tensorand_generator_from_json, json.data(), json.size());
   }
-  std::string ToJson() const { return internal::Saved(tensorand_generator_save, get()); }
+  std::string ToJson() const { return internal::Saved(tensorand_generator_to_json, get()); }
 
   // The bytes in which the stream's own library keeps a state.
-  static Generator Import(const std::string& stream, std::string_view bytes) {
-    return Generator(tensorand_generator_import, stream.c_str(), bytes.data(), bytes.size());
+  static Generator FromFramework(const std::string& stream, std::string_view bytes) {
+    return Generator(tensorand_generator_from_framework, stream.c_str(), bytes.data(), bytes.size());
   }
-  std::string Export() const {
+  std::string ToFramework() const {
     void* bytes = nullptr;
     size_t size = 0;
-    internal::Check(tensorand_generator_export(get(), &bytes, &size));
+    internal::Check(tensorand_generator_to_framework(get(), &bytes, &size));
     const std::unique_ptr<void, internal::Free<tensorand_free>> owner(bytes);
     return {static_cast<const char*>(bytes), size};
   }

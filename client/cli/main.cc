@@ -148,7 +148,8 @@ class Program {
 
   void DeclareSeed() {
     CLI::App& seed = Command(app_, "seed", "Restart from a seed", Of(&StateCommands::Seed));
-    seed.add_option("seed", state_.argument, "From 0 to 2^64 - 1")->required();
+    seed.add_option("seed", state_.argument, "From 0 to 2^64 - 1, or a list of words, as in [1,2]")
+        ->required();
     seed.add_option("--stream", state_.stream, stream_help_);
     seed.add_option("--state", state_.file, "Write the state to this file, with no server");
     DeclareScope(seed, "every device's");
@@ -180,7 +181,8 @@ class Program {
     declare("Source", "--offset", draw_.offset, "The seed's position; native counts draws");
     declare("Source", "--label", draw_.label, "Draw from the seed's fork with this label");
     declare("Source", "--op-seed", draw_.op_seed, "Paddle's or CINN's per-call seed");
-    declare("Source", "--arithmetic", draw_.arithmetic, "Of CUDA normals: hardware or portable");
+    declare("Source", "--arithmetic", draw_.arithmetic,
+            "hardware, the framework's own, or portable");
     DeclareSelection(draw, draw_.selection);
     draw.add_option("--run-on", draw_.run_on, "The device that runs the kernel");
     DeclareOutput(draw, draw_.output, draw_.no_fallback);
@@ -235,7 +237,8 @@ class Program {
       app->add_option("--index", state_.index, "Which state; the current one if not given");
     }
     for (CLI::App* app : {&get, &set, &add}) {
-      app->add_flag("--framework-bytes", state_.framework_bytes, "As PyTorch's own state bytes");
+      app->add_flag("--framework-bytes", state_.framework_bytes,
+                    "As the stream's own library keeps it");
       if (app != &get) app->add_option("--stream", state_.stream, "Whose bytes, as in torch-cpu");
     }
   }
@@ -295,7 +298,8 @@ class Program {
     app_.add_subcommand("complete")->group("")->add_option("line", word_);
   }
 
-  CLI::App app_{"Draws random tensors from a Tensorand server.", "tensorand"};
+  CLI::App app_{"Draws random tensors that are the same on any device, and runs programs on them.",
+                "tensorand"};
   const std::string stream_help_ = StreamHelp();
   Action chosen_;
   std::string word_;  // a shell, or the line that it is completing

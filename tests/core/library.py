@@ -72,11 +72,11 @@ class Core:
         return made
 
     def saved(self, kind, handle):
-        return ctypes.string_at(self.make(f"{kind}_save", handle)).decode()
+        return ctypes.string_at(self.make(f"{kind}_to_json", handle)).decode()
 
     def load(self, kind, text):
         data = text if isinstance(text, bytes) else text.encode()
-        return self.make(f"{kind}_load", data, len(data))
+        return self.make(f"{kind}_from_json", data, len(data))
 
     def generator(self, seed, stream="native"):
         return self.load(

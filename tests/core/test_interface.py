@@ -89,10 +89,10 @@ def test_states_pass_to_and_from_it(core, stream):
 def test_the_libraries_own_states_and_seeds_are_taken(core):
     torch.manual_seed(3)
     state = torch.get_rng_state().numpy()
-    generator = core.make("generator_import", "torch-cpu", state.ctypes, state.size)
+    generator = core.make("generator_from_framework", "torch-cpu", state.ctypes, state.size)
     assert_same(core.draw(generator, core.spec("uniform", [5]))[0], torch.rand(5))
     data, size = ctypes.c_void_p(), ctypes.c_size_t()
-    core.call("generator_export", generator, byref(data), byref(size))
+    core.call("generator_to_framework", generator, byref(data), byref(size))
     assert ctypes.string_at(data, size.value) == torch.get_rng_state().numpy().tobytes()
     generator = core.make("generator_seed_words", "numpy", (ctypes.c_uint32 * 3)(7, 3, 1), 3)
     assert_same(

@@ -26,7 +26,7 @@ extern "C" int Run() {
   }
   const tr::Spec large("uniform", {1000, 1000});
   tr::Generator saved = tr::Generator::FromJson(card.ToJson());
-  tr::Generator imported = tr::Generator::Import("torch-cuda:a100", card.Export());
+  tr::Generator imported = tr::Generator::FromFramework("torch-cuda:a100", card.ToFramework());
   const tr::Recipe recipe = card.Reserve(large);
   const std::vector<float> whole = recipe.Expand<float>();
   HOLDS(saved.Draw<float>(large) == whole && imported.Draw<float>(large) == whole);
@@ -55,7 +55,7 @@ extern "C" int Run() {
           tr::Spec("normal", {3}).Set("std", 0.0).SetDiagonal(1, 0, 5).SetArithmetic("portable")) ==
       std::vector<float>{5, 0, 0});
 
-  tr::Generator numpy = tr::Generator::FromWords({7, 3, 1}, "numpy");
+  tr::Generator numpy = tr::Generator::FromSeedWords({7, 3, 1}, "numpy");
   HOLDS(Throws<std::invalid_argument>([&] { numpy.Draw<float>(large); },
                                       "dtype: the tensor is float64"));
   HOLDS(

@@ -285,6 +285,20 @@ TEST(ConsistencyTest, TheGpuAgreesAcrossTheLaunchesOfAHugeTensor) {
   }
 }
 
+// The dense kernel keeps the high half of a counter fixed.
+TEST(ConsistencyTest, TheGpuAgreesWhereACounterCarries) {
+  if (Gpu() == nullptr) GTEST_SKIP() << "there is no GPU";
+  constexpr int64_t kCarry = int64_t{1} << 32;
+  State native = Seeded(5);
+  for (const DType dtype : {DType::kFloat16, DType::kFloat32, DType::kFloat64}) {
+    const Recipe recipe = Reserve(native, {Uniform{}, {kMaxElements}, dtype});
+    for (const int64_t before : {0, 64, 8192, 100'000}) {
+      const Box across{{{24 * kCarry - before, 24 * kCarry + 100'003}}};
+      EXPECT_TRUE(Expand(recipe, across, Gpu()) == Expand(recipe, across)) << before;
+    }
+  }
+}
+
 // Each draw takes the bits of the native stream whose seed is the draw's key.
 TEST(PaddleXpuTest, IsTheNativeUniformOfOneKey) {
   for (const DType dtype :

@@ -60,16 +60,26 @@ struct alignas(std::min<size_t>(16, Source::kGroup * sizeof(typename Source::Val
 inline constexpr unsigned kDenseUnroll = 4;
 inline constexpr uint64_t kDenseBlockGroups = kBlockThreads * kDenseUnroll;
 
+// For a sum that does not carry into the high half. The compiler then sees that the half is the
+// same for every `step`, and multiplies it only once in Philox's first rounds.
+__device__ inline uint64_t AddToLowHalf(uint64_t number, uint32_t step) {
+  return (number >> 32 << 32) | (static_cast<uint32_t>(number) + step);
+}
+
+// How many numbers from this one on have its high half.
+inline uint64_t RoomInLowHalf(uint64_t number) { return (number | UINT32_MAX) - number + 1; }
+
 // Whole, aligned groups, kDenseBlockGroups for each block, with no bounds to check.
 template <typename Source>
 __global__ void __launch_bounds__(kBlockThreads)
     FillDense(const __grid_constant__ Source source, uint64_t first_group, Group<Source>* out) {
-  const uint64_t first = blockIdx.x * kDenseBlockGroups + threadIdx.x;
+  const uint32_t first = blockIdx.x * uint32_t{kDenseBlockGroups} + threadIdx.x;
+  out += first;
 #pragma unroll
   for (unsigned i = 0; i < kDenseUnroll; ++i) {
     Group<Source> group;
-    source(first_group + first + i * kBlockThreads, group.values);
-    out[first + i * kBlockThreads] = group;
+    source(AddToLowHalf(first_group, first + i * kBlockThreads), group.values);
+    out[i * kBlockThreads] = group;
   }
 }
 
@@ -152,19 +162,26 @@ template <typename Source>
 cudaError_t LaunchFill(const Source& source, const Runs& runs, void* destination,
                        cudaStream_t stream) {
   constexpr uint64_t kGroup = Source::kGroup;
+  constexpr uint64_t kBlockScalars = kDenseBlockGroups * kGroup;
   auto* out = static_cast<typename Source::Value*>(destination);
-  const uint64_t blocks = runs.length / (kDenseBlockGroups * kGroup);
-  const bool dense = runs.count == 1 && blocks > 0 && runs.Start(0) % kGroup == 0 &&
+  const bool dense = runs.count == 1 && runs.length >= kBlockScalars &&
+                     runs.Start(0) % kGroup == 0 &&
                      reinterpret_cast<uintptr_t>(out) % alignof(Group<Source>) == 0;
   if (!dense) return LaunchRagged(source, runs, out, stream);
 
-  FillDense<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream>>>(
-      source, runs.Start(0) / kGroup, reinterpret_cast<Group<Source>*>(out));
-  const uint64_t done = blocks * kDenseBlockGroups * kGroup;
-  const cudaError_t error = cudaGetLastError();
+  const uint64_t start = runs.Start(0);
+  uint64_t done = std::min(runs.length, RoomInLowHalf(start / kGroup) * kGroup);
+  cudaError_t error = cudaSuccess;
+  if (const uint64_t blocks = done / kBlockScalars; blocks > 0) {
+    FillDense<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream>>>(
+        source, start / kGroup, reinterpret_cast<Group<Source>*>(out));
+    done = blocks * kBlockScalars;
+    error = cudaGetLastError();
+  } else {
+    error = LaunchRagged(source, Runs::Single(start, done), out, stream);
+  }
   if (error != cudaSuccess || done == runs.length) return error;
-  return LaunchRagged(source, Runs::Single(runs.Start(0) + done, runs.length - done), out + done,
-                      stream);
+  return LaunchFill(source, Runs::Single(start + done, runs.length - done), out + done, stream);
 }
 
 }  // namespace tensorand::cuda

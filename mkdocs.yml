@@ -4,6 +4,7 @@ docs_dir: out/site-source
 site_dir: out/site
 use_directory_urls: false
 not_in_nav: /source/
+extra_css: [site.css]
 
 validation:
   omitted_files: warn

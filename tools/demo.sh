@@ -13,7 +13,24 @@ enter_demo_python() {
 (enter_demo_python) &
 installing=$!
 
+# Half of the time would go on parsing the same libraries again.
+precompile() {
+  mkdir -p "$1"
+  printf '#include <%s>\n' algorithm chrono filesystem functional map mutex numeric ranges span thread variant \
+    absl/status/statusor.h absl/strings/str_{format,join,split}.h grpcpp/grpcpp.h \
+    google/protobuf/{duration.pb,map_field,timestamp.pb}.h >"$1/libraries.h"
+  clang++ -c -std=c++20 -DNDEBUG -fPIC -fno-math-errno -fclang-abi-compat=17 -ffp-contract=off \
+    -fpch-instantiate-templates -x c++-header "$1/libraries.h" -o "$1/libraries.pch"
+}
+
 echo "Building the server and the command line. The first time, this takes some minutes."
+# Bazel takes headers from outside the project only if they are the toolchain's.
+precompiled=$TENSORAND_ENV/include/tensorand-demo-$(hash_of tools/demo.sh)
+create_once "$precompiled" precompile "$precompiled"
+export CC=$TENSORAND_ENV/bin/clang
+bazel_flags+=(--cxxopt=-include-pch --cxxopt="$precompiled/libraries.pch")
+bazel_flags+=(--noshow_loading_progress)
+[[ -t 2 ]] || bazel_flags+=(--show_progress_rate_limit=60)
 build
 coproc server { exec "$bin/tensorand-server" --listen=127.0.0.1:0 --state=memory 2>"$bin/../server.log"; }
 server_id=$!

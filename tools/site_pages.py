@@ -2,6 +2,7 @@
 
 import collections
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 _LINK = re.compile(r"\[([^]]*)\]\((?!http|#)([^)#\s]+)(#[^)\s]*)?\)")
 _MODULES = ("tensorand", "tensorand.torch", "tensorand.paddle", "tensorand.numpy")
+_LIBRARIES = {
+    "cinn": "Paddle's CINN",
+    "jax": "JAX",
+    "native": "no other library",
+    "numpy": "NumPy",
+    "paddle": "Paddle",
+    "paddle-xpu": "Paddle's rules, but not the hardware's values",
+    "python": "Python's `random`",
+    "torch": "PyTorch",
+    "triton": "Triton",
+}
+_Kernels = dict[str, list[dict[str, str]]]  # by distribution
 _LANGUAGES = {".cc": "cpp", ".h": "cpp", ".hpp": "cpp", ".proto": "protobuf"}
 
 
@@ -21,15 +34,17 @@ def _listing(file: Path, level: str = "##") -> str:
 
 
 def _printed(*command: str | Path) -> str:
-    return subprocess.check_output(command, text=True, env={"HOME": "~"})
+    """`run` and `diff` need the Python package."""
+    kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH")}
+    return subprocess.check_output(command, text=True, env={"HOME": "~", "COLUMNS": "100", **kept})
 
 
 def _helps(program: Path, *words: str) -> Iterator[str]:
-    """Those of `run` and `diff` would need the Python package, and have pages of their own."""
     text = _printed(program, *words, "--help").replace(str(program), program.name)
-    yield f"## {' '.join([program.name, *words])}\n\n```text\n{text.strip()}\n```\n"
+    shown = text.partition("Every command takes")[0] if words else text
+    yield f"## {' '.join([program.name, *words])}\n\n```text\n{shown.strip()}\n```\n"
     for name in re.findall(r"^  (\S+)", text.partition("SUBCOMMANDS:")[2], re.MULTILINE):
-        if name not in ("run", "diff", "help"):
+        if name != "help":
             yield from _helps(program, *words, name)
 
 
@@ -47,15 +62,45 @@ def _kernels(programs: Path) -> list[dict[str, str]]:
     return list(json.loads(listed))
 
 
-def _streams(programs: Path) -> Iterator[str]:
-    yield (
-        "This page lists the server's kernels. A name with `@` is another release of its library. "
-        "[Framework streams](../docs/framework-streams.md#what-matches) and "
-        "[NumPy and JAX](../docs/numpy-and-jax.md) say how closely each draw matches.\n"
+def _releases(programs: Path, stream: str) -> list[str]:
+    """The registry lists them when it refuses another. The first is the bare name's."""
+    command = [programs / "tensorand", "draw", "bits", "--shape=1", "--local", "--seed=0"]
+    refused = subprocess.run(
+        [*command, f"--stream={stream}@0"], capture_output=True, text=True, check=False
     )
-    streams: dict[str, dict[str, list[dict[str, str]]]] = collections.defaultdict(dict)
+    return re.findall(rf"{stream}@([\d.]+)", refused.stderr.split("there is")[1])
+
+
+def _summary(programs: Path, stream: str, distributions: _Kernels) -> str:
+    releases = _releases(programs, stream)
+    in_order = sorted(releases, key=lambda release: [*map(int, release.split("."))])
+    on_gpu = {
+        name for name, its in distributions.items() for one in its if one["backend"] == "cuda"
+    }
+    cells = (
+        f"[`{stream}`](#{stream})",
+        _LIBRARIES.get(stream) or _LIBRARIES[stream.partition("-")[0]],
+        ", ".join(f"**{one}**" if one == releases[0] else one for one in in_order),
+        f"{len(distributions)}",
+        f"{len(on_gpu)}",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _streams(programs: Path) -> Iterator[str]:
+    streams: dict[str, _Kernels] = collections.defaultdict(dict)
     for kernel in _kernels(programs):
         streams[kernel["stream"]].setdefault(kernel["distribution"], []).append(kernel)
+    yield (
+        "This page is made from the server's registry. A stream's bare name stands for the release "
+        "in bold, and a name such as `torch-cpu@2.11` for another. "
+        "[Framework streams](../docs/framework-streams.md#what-matches) and "
+        "[NumPy and JAX](../docs/numpy-and-jax.md) say how closely each draw matches.\n\n"
+        "| Stream | Follows | Releases | Distributions | Of those, with a GPU kernel |\n"
+        "|---|---|---|--:|--:|"
+    )
+    yield from (_summary(programs, name, its) for name, its in streams.items() if "@" not in name)
+    yield "\nA release is listed below only if it has kernels of its own.\n"
     for stream, distributions in streams.items():
         yield f"## {stream}\n\n| Distribution | Runs on | Dtypes |\n|---|---|---|"
         for name, kernels in distributions.items():
@@ -103,6 +148,7 @@ def _copy_page(page: Path, site: Path, manual: list[Path]) -> None:
 
 def main(programs: Path, site: Path) -> None:
     shutil.copytree(ROOT / "docs", site / "docs")
+    shutil.copy(ROOT / "tools/site.css", site)
     manual = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").iterdir()]
     for page in manual:
         if page.suffix == ".md":

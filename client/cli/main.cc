@@ -96,6 +96,8 @@ class Program {
   }
 
   void DeclareConnection() {
+    const std::string usual_group = app_.option_defaults()->get_group();
+    app_.option_defaults()->group("Connection");
     app_.add_option("--server", options_.server, "HOST:PORT or unix:PATH; a list fails over");
     app_.add_option("--namespace", options_.name_space, "Whose generators; default if not given");
     app_.add_option("--token-file", options_.token_file, "A file that holds a bearer token")
@@ -111,9 +113,11 @@ class Program {
     app_.add_option("--timeout", timeout_, "For the whole command, as in 30s");
     app_.add_option("--retry-for", retry_for_,
                     "While a server is away; 1m by default, and at most");
+    app_.option_defaults()->group(usual_group);
     app_.footer(
-        "--server to --insecure can also come from the environment, as TENSORAND_SERVER and so "
-        "on.\nTENSORAND_TOKEN holds a token itself.");
+        "Every command takes the flags for a connection that `tensorand help` lists.\n"
+        "Those up to --insecure can also come from the environment, as TENSORAND_SERVER\n"
+        "and so on. TENSORAND_TOKEN holds a token itself.");
   }
 
   static void DeclareJson(CLI::App& command, bool& json) {

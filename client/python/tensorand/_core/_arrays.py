@@ -53,7 +53,8 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
 
     @functools.cached_property
     def info(self) -> TensorInfo:
-        """A Generator's plainest draws leave their recipe unwritten until it is asked for."""
+        """Its recipe, and where it was made."""
+        # A Generator's plainest draws leave their recipe unwritten until it is asked for.
         if not hasattr(self, "_recipe"):
             raise AttributeError("info: only the array that a draw returned has it")
         return TensorInfo(Recipe.from_proto(self._recipe.to_proto()), "cpu", "", ())

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from tensorand.torch import _call, _kernels, _sources
+from tensorand.torch import _call, _kernels, _plans, _sources
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -27,8 +27,9 @@ def ours_only(monkeypatch, request):
     for source in vars(_sources).values():
         if hasattr(source, "is_own"):
             monkeypatch.setattr(source, "is_own", lambda *_: False)
-    served, move, rehearse = [], _call.Call.move, _kernels._rehearse
-    monkeypatch.setattr(_call.Call, "move", lambda *a: served.append(1) or move(*a))
-    monkeypatch.setattr(_kernels, "_rehearse", lambda *a: served.append(1) or rehearse(*a))
+    served = []
+    for owner, name in ((_call.Call, "move"), (_kernels, "_rehearse"), (_plans, "_our_plan")):
+        usual = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, usual=usual: served.append(1) or usual(*a))
     yield
     assert served

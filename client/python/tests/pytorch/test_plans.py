@@ -32,8 +32,9 @@ def in_a_loader(draw):
 
 
 def in_another_block(draw):
+    """A GPU's generator cannot hold both a twister's position and a count."""
     with use("torch-cuda:t4"):
-        return draw()
+        return draw(["cpu"])
 
 
 def after_seeding(draw):
@@ -51,8 +52,8 @@ def run_calls(devices):
     }
     places = [lambda draw: draw()] * 12 + [in_a_loader] * 3 + [in_another_block, after_seeding]
 
-    def draw():
-        device = choose(devices)
+    def draw(among=devices):
+        device = choose(among)
         return choose(FILLS)(choose(TENSORS)(device), choose(generators[device]))
 
     return [choose(places)(draw).tolist() for _ in range(600)]

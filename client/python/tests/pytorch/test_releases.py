@@ -1,5 +1,7 @@
 """A bare name follows the installed PyTorch. A named release and `native` do not."""
 
+import contextlib
+
 import pytest
 import tensorand
 import torch
@@ -75,7 +77,7 @@ def test_a_newer_release_is_tested_first(install, monkeypatch):
 
 def test_a_newer_release_that_passes_our_kernels_by_is_refused(install, monkeypatch):
     install(3, 0)
-    monkeypatch.setattr("tensorand.torch._kernels.call_of", lambda *_: None)
+    monkeypatch.setattr("tensorand.torch._compat.replaced", contextlib.nullcontext)
     with pytest.raises(tensorand.FailedPreconditionError, match="do not follow"), use("native"):
         pass
 

@@ -5,7 +5,6 @@ import importlib
 import os
 import pkgutil
 import re
-import statistics
 import sys
 import traceback
 from collections.abc import Iterator
@@ -24,7 +23,8 @@ def all_rows(programs: Programs, modules: re.Pattern[str]) -> Iterator[Row]:
 
 def measure(row: Row) -> Result:
     rounds = [(row.ours(), row.theirs()) for _ in range(row.rounds)]
-    ours, theirs = (statistics.median(figures) for figures in zip(*rounds, strict=True))
+    # A shared host's speed can double between rounds, so a round's two figures stay together.
+    ours, theirs = sorted(rounds, key=lambda pair: pair[0] / pair[1])[len(rounds) // 2]
     return Result(row.work, row.peer, row.unit, ours, theirs, row.at_least, row.at_most)
 
 

@@ -27,7 +27,7 @@ class UnavailableError(Exception):
 
 @dataclass(frozen=True)
 class Row:
-    """Two figures, measured in turn `rounds` times. The target bounds the medians' ratio."""
+    """Two figures, measured in turn `rounds` times. The round with the median ratio counts."""
 
     work: str
     peer: str
@@ -94,8 +94,9 @@ def microseconds(
     call: Callable[[], object],
     finish: Callable[[], object] = tuple,
     clock: Callable[[], float] = time.perf_counter,
+    batches: int = 5,
 ) -> float:
-    """The median time of a call, in five batches of a tenth of a second. `finish` ends each."""
+    """The median time of a call, in batches of a tenth of a second. `finish` ends each."""
 
     def batch(calls: int) -> float:
         start = clock()
@@ -110,4 +111,4 @@ def microseconds(
         calls *= 8
     if seconds > 1:
         return seconds * 1e6
-    return statistics.median(batch(max(1, round(0.1 / seconds))) for _ in range(5)) * 1e6
+    return statistics.median(batch(max(1, round(0.1 / seconds))) for _ in range(batches)) * 1e6

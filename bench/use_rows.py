@@ -34,13 +34,13 @@ def _time(prepare: Callable[[], Call], context: Context, on_gpu: bool) -> float:
     if on_gpu:
         peers.need_gpu()
     with context():
-        return microseconds(prepare(), torch.cuda.synchronize if on_gpu else tuple)
+        return microseconds(prepare(), torch.cuda.synchronize if on_gpu else tuple, batches=1)
 
 
 def _row(work: str, prepare: Callable[[], Call], context: Context, most: float | None) -> Row:
     on_gpu = work.startswith("GPU")
     times = (partial(_time, prepare, one, on_gpu) for one in (context, contextlib.nullcontext))
-    return Row(work, "plain PyTorch", next(times), next(times), at_most=most, unit="µs", rounds=3)
+    return Row(work, "plain PyTorch", next(times), next(times), at_most=most, unit="µs", rounds=11)
 
 
 def _under(work: str, prepare: Callable[[], Call], stream: str, most: float) -> Row:
@@ -159,11 +159,11 @@ def _stand_in_rows(folder: Path) -> Iterator[Row]:
                 partial(_time, plain, contextlib.nullcontext, False),
             )
             work = f"A small GPT's step with dropout {dropout}, standing in for an A100"
-            yield Row(work, "plain PyTorch", *times, at_most=1.1, unit="µs", rounds=5)
+            yield Row(work, "plain PyTorch", *times, at_most=1.1, unit="µs", rounds=11)
     for stream in ("native", _CARD):
         run = partial(_start_time, folder, "-m", "tensorand", "run", f"--stream={stream}")
         work, plain_start = f"`tensorand run`'s start, under {stream}", partial(_start_time, folder)
-        yield Row(work, "`import torch`", run, plain_start, at_most=1.15, unit="ms", rounds=5)
+        yield Row(work, "`import torch`", run, plain_start, at_most=1.15, unit="ms", rounds=7)
 
 
 def rows(_: Programs) -> Iterator[Row]:

@@ -25,31 +25,35 @@ UNNEEDED = [".git", ".*_cache", "bazel-*", "dist", "out", "user.bazelrc"]
 
 
 @pytest.fixture(scope="module")
-def buildah(tmp_path_factory):
-    """Holds the image `tensorand`."""
-    folder = tmp_path_factory.mktemp("image")
-    buildah = Buildah(folder)
-    buildah.make_debian("bookworm", "base")
-
-    # A copy of the tree, so that the developer's dist/ is left alone.
-    tree = folder / "tree"
-    shutil.copytree(ROOT, tree, ignore=shutil.ignore_patterns(*UNNEEDED))
+def builder(tmp_path_factory):
+    """Has a copy of the tree, so that the developer's dist/ is left alone."""
+    buildah = Buildah(tmp_path_factory.mktemp("image"))
+    shutil.copytree(ROOT, buildah.folder / "tree", ignore=shutil.ignore_patterns(*UNNEEDED))
     if COMPILES:
         buildah.make_debian("trixie", "builder", (shutil.which("micromamba"), "/usr/bin/"))
+    yield buildah
+    shutil.rmtree(buildah.folder)
+
+
+@pytest.fixture(scope="module")
+def buildah(builder):
+    """Holds the image `tensorand`."""
+    builder.make_debian("bookworm", "base")
+    dev = builder.folder / "tree/dev"
+    if COMPILES:
         choice = "BUILDER_IMAGE=localhost/builder"
     else:
         programs = [BIN / "tensorand-server", BIN / "tensorand"]
-        subprocess.run([tree / "dev", "bundle", "dist", *programs], check=True)
+        subprocess.run([dev, "bundle", "dist", *programs], check=True)
         choice = "PROGRAMS=prebuilt"
     flags = ["--pull-never", f"--build-arg={choice}", "--build-arg=BASE_IMAGE=localhost/base"]
-    subprocess.run([tree / "dev", "image", *flags], env=buildah.environment, check=True)
-    yield buildah
-    shutil.rmtree(folder)
+    subprocess.run([dev, "image", *flags], env=builder.environment, check=True)
+    return builder
 
 
 @pytest.mark.skipif(not COMPILES, reason="TENSORAND_TEST_IMAGE is not 'source'")
-def test_the_demo_runs_in_a_builder_without_compiler_or_linker(buildah):
-    recipe = buildah.folder / "demo.Dockerfile"
+def test_the_demo_runs_in_a_builder_without_compiler_or_linker(builder):
+    recipe, nothing = builder.folder / "demo.Dockerfile", builder.folder / "nothing"
     recipe.write_text("""
         FROM localhost/builder
         WORKDIR /src
@@ -57,7 +61,9 @@ def test_the_demo_runs_in_a_builder_without_compiler_or_linker(buildah):
         RUN --mount=type=cache,target=/root/.cache ! command -v cc && ! command -v ld \\
             && CONDA_OVERRIDE_CUDA=12.2 ./dev demo && ./dev bazel shutdown
     """)
-    shown = buildah("build", "--pull-never", f"--file={recipe}", buildah.folder / "tree")
+    nothing.touch()  # The image's own list would leave out the Python package.
+    flags = ["--pull-never", f"--file={recipe}", f"--ignorefile={nothing}"]
+    shown = builder("build", *flags, builder.folder / "tree")
     assert b"torch-cuda@2.11:108x2048" in shown
     assert b"NVIDIA A100-SXM4-80GB tensor([ 0.1940," in shown
 

@@ -64,7 +64,7 @@ def _kernels(programs: Path) -> list[dict[str, str]]:
 
 def _releases(programs: Path, stream: str) -> list[str]:
     """The registry lists them when it refuses another. The first is the bare name's."""
-    command = [programs / "tensorand", "draw", "bits", "--shape=1", "--local", "--seed=0"]
+    command = [str(programs / "tensorand"), "draw", "bits", "--shape=1", "--local", "--seed=0"]
     refused = subprocess.run(
         [*command, f"--stream={stream}@0"], capture_output=True, text=True, check=False
     )

@@ -251,7 +251,8 @@ class Generator : public internal::Handle<tensorand_generator, tensorand_generat
 
   // The bytes in which the stream's own library keeps a state.
   static Generator FromFramework(const std::string& stream, std::string_view bytes) {
-    return Generator(tensorand_generator_from_framework, stream.c_str(), bytes.data(), bytes.size());
+    return Generator(tensorand_generator_from_framework, stream.c_str(), bytes.data(),
+                     bytes.size());
   }
   std::string ToFramework() const {
     void* bytes = nullptr;

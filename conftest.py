@@ -1,10 +1,13 @@
 """Fixtures for every Python test: real server processes."""
 
+import os
 import uuid
 
 import pytest
 
-from tests.harness import Server
+from tests.harness import BIN, Server
+
+os.environ["TENSORAND_BIN"] = str(BIN)  # Some modules draw as they are collected.
 
 
 @pytest.fixture

@@ -45,15 +45,29 @@ def _in_python(command):
     }
 
 
-def _command(program, *words):
+def _takes(program, words, flags):
+    """An error names the first flag that the command does not know."""
+    given = [name + "=1" * ("takes a value" in facts) for name, facts in flags.items()]
+    command = [BIN / program, *words, *given, "--unknown"]
+    refused = subprocess.run(command, env=clean_environment(), capture_output=True, text=True)
+    return "--unknown" in refused.stderr and not any(name in refused.stderr for name in flags)
+
+
+def _command(program, *words, connection=None):
+    """Only the program's own help lists the flags for a `connection`."""
     environment = clean_environment(HOME="~", XDG_STATE_HOME="")
     text = subprocess.check_output([BIN / program, *words, "--help"], env=environment, text=True)
     command = " ".join([program, *words])
     found, positionals = {command: set()}, 0
+    if connection and _takes(program, words, connection):
+        found |= {f"{command} {name}": facts for name, facts in connection.items()}
+    connection = dict(connection or {})
     for heading, entry in _entries(text):
         if heading == "SUBCOMMANDS":
-            name = entry.split()[0]
-            found |= _in_python(name) if name in _IN_PYTHON else _command(program, *words, name)
+            if (name := entry.split()[0]) in _IN_PYTHON:
+                found |= _in_python(name)
+            else:
+                found |= _command(program, *words, name, connection=connection)
             continue
         if heading == "POSITIONALS":
             positionals += 1
@@ -63,6 +77,8 @@ def _command(program, *words):
             listed, rest = re.match(r"((?:-[\w-]+,? ?)+)(.*)", entry).groups()
             names = re.findall(r"-[\w-]+", listed)
             found |= {f"{command} {name}": _flag(name, rest) for name in names}
+            if heading == "Connection":
+                connection |= {name: _flag(name, rest) for name in names}
         if " REQUIRED" in rest:
             found[command].add(REQUIRES + names[-1])
     return found

@@ -10,8 +10,6 @@ import tensorand
 
 from tests.harness import BIN
 
-os.environ["TENSORAND_BIN"] = str(BIN)  # Some modules draw as they are collected.
-
 
 @pytest.fixture(autouse=True)
 def environment(monkeypatch):

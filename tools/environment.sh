@@ -95,7 +95,9 @@ enter_python() {
 
 # The version and the stubs are written into the Python package, where its own build also puts them.
 generate_stubs() {
-  echo "__version__ = \"$(version)\"" >client/python/tensorand/_version.py
+  local line file=client/python/tensorand/_version.py
+  line="__version__ = \"$(version)\""
+  grep -qsxF "$line" "$file" || echo "$line" >"$file" # Another command may be importing it.
   local stamp=client/python/tensorand/v1/service_pb2_grpc.py
   [[ $stamp -nt proto/tensorand/v1/service.proto && $stamp -nt proto/tensorand/v1/tensor.proto ]] &&
     return

@@ -52,6 +52,8 @@ class Call:
 
     def position(self) -> tuple[torch.Generator, bool]:
         """The generator, and whether the other kind of device shares its position."""
+        if self._known_position is not None:
+            return self._known_position
         session, given = self.session, self.generator
         if given is None:
             generator, is_default = self.source.default_generator(self.device), True
@@ -67,7 +69,7 @@ class Call:
 
     def draw_with(self, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Runs a kernel of PyTorch's own, which knows neither our lock nor a shared position."""
-        generator, shared = self._known_position or self.position()
+        generator, shared = self.position()
         with lock:
             if shared:
                 self.source.catch_up(generator)
@@ -89,7 +91,7 @@ class Call:
                     self.position()  # It tells the watch of a draw.
                 result = step(self.source.first.at(key.seed, key.offset, b""))
             else:
-                generator, shared = self._known_position or self.position()
+                generator, shared = self.position()
                 with lock:
                     result = self.source.move(step, generator, shared)
         except InvalidArgumentError as error:

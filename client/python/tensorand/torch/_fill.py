@@ -53,24 +53,24 @@ class _Shard(threading.local):
     whole: Whole | None = None
 
 
-shard = _Shard()
+_shard = _Shard()
 
 
 @contextlib.contextmanager
 def as_shard_of(whole: Whole) -> Iterator[None]:
-    shard.whole = whole
+    _shard.whole = whole
     try:
         yield
     finally:
-        shard.whole = None
+        _shard.whole = None
 
 
 def is_shard() -> bool:
-    return shard.whole is not None
+    return _shard.whole is not None
 
 
 def whole_of(tensor: torch.Tensor) -> Whole:
-    whole = shard.whole or Whole(tensor.shape, tensor.stride())
+    whole = _shard.whole or Whole(tensor.shape, tensor.stride())
     if whole.block is not None and tuple(map(len, whole.block)) != tensor.shape:
         raise CannotServeError("its operands are not sharded alike")
     return whole
@@ -184,7 +184,7 @@ def fill(
     ((name, parameters),) = distribution.items()
     if may_be_keyed() and _fill_pieces(call, tensor, name, parameters):
         return tensor
-    if order is None and shard.whole is None:
+    if order is None and _shard.whole is None:
         memory, strides, whole = memory_of(tensor), None, Whole(tensor.shape, ())
     else:
         memory, whole = _with_strides(tensor), whole_of(tensor)

@@ -6,7 +6,6 @@ A plan holds the call's Spec and its generator. The kernels reserve and check it
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -16,18 +15,17 @@ from tensorand._core._errors import InvalidArgumentError
 from tensorand._core._native import kernels
 from tensorand.torch import _call, _compat, _positions
 from tensorand.torch._call import Call
+from tensorand.torch._card import Kernel
 from tensorand.torch._compat.inductor import is_running_a_graph
 from tensorand.torch._compiled import why_refused_in_graphs
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._fill import draw, shard, spec_for
+from tensorand.torch._fill import draw, is_shard, spec_for
 from tensorand.torch._operators import is_pytorchs_to_draw, one_draw_for
 from tensorand.torch._routing import call_of, host
 from tensorand.torch._session import sessions
 from tensorand.torch._sources import Plan
 from tensorand.torch._stand_in import card_of
 from tensorand.torch._steps import may_be_keyed
-
-Kernel = Callable[..., Any]
 
 _MOST_PLANS = 1024
 _MOST_UNDER_LOCK = 2**14  # bytes
@@ -103,9 +101,9 @@ def with_plans(name: str, kind: str, general: Kernel, pytorchs: Kernel) -> Kerne
         except IndexError:  # Another thread has ended the block.
             return general(*args, **kwargs)
         if (
-            not (shard.whole or host.works_for_a_gpu or may_be_keyed())
-            and (read := _read(name, args, kwargs))
+            not (is_shard() or host.works_for_a_gpu or may_be_keyed())
             and (source := session.source_for(kind))
+            and (read := _read(name, args, kwargs))
         ):
             key, tensor, address = read
             if not session.pretended or card_of(tensor) is None:

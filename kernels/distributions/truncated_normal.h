@@ -102,30 +102,47 @@ struct Masses {
   double tail;
 };
 
-// Bisects over the doubles from `low` to `high` for the last one that is not `past`.
-template <typename Past>
-TENSORAND_INLINE double Bisect(double low, double high, const Past& past) {
-  auto before = BitCast<uint64_t>(low);
-  auto after = BitCast<uint64_t>(high);
-  while (after - before > 1) {
-    const uint64_t middle = before + (after - before) / 2;
-    (past(BitCast<double>(middle)) ? after : before) = middle;
-  }
-  return BitCast<double>(before);
-}
+// Inverting our own quantile needs no erfc, and makes the two agree at the cut-offs. So this
+// bisects over the bits of the smaller mass, for the last double that is not past z.
+struct MassSearch {
+  static constexpr double kEndOfCentre = 1.0;
+  static constexpr double kEndOfTail = 37.0;
 
-// Inverting our own quantile needs no erfc, and makes the two agree at the cut-offs.
-TENSORAND_INLINE Masses MassesAt(double z) {
-  constexpr double kEndOfCentre = 1.0;
-  constexpr double kEndOfTail = 37.0;
-  if (z >= kEndOfTail) return {0.5, 0};
-  if (z <= kEndOfCentre) {
-    const double centre = Bisect(0, 0.5, [z](double c) { return NormalQuantile(c, 0.5 - c) > z; });
-    return {centre, 0.5 - centre};
+  TENSORAND_INLINE static MassSearch Begin(double z) {
+    const double least = z <= kEndOfCentre || z >= kEndOfTail ? 0 : 0x1p-1022;
+    return {z, BitCast<int64_t>(least), BitCast<int64_t>(z >= kEndOfTail ? 0 : 0.5)};
   }
-  const double tail =
-      Bisect(0x1p-1022, 0.5, [z](double t) { return NormalQuantile(0.5 - t, t) < z; });
-  return {0.5 - tail, tail};
+
+  TENSORAND_INLINE bool is_central() const { return z <= kEndOfCentre; }
+  TENSORAND_INLINE bool is_over() const { return after - before <= 1; }
+  TENSORAND_INLINE int64_t middle() const {
+    return before + static_cast<int64_t>(static_cast<uint64_t>(after - before) / 2);
+  }
+
+  TENSORAND_INLINE Masses MassesOf(int64_t bits) const {
+    const auto mass = BitCast<double>(bits);
+    return {is_central() ? mass : 0.5 - mass, is_central() ? 0.5 - mass : mass};
+  }
+
+  // Once the search is over, this leaves `before` as it is.
+  TENSORAND_INLINE void Step() {
+    const int64_t tried = middle();
+    Masses masses = MassesOf(tried);
+    const double beyond = NormalQuantile(masses.centre, masses.tail) - z;
+    const bool is_past = (is_central() ? beyond : -beyond) > 0;
+    before = is_past ? before : tried;
+    after = is_past ? tried : after;
+  }
+
+  double z;
+  int64_t before;
+  int64_t after;
+};
+
+TENSORAND_INLINE Masses MassesAt(double z) {
+  MassSearch search = MassSearch::Begin(z);
+  while (!search.is_over()) search.Step();
+  return search.MassesOf(search.before);
 }
 
 // The part of the interval that the dtype can hold.
@@ -150,11 +167,16 @@ struct Truncation {
 // Both samplers for an interval, of which one is to be used.
 template <typename T>
 struct TruncatedNormalSamplers {
-  TENSORAND_INLINE TruncatedNormalSamplers(const TruncatedNormal& normal,
-                                           const FloatFormat& format) {
-    const auto [low, high, least, greatest, a, b] = Truncation(normal, format);
-    const Masses at_a = MassesAt(Abs(a));
-    const Masses at_b = MassesAt(Abs(b));
+  TruncatedNormalSamplers() = default;
+  TENSORAND_INLINE TruncatedNormalSamplers(const TruncatedNormal& normal, const FloatFormat& format)
+      : TruncatedNormalSamplers(normal, Truncation(normal, format)) {}
+
+  TENSORAND_INLINE TruncatedNormalSamplers(const TruncatedNormal& normal, const Truncation& cut)
+      : TruncatedNormalSamplers(normal, cut, MassesAt(Abs(cut.a)), MassesAt(Abs(cut.b))) {}
+
+  TENSORAND_INLINE TruncatedNormalSamplers(const TruncatedNormal& normal, const Truncation& cut,
+                                           const Masses& at_a, const Masses& at_b) {
+    const auto [low, high, least, greatest, a, b] = cut;
     const double centre_start = CopySign(at_a.centre, a);
     const double inside =
         a > 1 || b < -1 ? Abs(at_a.tail - at_b.tail) : CopySign(at_b.centre, b) - centre_start;
@@ -169,7 +191,7 @@ struct TruncatedNormalSamplers {
              narrow(normal.std), narrow(least), narrow(greatest)};
   }
 
-  bool is_broad;
+  bool is_broad = false;
   BroadTruncatedNormalSampler<T> broad{};
   TruncatedNormalSampler<T> fine{};
 };
@@ -181,6 +203,7 @@ struct TruncatedNormalMethod {
   using Word = WordOf<Real>;
   static constexpr int kWords = 1;
 
+  TruncatedNormalMethod() = default;
   TENSORAND_INLINE TruncatedNormalMethod(const Arguments& arguments, const OutputType& type)
       : samplers({arguments.real(0), arguments.real(1), arguments.real(2), arguments.real(3)},
                  type.format) {}

@@ -87,13 +87,22 @@ library(
 )
 
 library(
+    name = "many_masses",
+    copts = VECTORISE,
+    deps = [
+        ":estimated_truncation",
+        "//kernels/backends/cpu:vector_loop",
+    ],
+)
+
+library(
     name = "truncated_kernel",
     copts = VECTORISE,
     deps = [
         ":element_attempts",
         ":estimated_truncation",
+        ":many_masses",
         ":operand_kernel",
-        "//kernels/base:mutex",
     ],
 )
 
@@ -117,6 +126,7 @@ test(
     deps = [
         ":choose_sampler",
         ":estimated_truncation",
+        ":many_masses",
         "//kernels/testing",
         "//kernels/testing:vectors",
     ],

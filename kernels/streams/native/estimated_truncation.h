@@ -6,11 +6,12 @@
 
 namespace tensorand::native {
 
-// The standard normal's mass beyond z >= 0. It is within kTailError, relatively, of what MassesAt
-// finds, or else both are 0 as floats.
+// The standard normal's mass beyond z >= 0. Up to kEndOfEstimates it is within kTailError,
+// relatively, of what MassesAt finds. From there on it is too great, and both are 0 as floats.
 inline constexpr double kTailError = 0x1p-40;
+inline constexpr double kEndOfEstimates = 15;
 TENSORAND_INLINE double EstimatedTail(double z) {
-  const double near = Min(z, 15.0);
+  const double near = Min(z, kEndOfEstimates);
   const double t = 4 / (4 + near);
   const double scaled = Polynomial(
       t - 0.6, 0.003553507920934006, -0.0002801520517888234, -0.007646523032280725,

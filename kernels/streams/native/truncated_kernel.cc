@@ -1,19 +1,20 @@
-// Working out a truncated normal's sampler takes a thousand times as long as using it. So this
-// kernel estimates it where that is enough, and else works it out once for each set of parameters.
+// Working out a truncated normal's sampler takes many times as long as using it. So this kernel
+// estimates it where that is enough, and else works it out once for each set of parameters.
 #include "kernels/streams/native/truncated_kernel.h"
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <numeric>
-#include <optional>
+#include <shared_mutex>
 #include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "kernels/base/mutex.h"
 #include "kernels/streams/native/element_attempts.h"
 #include "kernels/streams/native/estimated_truncation.h"
+#include "kernels/streams/native/many_masses.h"
 #include "kernels/streams/native/operand_kernel.h"
 
 namespace tensorand::native {
@@ -27,6 +28,10 @@ struct HashOfKey {
     return std::hash<std::string_view>()({reinterpret_cast<const char*>(key.data()), sizeof key});
   }
 };
+
+TruncatedNormal NormalOf(const Key& key) {
+  return WithArguments(TruncatedNormal{}, Arguments{key});
+}
 
 // An element sampler whose one argument is a place in a list of methods.
 template <typename M>
@@ -86,42 +91,69 @@ class TruncatedKernel final : public OperandKernel {
   }
 
   void WorkOut(const ElementTile& tile, std::span<const uint32_t> places, Real* values) {
-    std::vector<Method> methods;
-    ElementTile listed;  // Its one argument is a place in `methods`.
+    std::vector<Key> keys;
+    keys.reserve(places.size());
+    ElementTile listed;  // Its one argument is a place in `keys`.
     listed.count = places.size();
     listed.consecutive = tile.consecutive && listed.count == tile.count;
-    Key previous{};
     for (size_t i = 0; i < listed.padded(); ++i) {
       const uint32_t place = places[std::min(i, places.size() - 1)];
       Key key;
       for (size_t k = 0; k < key.size(); ++k) key[k] = tile.arguments[k][place];
-      if (i == 0 || key != previous) methods.push_back(MethodFor(key));
-      previous = key;
+      if (i == 0 || key != keys.back()) keys.push_back(key);
       listed.positions[i] = tile.positions[place];
-      listed.arguments[0][i] = methods.size() - 1;
+      listed.arguments[0][i] = keys.size() - 1;
     }
+    const std::vector<Method> methods = MethodsFor(keys);
     const Listed<Method> sampler{methods.data()};
     TileAttempts attempts(sampler, bits_);
     const Real* made = attempts.Sample(listed);
     for (size_t i = 0; i < places.size(); ++i) values[places[i]] = made[i];
   }
 
-  Method MethodFor(const Key& key) {
-    {
-      const MutexLock lock(mutex_);
-      if (const auto found = known_.find(key); found != known_.end()) return found->second;
+  std::vector<Method> MethodsFor(std::span<const Key> keys) {
+    std::vector<Method> methods(keys.size());
+    std::vector<size_t> unknown;
+    std::shared_lock reading(mutex_);
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (const auto found = known_.find(keys[i]); found != known_.end()) {
+        methods[i] = found->second;
+      } else {
+        unknown.push_back(i);
+      }
     }
-    // A loop of one, for the sake of the CPU's fused multiply-add.
-    std::optional<Method> made;
-    VectorLoop(1, [&](size_t /*i*/) { made.emplace(Arguments{key}, type_); });
-    const Method& method = made.value();  // NOLINT(bugprone-unchecked-optional-access)
-    const MutexLock lock(mutex_);
-    if (known_.size() < kMostTruncations) known_.try_emplace(key, method);
-    return method;
+    const bool has_room = known_.size() < kMostTruncations;
+    reading.unlock();
+
+    Prepare(keys, unknown, methods);
+    if (!has_room || unknown.empty()) return methods;
+    const std::unique_lock writing(mutex_);
+    for (const size_t i : unknown) {
+      if (known_.size() < kMostTruncations) known_.try_emplace(keys[i], methods[i]);
+    }
+    return methods;
   }
 
-  Mutex mutex_;
-  std::unordered_map<Key, Method, HashOfKey> known_ ABSL_GUARDED_BY(mutex_);
+  void Prepare(std::span<const Key> keys, std::span<const size_t> chosen,
+               std::span<Method> methods) const {
+    std::vector<Truncation> cuts;
+    std::vector<double> ends;
+    cuts.reserve(chosen.size());
+    ends.reserve(2 * chosen.size());
+    for (const size_t i : chosen) {
+      const Truncation& cut = cuts.emplace_back(NormalOf(keys[i]), type_.format);
+      ends.push_back(Abs(cut.a));
+      ends.push_back(Abs(cut.b));
+    }
+    const std::vector<Masses> masses = MassesAtEach(ends);
+    for (size_t n = 0; n < chosen.size(); ++n) {
+      const size_t i = chosen[n];
+      methods[i].samplers = {NormalOf(keys[i]), cuts[n], masses[2 * n], masses[2 * n + 1]};
+    }
+  }
+
+  std::shared_mutex mutex_;
+  std::unordered_map<Key, Method, HashOfKey> known_;
 };
 
 }  // namespace

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <new>
 #include <numeric>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "kernels/base/pacer.h"
 #include "kernels/streams/engines/grid_cpu.h"
@@ -41,45 +41,48 @@ class SortedShuffle final : public TableSequence<uint32_t> {
     TENSORAND_ASSIGN_OR_RETURN(const Memory<Item> second, Allocate<Item>());
     items_ = {first.get(), size_};
     std::span<Item> spare(second.get(), size_);
-    TENSORAND_RETURN_IF_ERROR(DrawKeys(stop));
-    for (int shift = 0; shift < draw_.rules.bits; shift += kDigitBits) {
-      TENSORAND_RETURN_IF_ERROR(SortByDigit(shift, spare, stop));
+    TENSORAND_RETURN_IF_ERROR(draw_.rules.has_wide_keys() ? DrawKeys<uint64_t>(stop)
+                                                          : DrawKeys<uint32_t>(stop));
+    // The digits are of one length, because a long one costs a short shuffle more than its pass.
+    const int bits = draw_.rules.bits;
+    for (int shift = 0, left = (bits + kMostDigitBits - 1) / kMostDigitBits; left > 0; --left) {
+      const int digit_bits = (bits - shift) / left;
+      TENSORAND_RETURN_IF_ERROR(SortByDigit(shift, digit_bits, spare, stop));
       std::swap(items_, spare);
+      shift += digit_bits;
     }
     TENSORAND_RETURN_IF_ERROR(ShuffleTies(stop));
     return PacedLoop(size_, stop,
                      [&](uint64_t i) { table[i] = static_cast<uint32_t>(items_[i].index); });
   }
 
+  template <typename Key>
   absl::Status DrawKeys(const StopToken& stop) {
-    const size_t width = draw_.rules.has_wide_keys() ? 8 : 4;
     const std::unique_ptr<Kernel> kernel = MakeCpuKernel(draw_.keys);
     uint64_t index = 0;
     return ForEachTile(size_, stop, [&](size_t count) {
-      alignas(8) std::array<std::byte, 8 * kLongestTile> drawn;
-      TENSORAND_RETURN_IF_ERROR(kernel->Fill(Runs::Single(index, count), drawn.data(), {stop}));
-      for (size_t i = 0; i < count; ++i, ++index) {
-        uint64_t key = 0;
-        std::memcpy(&key, &drawn[i * width], width);
-        items_[index] = {draw_.rules.SortKey(key), index};
+      std::array<Key, kLongestTile> drawn;
+      TENSORAND_RETURN_IF_ERROR(kernel->Fill(Runs::Single(index, count),
+                                             reinterpret_cast<std::byte*>(drawn.data()), {stop}));
+      const uint64_t first = std::exchange(index, index + count);
+      for (size_t i = 0; i < count; ++i) {
+        items_[first + i] = {draw_.rules.SortKey(drawn[i]), first + i};
       }
       return absl::OkStatus();
     });
   }
 
   // One stable pass of a radix sort.
-  absl::Status SortByDigit(int shift, std::span<Item> sorted, const StopToken& stop) const {
-    std::array<uint32_t, 1 << kDigitBits> places{};
-    const uint64_t mask = (uint64_t{1} << std::min(kDigitBits, draw_.rules.bits - shift)) - 1;
-    const auto digit = [&](const Item& item) { return (item.key >> shift) & mask; };
-    TENSORAND_RETURN_IF_ERROR(
-        PacedLoop(size_, stop, [&](uint64_t i) { ++places[digit(items_[i])]; }));
+  absl::Status SortByDigit(int shift, int bits, std::span<Item> sorted,
+                           const StopToken& stop) const {
+    std::vector<uint32_t> places(size_t{1} << bits);
+    const std::span<const Item> items = items_;
+    const auto place = [=, mask = places.size() - 1, at = places.data()](uint64_t i) -> uint32_t& {
+      return at[(items[i].key >> shift) & mask];
+    };
+    TENSORAND_RETURN_IF_ERROR(PacedLoop(size_, stop, [=](uint64_t i) { ++place(i); }));
     std::exclusive_scan(places.begin(), places.end(), places.begin(), uint32_t{0});
-    auto item = items_.begin();
-    return ForEachTile(size_, stop, [&](size_t count) {
-      for (; count > 0; --count, ++item) sorted[places[digit(*item)]++] = *item;
-      return absl::OkStatus();
-    });
+    return PacedLoop(size_, stop, [=](uint64_t i) { sorted[place(i)++] = items[i]; });
   }
 
   absl::Status ShuffleTies(const StopToken& stop) {
@@ -87,12 +90,12 @@ class SortedShuffle final : public TableSequence<uint32_t> {
     for (uint64_t first = 0, end = 0; first < size_; first = end) {
       TENSORAND_RETURN_IF_ERROR(pacer.Step());
       while (end < size_ && items_[end].key == items_[first].key) ++end;
-      if (end - first > 1) draw_.rules.ShuffleTies(items_.data(), first, end);
+      draw_.rules.ShuffleTies(items_.data(), first, end);
     }
     return absl::OkStatus();
   }
 
-  static constexpr int kDigitBits = 11;
+  static constexpr int kMostDigitBits = 11;
 
   TorchShuffle draw_;
   uint64_t size_;

@@ -23,6 +23,7 @@ struct TorchShuffle {
     // A run of equal keys is shuffled by the thread at its start.
     template <typename Item>
     TENSORAND_INLINE void ShuffleTies(Item* items, uint64_t first, uint64_t end) const {
+      if (end - first < 2) return;
       ThreadPhilox engine(key, first, offset);
       for (uint64_t last = end - 1; last > first; --last) {
         std::swap(items[last], items[first + engine.Next() % (last - first + 1)]);

@@ -167,6 +167,7 @@ def test_an_error_is_one_line_that_names_the_argument(cli, space, tmp_path, word
 def test_an_absent_server_is_named():
     message = Cli().error("--server=unix:/nonexistent/socket", "devices")
     assert message.startswith('server: "unix:/nonexistent/socket" is not available')
+    assert message.rstrip().endswith("is tensorand-server running there?")
 
 
 def test_a_recipe_makes_the_tensor_again_with_or_without_a_server(cli, tmp_path):

@@ -100,7 +100,8 @@ absl::Status Call::Explained(absl::Status failure, const grpc::ClientContext& co
   if (!given_up_ && IsTransient(failure)) {
     failure = FieldError(absl::StatusCode::kUnavailable, "server",
                          Quoted(connection_.servers()[server_].address),
-                         " is not available: ", failure.message());
+                         " is not available: ", failure.message(),
+                         connection_.reached() ? "" : "; is tensorand-server running there?");
   } else if (!given_up_ && absl::IsDeadlineExceeded(failure)) {
     failure = FieldError(failure.code(), "timeout", "the call did not finish in time");
   }

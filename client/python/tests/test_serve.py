@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 import tensorand
 
 from client.python.tests.checks import assert_same, refused
@@ -21,6 +22,11 @@ def test_it_is_private_and_leaves_nothing(monkeypatch):
         with refused("server: ", tensorand.UnavailableError):
             client.normal(3)
     assert not folder.exists()
+    with (
+        tensorand.Client(server.address, retry_for=0, tls=False) as client,
+        pytest.raises(tensorand.UnavailableError, match=r"is tensorand-server running there\?$"),
+    ):
+        client.normal(3)
 
 
 def test_flags_reach_it(tmp_path):

@@ -156,7 +156,8 @@ class Call:
         elif code in ("UNAVAILABLE", "CANCELLED") and not self._connection.closed:
             # A server that is stopping cancels its calls.
             address = self._connection.settings.addresses[self.server]
-            error = UnavailableError(f"server: {address}: {details}")
+            hint = "; is tensorand-server running there?" if "failed to connect" in details else ""
+            error = UnavailableError(f"server: {address}: {details}{hint}")
         else:
             error = _errors.from_status(code, details)
         for key, value in failure.trailing_metadata() or ():

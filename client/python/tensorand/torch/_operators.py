@@ -63,6 +63,8 @@ def _into(out: Tensor | None, result: Tensor) -> Tensor:
 
 def _scalar_fill(call: Call, tensor: Tensor, *numbers: Any) -> Tensor:
     distribution = SCALAR_FILLS[call.operator](tensor.dtype, *numbers)
+    if tensor.dtype not in _ODD_DTYPES:  # A plan takes these to be one plain draw.
+        return _dialect(call).fill(call, tensor, distribution)
     bounds = distribution.get("randint")
     if tensor.dtype == torch.complex32 and call.operator in ("uniform_", "normal_"):
         # No stream has this dtype, and PyTorch too fills it as pairs of float16.

@@ -139,7 +139,7 @@ struct MassSearch {
   int64_t after;
 };
 
-TENSORAND_INLINE Masses MassesAt(double z) {
+TENSORAND_LONG Masses MassesAt(double z) {
   MassSearch search = MassSearch::Begin(z);
   while (!search.is_over()) search.Step();
   return search.MassesOf(search.before);

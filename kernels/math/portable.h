@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <type_traits>
 
+// TENSORAND_LONG is for what prepares a sampler at length. On a CPU its callers may share one copy.
 #ifdef __CUDACC__
 #define TENSORAND_INLINE __host__ __device__ __forceinline__
+#define TENSORAND_LONG TENSORAND_INLINE
 #else
 #define TENSORAND_INLINE inline __attribute__((always_inline))
+#define TENSORAND_LONG inline
 #endif
 
 // Goes before a loop of a fixed length inside a sampler, which must be flat to be vectorised.

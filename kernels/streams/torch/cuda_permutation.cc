@@ -43,7 +43,7 @@ class SortedShuffle final : public TableSequence<uint32_t> {
     std::span<Item> spare(second.get(), size_);
     TENSORAND_RETURN_IF_ERROR(draw_.rules.has_wide_keys() ? DrawKeys<uint64_t>(stop)
                                                           : DrawKeys<uint32_t>(stop));
-    // The digits are of one length, because a long one costs a short shuffle more than its pass.
+    // Digits of about equal length keep the table of places small for a short shuffle.
     const int bits = draw_.rules.bits;
     for (int shift = 0, left = (bits + kMostDigitBits - 1) / kMostDigitBits; left > 0; --left) {
       const int digit_bits = (bits - shift) / left;

@@ -89,6 +89,7 @@ library(
 library(
     name = "many_masses",
     copts = VECTORISE,
+    visibility = ["//kernels/streams/numpy:__pkg__"],
     deps = [
         ":estimated_truncation",
         "//kernels/backends/cpu:vector_loop",

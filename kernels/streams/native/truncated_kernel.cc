@@ -29,10 +29,6 @@ struct HashOfKey {
   }
 };
 
-TruncatedNormal NormalOf(const Key& key) {
-  return WithArguments(TruncatedNormal{}, Arguments{key});
-}
-
 // An element sampler whose one argument is a place in a list of methods.
 template <typename M>
 struct Listed {
@@ -114,42 +110,27 @@ class TruncatedKernel final : public OperandKernel {
   std::vector<Method> MethodsFor(std::span<const Key> keys) {
     std::vector<Method> methods(keys.size());
     std::vector<size_t> unknown;
+    std::vector<TruncatedNormal> normals;
     std::shared_lock reading(mutex_);
     for (size_t i = 0; i < keys.size(); ++i) {
       if (const auto found = known_.find(keys[i]); found != known_.end()) {
         methods[i] = found->second;
       } else {
         unknown.push_back(i);
+        normals.push_back(WithArguments(TruncatedNormal{}, Arguments{keys[i]}));
       }
     }
     const bool has_room = known_.size() < kMostTruncations;
     reading.unlock();
 
-    Prepare(keys, unknown, methods);
+    const auto made = SamplersOfEach<Real>(normals, type_.format);
+    for (size_t n = 0; n < made.size(); ++n) methods[unknown[n]].samplers = made[n];
     if (!has_room || unknown.empty()) return methods;
     const std::unique_lock writing(mutex_);
     for (const size_t i : unknown) {
       if (known_.size() < kMostTruncations) known_.try_emplace(keys[i], methods[i]);
     }
     return methods;
-  }
-
-  void Prepare(std::span<const Key> keys, std::span<const size_t> chosen,
-               std::span<Method> methods) const {
-    std::vector<Truncation> cuts;
-    std::vector<double> ends;
-    cuts.reserve(chosen.size());
-    ends.reserve(2 * chosen.size());
-    for (const size_t i : chosen) {
-      const Truncation& cut = cuts.emplace_back(NormalOf(keys[i]), type_.format);
-      ends.push_back(Abs(cut.a));
-      ends.push_back(Abs(cut.b));
-    }
-    const std::vector<Masses> masses = MassesAtEach(ends);
-    for (size_t n = 0; n < chosen.size(); ++n) {
-      const size_t i = chosen[n];
-      methods[i].samplers = {NormalOf(keys[i]), cuts[n], masses[2 * n], masses[2 * n + 1]};
-    }
   }
 
   std::shared_mutex mutex_;

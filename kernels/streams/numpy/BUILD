@@ -59,6 +59,7 @@ library(
         "//kernels/streams/engines:rules",
         "//kernels/streams/engines:sampler_call",
         "//kernels/streams/engines:table_sequence",
+        "//kernels/streams/native:many_masses",
     ],
 )
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <vector>
 
 #include "kernels/streams/engines/sampler_call.h"
+#include "kernels/streams/native/many_masses.h"
 #include "kernels/streams/numpy/binomial.h"
 #include "kernels/streams/numpy/counts.h"
 #include "kernels/streams/numpy/engine_at.h"
@@ -213,17 +215,21 @@ TableRow SampleRow(typename RowsOf<kEngineAt>::Opener open) {
 }  // namespace
 
 void WriteTruncatedNormals(std::span<const double> fractions, const Tile& tile) {
-  const FloatFormat& format = TraitsOf(tile.dtype()).format;
   const auto parameters = [&](size_t i) {
     return std::array{tile.real(0, i), tile.real(1, i), tile.real(2, i), tile.real(3, i)};
   };
+  std::vector<TruncatedNormal> normals;
+  TileOf<uint32_t> places{};  // in `normals`
+  for (size_t i = 0, end = tile.has_operands() ? tile.size() : 1; i < end; ++i) {
+    if (const auto own = parameters(i); i == 0 || own != parameters(i - 1)) {
+      normals.push_back({own[0], own[1], own[2], own[3]});
+    }
+    places[i] = normals.size() - 1;
+  }
+  const auto samplers = native::SamplersOfEach<double>(normals, TraitsOf(tile.dtype()).format);
   OnBestTarget([&] {
-    native::TruncatedNormalSampler<double> masses{};
     tile.Write([&](size_t i) {
-      if (const auto own = parameters(i); i == 0 || own != parameters(i - 1)) {
-        masses =
-            native::TruncatedNormalSamplers<double>({own[0], own[1], own[2], own[3]}, format).fine;
-      }
+      const native::TruncatedNormalSampler<double>& masses = samplers[places[i]].fine;
       const double u = fractions[i];
       const double centre = u * masses.inside + masses.centre_start;
       const double tail =

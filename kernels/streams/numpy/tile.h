@@ -2,6 +2,7 @@
 // function of the engine and a Tile, which has each element's parameters and takes its value.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -30,6 +31,9 @@ class Tile {
   size_t size() const { return size_; }
   DType dtype() const { return dtype_; }
   Arithmetic arithmetic() const { return arithmetic_; }
+  bool has_operands() const {
+    return std::ranges::any_of(maps_.maps, [](const auto& map) { return map.numbers != nullptr; });
+  }
 
   // The parameters of element i, as numbered in the distribution.
   double real(size_t parameter, size_t i) const { return BitCast<double>(columns_[parameter][i]); }

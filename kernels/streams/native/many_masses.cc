@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "hwy/base.h"
 #include "kernels/backends/cpu/vector_loop.h"
 #include "kernels/streams/native/estimated_truncation.h"
 
@@ -53,7 +54,7 @@ class Searches {
  private:
   static constexpr size_t kPadding = 8;
 
-  size_t padded() const { return (count_ + kPadding - 1) / kPadding * kPadding; }
+  size_t padded() const { return hwy::RoundUpTo(count_, kPadding); }
 
   void Put(size_t i, const MassSearch& search, size_t place) {
     z_[i] = search.z;

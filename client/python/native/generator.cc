@@ -204,7 +204,8 @@ void AddValues(nb::module_& module) {
   nb::class_<Spec>(module, "Spec")
       .def_static("of", SpecOf, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
                   nb::arg().none())
-      .def_static("of_request", SpecOfRequest);
+      .def_static("of_request", SpecOfRequest)
+      .def("set_op_seed", [](Spec& self, int64_t seed) { self.draw.options.op_seed = seed; });
   nb::class_<Recipe>(module, "Recipe")
       .def_prop_ro("seed", [](const Recipe& self) { return self.start.seed; })
       .def_prop_ro("offset", [](const Recipe& self) { return self.start.position.offset; })

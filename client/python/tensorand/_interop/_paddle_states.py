@@ -1,4 +1,4 @@
-"""Between our states and real Paddle's, which can be read and made only as pickle does it."""
+"""Between our states and those of any release of Paddle, which are read and made as pickle does."""
 
 from __future__ import annotations
 
@@ -18,11 +18,12 @@ class Fields(NamedTuple):
     device: int
     seed: int
     offset: int
-    text: list[int]  # the engine's numbers, as the characters of their digits
+    engine: bytes  # A pickle has its numbers as a list of the characters of their digits.
 
     @staticmethod
     def of(state: Any) -> Fields:
-        return Fields(*state.__getstate__())
+        device, seed, offset, text = state.__getstate__()
+        return Fields(device, seed, offset, _TWISTER.pack(*map(int, bytes(text).split())))
 
     @staticmethod
     def seeded(seed: int) -> Fields:
@@ -30,22 +31,13 @@ class Fields(NamedTuple):
 
         return Fields.of(core.Generator().manual_seed(seed).get_state())
 
-    def is_as_seeded(self) -> bool:
-        return self.text == Fields.seeded(self.seed).text
-
-    @property
-    def engine(self) -> bytes:
-        return _TWISTER.pack(*map(int, bytes(self.text).split()))
-
-    def with_engine(self, engine: bytes) -> Fields:
-        return self._replace(text=list(" ".join(map(str, _TWISTER.unpack(engine))).encode()))
-
     def state(self) -> Any:
         from paddle.base import core
 
         signed_seed = self.seed - (self.seed >> 63 << 64)
+        text = " ".join(map(str, _TWISTER.unpack(self.engine))).encode()
         state = core.GeneratorState.__new__(core.GeneratorState)
-        state.__setstate__((self.device, signed_seed, self.offset, self.text))
+        state.__setstate__((self.device, signed_seed, self.offset, list(text)))
         return state
 
 
@@ -70,4 +62,4 @@ def to_paddle(state: State) -> Any:
     if not (on_gpu or (ours.stream.startswith("paddle-cpu") and ours.offset == 0)):
         raise InvalidArgumentError(f"state_list: Paddle has no such state as {state}")
     fields = Fields.seeded(ours.seed)._replace(device=0 if on_gpu else -1, offset=ours.offset)
-    return (fields.with_engine(ours.engine) if ours.engine else fields).state()
+    return fields._replace(engine=ours.engine or fields.engine).state()

@@ -16,8 +16,7 @@ from tensorand._intercept._choice import Choice
 from tensorand._intercept._errors import CannotServeError
 from tensorand._intercept._patches import patched
 from tensorand._intercept._sessions import Sessions
-from tensorand._interop._paddle_states import Fields
-from tensorand.paddle import _unserved
+from tensorand.paddle import _engines, _unserved
 from tensorand.paddle._operators import SERVED, draws_nothing, op_seed_of
 from tensorand.paddle._own_draws import CPU, place_of, write_own
 from tensorand.paddle._session import Call, OnlyCloseError, Session, generator, lock, sessions
@@ -106,7 +105,7 @@ def _watched(own: Operator, if_it_drew: Callable[[Session, tuple[Any, ...]], Non
             before = {one: one.get_state() for one in generators}
             result = own(*args, **kwargs)
             after = {one: one.get_state() for one in generators}
-            if any(Fields.of(before[one]) != Fields.of(after[one]) for one in before):
+            if any(_engines.read(before[one]) != _engines.read(after[one]) for one in before):
                 _set_states(before)
                 if_it_drew(session, args)
                 _set_states(after)
@@ -178,5 +177,6 @@ def drawing_as(choice: Choice) -> Iterator[None]:
         raise FailedPreconditionError(
             f"paddle: running on a stream needs Paddle {_RELEASE}, and this is {paddle.__version__}"
         )
+    _engines.check_layout()
     with _sessions.holding(Session(choice)):
         yield

@@ -9,7 +9,7 @@ import paddle
 from paddle.base import core
 
 from tensorand._intercept._trace import Trace
-from tensorand._interop._paddle_states import Fields
+from tensorand.paddle import _engines
 from tensorand.paddle._session import as_array, dtype_name, generator
 
 CPU = "Place(cpu)"
@@ -42,7 +42,7 @@ def write_own(trace: Trace | None, name: str, args: tuple[Any, ...]) -> None:
         elif isinstance(one, int | float | str):
             parameters[f"argument {number}"] = one
     on_cpu = place_of(args) == CPU
-    fields = Fields.of((generator if on_cpu else paddle.Generator()).get_state())
+    fields = _engines.read((generator if on_cpu else paddle.Generator()).get_state())
     stream = f"paddle's own {'cpu' if on_cpu else 'device'}"
     trace.write_call(
         name, stream, name, parameters, shape, dtype, pickle.dumps(fields), fields.seed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import paddle
 from paddle.base import core
 
-import tensorand
+from tensorand._core import _arguments
 from tensorand._core._errors import InvalidArgumentError
 from tensorand._core._native import kernels
 from tensorand._core._warnings import warn
@@ -19,7 +20,7 @@ from tensorand._intercept._errors import CannotServeError, UnservedError, Unserv
 from tensorand._intercept._report import say
 from tensorand._intercept._rules import Distribution, Tensor
 from tensorand._intercept._streams import Step
-from tensorand._interop._paddle_states import Fields
+from tensorand.paddle import _engines
 from tensorand.paddle._sources import Source, source_of
 
 sessions: list[Session] = []  # for the whole process, as Paddle's generators are; innermost last
@@ -68,6 +69,16 @@ def as_array(tensor: Tensor) -> Any:
     return np.asarray(wide.numpy())
 
 
+_dtype_number = functools.cache(_arguments.dtype)
+
+
+def _operand(name: str, array: Any) -> Any:
+    """A row-major array as the kernels take it. They copy its numbers."""
+    if array.size == 1 and name != "weights":
+        return array.item()
+    return array.shape, _dtype_number(array.dtype), array.ctypes.data, 0
+
+
 class Call(NamedTuple):
     """One call of a random operator. An `op_seed` other than 0 leaves the generator alone."""
 
@@ -78,23 +89,28 @@ class Call(NamedTuple):
 
     def _spec(self, tensor: Tensor, distribution: Distribution) -> kernels.Spec:
         ((name, given),) = distribution.items()
-        parameters = {
-            key: as_array(one) if paddle.is_tensor(one) else one for key, one in given.items()
+        arrays = {
+            key: np.asarray(as_array(one) if paddle.is_tensor(one) else one, order="C")
+            for key, one in given.items()
+            if not isinstance(one, int | float)
         }
+        parameters = given | {key: _operand(key, one) for key, one in arrays.items()}
+        form = tuple(tensor.shape), _dtype_number(tensor.dtype)
+        spec = kernels.Spec.of(kernels.DISTRIBUTIONS[name], parameters, *form, None, None)
         if self.op_seed and self.source.name.startswith("paddle-"):
-            parameters["op_seed"] = self.op_seed
-        write_down = getattr(tensorand.spec, name)
-        spec = write_down(tuple(tensor.shape), dtype=dtype_name(tensor), **parameters)
-        return kernels.Spec.of_request(spec.request, self.source.stream)
+            spec.set_op_seed(self.op_seed)
+        return spec
 
     def _reserve(self, step: Step, moves: bool) -> Any:
         if self.op_seed:
             self.session.note_served(None)
             return step(self.source.first.at(self.op_seed % 2**64, 0, b""))
         with lock:
-            result, after = self.source.move(step, Fields.of(generator.get_state()))
+            state = generator.get_state()  # a copy
+            result, after = self.source.move(step, _engines.read(state))
             if moves:
-                generator.set_state(after.state())
+                _engines.write(state, after)
+                generator.set_state(state)
         self.session.note_served(after.seed)
         return result
 

@@ -15,6 +15,7 @@ from tensorand._intercept import _rules
 from tensorand._intercept._choice import Served
 from tensorand._intercept._streams import TWISTER, Server, Step, first_of, pinned, torch_release
 from tensorand._interop._paddle_states import WORDS, Fields
+from tensorand.paddle._engines import is_as_seeded
 
 _RULES = {
     "native": _rules.NativeRules,
@@ -55,11 +56,10 @@ class _Twister(Source):
 
     def move(self, step: Step, fields: Fields) -> tuple[Any, Fields]:
         words, place = TWISTER.unpack(fields.engine)
-        is_fresh = place == WORDS and fields.is_as_seeded()
+        is_fresh = place == WORDS and is_as_seeded(fields)
         engine = b"" if is_fresh else TWISTER.pack(words, min(place, WORDS))
         ours = self.first.at(fields.seed, 0, engine)
-        result, engine = step(ours), ours.state().engine
-        return result, fields.with_engine(engine) if engine else fields
+        return step(ours), fields._replace(engine=ours.state().engine or fields.engine)
 
 
 class _TorchTwister(Source):
@@ -75,7 +75,7 @@ class _TorchTwister(Source):
         if place >= self._BEYOND:
             spares = self._SPARES.pack(fields.device, 0, fields.device != self._NO_SPARE, False)
             return TWISTER.pack(words, place - self._BEYOND) + spares
-        if fields.is_as_seeded():
+        if is_as_seeded(fields):
             return b""
         return TWISTER.pack(words, self._WORDS) + bytes(self._SPARES.size)  # Paddle has drawn.
 
@@ -85,8 +85,8 @@ class _TorchTwister(Source):
         if engine := ours.state().engine:
             words, place = TWISTER.unpack_from(engine)
             spare, _, has_spare, _ = self._SPARES.unpack_from(engine, TWISTER.size)
-            fields = fields.with_engine(TWISTER.pack(words, self._BEYOND + place))
-            fields = fields._replace(device=spare if has_spare else self._NO_SPARE)
+            engine = TWISTER.pack(words, self._BEYOND + place)
+            fields = fields._replace(device=spare if has_spare else self._NO_SPARE, engine=engine)
         return result, fields
 
 

@@ -11,7 +11,7 @@ import tensorand
 import tensorand.torch
 import torch
 from paddle.distributed.fleet.layers.mpu.random import RNGStatesTracker
-from tensorand.paddle import UnservedError, UnservedWarning, use
+from tensorand.paddle import UnservedError, UnservedWarning, _engines, use
 
 from client.python.tests.checks import assert_same, refused
 from client.python.tests.real_paddle.calls import CALLS, WEIGHTS, drawn, paddles_truncated
@@ -65,6 +65,9 @@ ONLY_IN_PADDLE = {
     "dropout of nothing": lambda _: F.dropout(paddle.ones([0, 2])),
     "dropout with a tensor's rate": lambda _: F.dropout(paddle.ones([9]), paddle.tensor(0.4)),
     "multinomial in float64": lambda _: paddle.multinomial(paddle.tensor(WEIGHTS).double(), 3),
+    "multinomial of one category": lambda _: paddle.multinomial(paddle.ones([1]), 3, True),
+    "Poisson of one rate": lambda _: paddle.poisson(paddle.full([1], 7.0)),
+    "Poisson of nothing": lambda _: paddle.poisson(paddle.ones([0])),
     "a beta": lambda _: paddle.distribution.Beta(2.0, 3.0).sample([4]),
 }
 
@@ -283,5 +286,14 @@ def test_other_streams_and_releases_are_refused(monkeypatch):
     with refused("stream: a program runs on native"), use("numpy"):
         pass
     monkeypatch.setattr(paddle, "__version__", "2.6.2")
+    with refused("paddle: ", tensorand.FailedPreconditionError), use("native"):
+        pass
+
+
+def test_a_paddle_that_keeps_its_state_otherwise_is_refused(monkeypatch):
+    other = paddle.base.core.Generator().manual_seed(1).get_state()
+    head = _engines._head_of(other)
+    monkeypatch.setattr(_engines, "_head_of", lambda _: head)
+    _engines.check_layout.cache_clear()
     with refused("paddle: ", tensorand.FailedPreconditionError), use("native"):
         pass

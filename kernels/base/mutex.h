@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <shared_mutex>
 
 #include "absl/base/thread_annotations.h"
 
@@ -31,6 +32,33 @@ class ABSL_SCOPED_LOCKABLE MutexLock {
 
  private:
   Mutex& mutex_;
+};
+
+// For what many threads read, and few write.
+class ABSL_LOCKABLE SharedMutex {
+ private:
+  friend class ReaderLock;
+  friend class WriterLock;
+  std::shared_mutex mutex_;
+};
+
+class ABSL_SCOPED_LOCKABLE ReaderLock {
+ public:
+  explicit ReaderLock(SharedMutex& mutex) ABSL_SHARED_LOCK_FUNCTION(mutex) : lock_(mutex.mutex_) {}
+  ~ReaderLock() ABSL_UNLOCK_FUNCTION() = default;
+
+ private:
+  std::shared_lock<std::shared_mutex> lock_;
+};
+
+class ABSL_SCOPED_LOCKABLE WriterLock {
+ public:
+  explicit WriterLock(SharedMutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex)
+      : lock_(mutex.mutex_) {}
+  ~WriterLock() ABSL_UNLOCK_FUNCTION() = default;
+
+ private:
+  std::unique_lock<std::shared_mutex> lock_;
 };
 
 // A wait may end for no reason, so it belongs in a loop: the linter cannot check a predicate.

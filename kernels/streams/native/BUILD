@@ -40,7 +40,10 @@ library(
 library(
     name = "element_kernel",
     copts = VECTORISE,
-    deps = [":element_attempts"],
+    deps = [
+        ":element_attempts",
+        ":truncated_kernel",
+    ],
 )
 
 library(
@@ -104,6 +107,7 @@ library(
         ":estimated_truncation",
         ":many_masses",
         ":operand_kernel",
+        "//kernels/base:mutex",
     ],
 )
 

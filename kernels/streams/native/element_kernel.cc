@@ -2,6 +2,7 @@
 
 #include "kernels/streams/native/choose_sampler.h"
 #include "kernels/streams/native/element_attempts.h"
+#include "kernels/streams/native/truncated_kernel.h"
 
 namespace tensorand::native {
 namespace {
@@ -36,13 +37,22 @@ class ElementKernel final : public Kernel {
   ArgumentMaps maps_;
 };
 
+template <typename S>
+std::unique_ptr<Kernel> KernelFor(const S& sampler, const Recipe& recipe) {
+  return std::make_unique<ElementKernel<S>>(sampler, recipe);
+}
+
+template <typename Real, size_t kCount>
+std::unique_ptr<Kernel> KernelFor(const Varying<TruncatedNormalMethod<Real>, kCount>& /*sampler*/,
+                                  const Recipe& recipe) {
+  return MakeCpuTruncatedKernel(recipe);
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> MakeCpuElementKernel(const Recipe& recipe) {
-  return MakeSamplerKernel(recipe,
-                           [&]<ElementSampler S>(const S& sampler) -> std::unique_ptr<Kernel> {
-                             return std::make_unique<ElementKernel<S>>(sampler, recipe);
-                           });
+  return MakeSamplerKernel(
+      recipe, [&]<ElementSampler S>(const S& sampler) { return KernelFor(sampler, recipe); });
 }
 
 }  // namespace tensorand::native

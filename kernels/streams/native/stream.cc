@@ -1,5 +1,4 @@
 #include "kernels/streams/native/stream.h"
-#include "kernels/selection/operand_checks.h"
 
 #include <algorithm>
 #include <memory>
@@ -7,6 +6,7 @@
 
 #include "kernels/base/entropy.h"
 #include "kernels/base/errors.h"
+#include "kernels/selection/operand_checks.h"
 #include "kernels/streams/native/choose_sampler.h"
 #include "kernels/streams/native/cpu_kernel.h"
 #include "kernels/streams/native/element_kernel.h"
@@ -24,12 +24,7 @@ absl::StatusOr<Position> Moved(const Position& position, uint64_t draws) {
                     " draws; seed or fork it");
 }
 
-bool HasVaryingTruncation(const TensorSpec& tensor) {
-  return std::holds_alternative<TruncatedNormal>(tensor.distribution) && !tensor.operands.empty();
-}
-
 std::unique_ptr<Kernel> MakeKernel(const Recipe& recipe) {
-  if (HasVaryingTruncation(recipe.tensor)) return MakeCpuTruncatedKernel(recipe);
   if (RowFormOf(recipe.tensor.distribution) != RowForm::kNone) return MakeCpuRowKernel(recipe);
   std::unique_ptr<Kernel> plain = MakeCpuKernel(recipe);
   return plain != nullptr ? std::move(plain) : MakeCpuElementKernel(recipe);
@@ -65,7 +60,7 @@ class NativeStream final : public Stream {
   // A part of a row costs as much as all of it.
   Cost CostOf(const Recipe& recipe) const override {
     const TensorSpec& tensor = recipe.tensor;
-    if (HasVaryingTruncation(tensor)) {
+    if (std::holds_alternative<TruncatedNormal>(tensor.distribution) && !tensor.operands.empty()) {
       const uint64_t elements = ElementCount(tensor.shape);
       return {.scratch_bytes = std::min(elements, kMostTruncations) * kTruncationBytes};
     }

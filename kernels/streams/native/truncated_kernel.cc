@@ -4,14 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <numeric>
-#include <shared_mutex>
 #include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "kernels/base/mutex.h"
 #include "kernels/streams/native/element_attempts.h"
 #include "kernels/streams/native/estimated_truncation.h"
 #include "kernels/streams/native/many_masses.h"
@@ -111,30 +110,32 @@ class TruncatedKernel final : public OperandKernel {
     std::vector<Method> methods(keys.size());
     std::vector<size_t> unknown;
     std::vector<TruncatedNormal> normals;
-    std::shared_lock reading(mutex_);
-    for (size_t i = 0; i < keys.size(); ++i) {
-      if (const auto found = known_.find(keys[i]); found != known_.end()) {
-        methods[i] = found->second;
-      } else {
-        unknown.push_back(i);
-        normals.push_back(WithArguments(TruncatedNormal{}, Arguments{keys[i]}));
+    bool has_room = false;
+    {
+      const ReaderLock reading(mutex_);
+      for (size_t i = 0; i < keys.size(); ++i) {
+        if (const auto found = known_.find(keys[i]); found != known_.end()) {
+          methods[i] = found->second;
+        } else {
+          unknown.push_back(i);
+          normals.push_back(WithArguments(TruncatedNormal{}, Arguments{keys[i]}));
+        }
       }
+      has_room = known_.size() < kMostTruncations;
     }
-    const bool has_room = known_.size() < kMostTruncations;
-    reading.unlock();
 
     const auto made = SamplersOfEach<Real>(normals, type_.format);
     for (size_t n = 0; n < made.size(); ++n) methods[unknown[n]].samplers = made[n];
     if (!has_room || unknown.empty()) return methods;
-    const std::unique_lock writing(mutex_);
+    const WriterLock writing(mutex_);
     for (const size_t i : unknown) {
       if (known_.size() < kMostTruncations) known_.try_emplace(keys[i], methods[i]);
     }
     return methods;
   }
 
-  std::shared_mutex mutex_;
-  std::unordered_map<Key, Method, HashOfKey> known_;
+  SharedMutex mutex_;
+  std::unordered_map<Key, Method, HashOfKey> known_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

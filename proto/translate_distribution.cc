@@ -43,7 +43,7 @@ absl::StatusOr<WireForm> Match(const Distribution& distribution, const Descripto
   const Descriptor& message = *form.field->message_type();
   int more_fields = 0;
   const auto match = [&]<typename T>(const auto& parameter, const T& /*value*/) {
-    const std::string wanted = absl::StrCat(parameter.name, kIsRangeEnd<T> ? "_inclusive" : "");
+    const std::string wanted = OperandName<T>(parameter.name);
     const auto type = std::is_same_v<T, double> ? FieldDescriptor::TYPE_DOUBLE
                       : std::is_same_v<T, bool> ? FieldDescriptor::TYPE_BOOL
                                                 : FieldDescriptor::TYPE_INT64;

@@ -23,7 +23,7 @@ absl::Status VisitParameter(Distribution& distribution, std::string_view name,
   bool found = false;
   const auto look = [&]<typename T>(const auto& parameter, T& value) -> absl::Status {
     others.push_back(parameter.name);
-    const bool is_last = kIsRangeEnd<T> && name == absl::StrCat(parameter.name, kInclusive);
+    const bool is_last = kIsRangeEnd<T> && name == OperandName<T>(parameter.name);
     if (name != parameter.name && !is_last) return absl::OkStatus();
     found = true;
     return visit(parameter, value, is_last);
@@ -32,11 +32,6 @@ absl::Status VisitParameter(Distribution& distribution, std::string_view name,
   if (found) return absl::OkStatus();
   return InvalidField("parameter", Name(distribution), " has no ", Quoted(name), "; it has ",
                       others.empty() ? "none" : absl::StrJoin(others, ", "));
-}
-
-template <typename T>
-std::string OperandName(std::string_view parameter) {
-  return absl::StrCat(parameter, kIsRangeEnd<T> ? kInclusive : "");
 }
 
 template <typename Number>

@@ -70,7 +70,7 @@ bool NamesTensor(std::string_view text) {
 
 absl::StatusOr<Operand> ParseOperand(const Distribution& distribution, std::string_view parameter,
                                      std::string_view text) {
-  const std::string inclusive = absl::StrCat(parameter, "_inclusive");
+  const std::string inclusive = absl::StrCat(parameter, kInclusive);
   const bool ends_range = FindSlot(distribution, inclusive).ok();
   const std::string name = ends_range ? inclusive : std::string(parameter);
   TENSORAND_ASSIGN_OR_RETURN(const OperandSlot slot, FindSlot(distribution, name));

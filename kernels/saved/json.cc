@@ -88,7 +88,7 @@ State ReadState(JsonFields& fields, const Registry& registry) {
 
 void ReadParameters(JsonFields& fields, TensorSpec& tensor) {
   const auto read = [&]<typename T>(const auto& parameter, T& value) {
-    const std::string name = absl::StrCat(parameter.name, kIsRangeEnd<T> ? kInclusive : "");
+    const std::string name = OperandName<T>(parameter.name);
     auto forms = std::ranges::count(tensor.operands, name, &Operand::parameter);
     const auto take = [&]<typename Saved>(std::optional<Saved> saved) {
       if (!saved) return;

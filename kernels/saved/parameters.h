@@ -33,7 +33,6 @@ inline std::string FieldNameOf(const Distribution& distribution) {
 }
 
 // The end of a range is saved as the last integer in it: unsigned, if it is beyond int64.
-inline constexpr std::string_view kInclusive = "_inclusive";
 inline constexpr std::string_view kInclusiveUnsigned = "_inclusive_unsigned";
 
 // They are saved in the order of their parameters, which must all exist.
@@ -57,7 +56,7 @@ void ForEachSavedParameter(const TensorSpec& tensor, const Visitor& visit) {
   const auto save = [&]<typename D, typename T>(const Parameter<D, T>& parameter, const T& value) {
     ++number;
     const auto is_this = [&](const Operand& operand) {
-      return operand.parameter == absl::StrCat(parameter.name, kIsRangeEnd<T> ? kInclusive : "");
+      return operand.parameter == OperandName<T>(parameter.name);
     };
     if (std::ranges::any_of(tensor.operands, is_this)) return absl::OkStatus();
     if constexpr (kIsRangeEnd<T>) {

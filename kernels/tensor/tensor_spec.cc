@@ -107,8 +107,7 @@ absl::StatusOr<OperandSlot> FindSlot(const Distribution& distribution, std::stri
   std::optional<OperandSlot> found;
   size_t index = 0;
   const auto look = [&]<typename T>(const auto& one, const T& /*value*/) {
-    if (one.may_be_tensor &&
-        parameter == absl::StrCat(one.name, kIsRangeEnd<T> ? "_inclusive" : "")) {
+    if (one.may_be_tensor && parameter == OperandName<T>(one.name)) {
       found = {index, !std::is_same_v<T, double>};
     }
     ++index;

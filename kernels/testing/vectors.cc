@@ -58,8 +58,7 @@ Operand OperandOf(std::string_view name, const google::protobuf::ListValue& list
   for (const Value& value : list.values()) {
     numbers.push_back(NumberIn<Number>(value) - (kIsRangeEnd<T> ? 1 : 0));
   }
-  return Operand::Of(absl::StrCat(name, kIsRangeEnd<T> ? "_inclusive" : ""), {std::ssize(numbers)},
-                     std::span<const Number>(numbers))
+  return Operand::Of(OperandName<T>(name), {std::ssize(numbers)}, std::span<const Number>(numbers))
       .value();
 }
 

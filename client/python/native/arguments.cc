@@ -81,8 +81,8 @@ bool AddOperand(std::string_view parameter, const Shape& shape, const Source* so
       }
     });
     absl::StatusOr<Operand> operand =
-        Operand::From(std::string(parameter) + (kIsEnd ? "_inclusive" : ""), shape,
-                      !std::is_same_v<T, double>, OwnedValues(std::move(numbers)));
+        Operand::From(OperandName<T>(parameter), shape, !std::is_same_v<T, double>,
+                      OwnedValues(std::move(numbers)));
     // The least end has wrapped round.
     if (!operand.ok() || (kIsEnd && operand->values->greatest == INT64_MAX)) return false;
     tensor.operands.push_back(*std::move(operand));

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cmath>
+#include <string>
 #include <string_view>
 #include <tuple>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "kernels/base/errors.h"
 #include "kernels/tensor/dtype.h"
 
@@ -27,6 +29,14 @@ struct Parameter {
 
 template <typename T>
 inline constexpr bool kIsRangeEnd = std::is_same_v<T, absl::int128>;
+
+inline constexpr std::string_view kInclusive = "_inclusive";
+
+// What a parameter of type T is called as an operand, on the wire and in a file.
+template <typename T>
+std::string OperandName(std::string_view parameter) {
+  return absl::StrCat(parameter, kIsRangeEnd<T> ? kInclusive : "");
+}
 
 // A parameter that cannot vary by element.
 template <typename D, typename T>

@@ -325,6 +325,22 @@ def test_16_bits_are_summed_in_32_even_where_the_cpu_lacks_the_operator(card, dt
     torch.testing.assert_close(x.grad, wide.grad.to(dtype), rtol=0.02, atol=0.1)
 
 
+@pytest.mark.parametrize("name", ["mm", "addmm", "bmm", "baddbmm"])
+def test_a_product_of_16_bits_can_be_left_unrounded(card, name):
+    product, shape = getattr(torch, name), (2, 8, 8) if name.startswith("b") else (8, 8)
+    operands = list(torch.randn(2 + ("add" in name), *shape, device="cuda").bfloat16())
+    expected = product(*(one.float() for one in operands))
+    with torch.autocast("cuda"):
+        result = product(*operands, out_dtype=torch.float32)
+    assert result.device == CARD
+    assert torch.equal(result, expected)
+    assert torch.equal(product(*operands, out_dtype=torch.float32, out=result.zero_()), expected)
+    with pytest.raises(RuntimeError, match="out_dtype"):
+        product(*operands, out_dtype=torch.float16)
+    with pytest.raises(NotImplementedError):
+        product(*(one.cpu() for one in operands), out_dtype=torch.float32)
+
+
 def test_integers_have_a_histogram(card):
     counts = torch.histc(torch.tensor([0, 2, 2], dtype=torch.int32).cuda(), bins=4, min=0, max=3)
     assert (counts.tolist(), counts.dtype, counts.device) == ([1, 0, 2, 0], torch.int32, CARD)

@@ -29,16 +29,23 @@ _PRODUCTS = {
 }
 
 
+def _usual(name: str) -> Any:
+    return torch.library.get_kernel(_compat.overload(name), "CPU").call_boxed
+
+
+def _is_on_card() -> bool:
+    return bool(running.card or private.is_in_backward())
+
+
 def _kernel(name: str) -> Callable[..., Any]:
-    usual = torch.library.get_kernel(_compat.overload(name), "CPU").call_boxed
-    left, is_product = _PRODUCTS[name], name.endswith("mm")
+    usual, left, is_product = _usual(name), _PRODUCTS[name], name.endswith("mm")
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         with _compat.DisableTorchFunction():
             dtype = args[0].dtype
             if (
                 dtype not in NARROW
-                or not (running.card or private.is_in_backward())
+                or not _is_on_card()
                 or any(isinstance(one, Tensor) and one.dtype != dtype for one in args)
                 or (is_product and args[left].shape[-2:-1].numel() <= _FEW_ROWS)
             ):
@@ -50,5 +57,27 @@ def _kernel(name: str) -> Callable[..., Any]:
     return kernel
 
 
+def _with_out_dtype(name: str) -> Callable[..., Any]:
+    """Only a card has these forms, which can keep the sum unrounded."""
+    usual = _usual(name)
+
+    def kernel(keys: Any, *args: Any, out: Tensor | None = None, **scales: Any) -> Any:
+        if not _is_on_card():
+            raise NotImplementedError(f"{name}: out_dtype is not implemented on a CPU")
+        *operands, dtype = args
+        with _compat.DisableTorchFunction():
+            given = operands[-1].dtype
+            wide = torch.float32 if given in NARROW else given
+            if dtype not in (given, wide) or operands[-2].dtype != given:
+                raise RuntimeError(f"{name}: these operands cannot give the out_dtype {dtype}")
+            result = usual(keys, *(one.to(wide) for one in operands), **scales).to(dtype)
+            return result if out is None else out.resize_(result.shape).copy_(result)
+
+    return kernel
+
+
 def products() -> contextlib.AbstractContextManager[None]:
-    return _compat.replaced([(name, _kernel(name), ["CPU"]) for name in _PRODUCTS])
+    kernels = {name: _kernel(name) for name in _PRODUCTS}
+    for name in ("mm", "addmm", "bmm", "baddbmm"):
+        kernels |= dict.fromkeys((f"{name}.dtype", f"{name}.dtype_out"), _with_out_dtype(name))
+    return _compat.replaced([(name, kernel, ["CPU"]) for name, kernel in kernels.items()])

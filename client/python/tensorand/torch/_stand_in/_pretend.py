@@ -17,6 +17,7 @@ from tensorand.torch._stand_in._autograd import gradients
 from tensorand.torch._stand_in._callbacks import callbacks
 from tensorand.torch._stand_in._cards import pretended, properties_of
 from tensorand.torch._stand_in._generator import generators
+from tensorand.torch._stand_in._gpu_code import without_gpu_code
 from tensorand.torch._stand_in._graphs import graphs
 from tensorand.torch._stand_in._mode import modes, seeing_the_card
 from tensorand.torch._stand_in._parallel import parallel
@@ -35,7 +36,7 @@ def _compiled() -> contextlib.AbstractContextManager[None]:
 
 
 _PARTS = (
-    *(runtime, streams, generators, graphs, tensor_types),
+    *(runtime, streams, generators, graphs, tensor_types, without_gpu_code),
     *(modes, callbacks, gradients, autocast, products, spectra, storages, parallel),
     lambda: while_imported(private.COMPILER, _compiled),
 )

@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
-import os
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
 import torch
 
-from tensorand._intercept._patches import patched, patched_entries
+from tensorand._intercept._patches import patched
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._stand_in import _cards
 from tensorand.torch._stand_in._cards import pretended
@@ -54,7 +53,9 @@ def _memory_statistics(device: int) -> dict[str, Any]:
     }
 
 
-def _in_the_block(module: Any, **functions: Callable[..., Any]) -> Any:
+def in_the_block(
+    module: Any, **functions: Callable[..., Any]
+) -> contextlib.AbstractContextManager[None]:
     """A library that imports one of these by name keeps it after the block."""
 
     def either(real: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,24 +76,22 @@ def runtime() -> Iterator[None]:
         importlib.import_module("torch.utils.flop_counter")
     nvtx = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
     with (
-        _in_the_block(
+        in_the_block(
             torch.cuda,
             is_available=lambda: True,
             device_count=_cards.count,
             get_arch_list=lambda: [f"sm_{pretended[-1].major}{pretended[-1].minor}"],
             mem_get_info=_memory_info,
         ),
-        _in_the_block(torch.cuda.random, device_count=_cards.count),
-        _in_the_block(torch.cuda.memory, mem_get_info=_memory_info),
-        _in_the_block(
+        in_the_block(torch.cuda.random, device_count=_cards.count),
+        in_the_block(torch.cuda.memory, mem_get_info=_memory_info),
+        in_the_block(
             torch.backends.cudnn,
             is_available=lambda: True,
             version=lambda: _CUDNN,
             # Recurrent layers would ask cuDNN itself to pack their weights.
             is_acceptable=lambda tensor: False,
         ),
-        # Transformers would download CUDA kernels for a model that it loads onto a card.
-        patched_entries(os.environ, {"USE_HUB_KERNELS": os.environ.get("USE_HUB_KERNELS", "NO")}),
         patched(torch.version, cuda=torch.version.cuda or _CUDA),
         private.replaced(
             is_initialized=True,

@@ -17,6 +17,7 @@ import torch
 from tensorand.torch import UnservedError, stand_in, use
 from torch import nn
 from torch.nn import functional as F
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a real GPU")
@@ -346,6 +347,13 @@ def test_integers_have_a_histogram(card):
     assert (counts.tolist(), counts.dtype, counts.device) == ([1, 0, 2, 0], torch.int32, CARD)
 
 
+def test_a_decomposition_may_name_its_driver(card):
+    matrix = torch.randn(4, 4, device="cuda")
+    values = torch.linalg.svd(matrix, driver="gesvd").S
+    assert values.device == CARD
+    torch.testing.assert_close(values, torch.linalg.svdvals(A=matrix, driver="gesvdj"))
+
+
 def test_streams_and_events(card):
     start, end = torch.cuda.Event(enable_timing=True), torch.Event(enable_timing=True)
     side = torch.cuda.Stream()
@@ -400,6 +408,22 @@ def test_a_compiled_function_sees_the_card_and_is_compiled_again_for_the_host(ca
     assert noise(torch.ones(1)).is_cpu
     assert noise(torch.ones(1).cuda()).tolist() == first_uniforms(3)
     assert noise(torch.ones(1)).is_cpu
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without")
+@pytest.mark.parametrize("compiled", [False, True])
+def test_flex_attention_has_gradients(card, compiled):
+    attend = torch.compile(flex_attention) if compiled else flex_attention
+    x = torch.randn(1, 2, 128, 16, device="cuda", requires_grad=True)
+    causal = create_block_mask(lambda b, h, i, j: i >= j, None, None, 128, 128, device="cuda")
+    results = (
+        attend(x, x, x, block_mask=causal),
+        F.scaled_dot_product_attention(x, x, x, None, 0, True),
+    )
+    torch.testing.assert_close(*results)
+    gradients = [torch.autograd.grad(one.square().sum(), x)[0] for one in results]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+    assert gradients[0].device == CARD
 
 
 def test_a_training_step_can_be_compiled_whole(card):

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import dataclasses
+import importlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -102,6 +103,17 @@ def without_triton() -> Iterator[None]:
         yield
     finally:
         has_triton.cache_clear()
+
+
+def without_fake_backward() -> Context:
+    """FlexAttention differentiates even the fake tensors, for which autograd asks the driver."""
+    module = importlib.import_module("torch._higher_order_ops.flex_attention")
+    usual = module.create_fw_bw_graph
+
+    def create_graphs(score_mod: Any, examples: Any, buffers: Any) -> Any:
+        return (score_mod, None) if examples[0].is_cuda else usual(score_mod, examples, buffers)
+
+    return patched(module, create_fw_bw_graph=create_graphs)
 
 
 def rewriting_fake_calls(rewrite: Callable[[torch.fx.Node, Any, Any], tuple[Any, Any]]) -> Context:

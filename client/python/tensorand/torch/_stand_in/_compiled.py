@@ -160,6 +160,7 @@ def compiled() -> Iterator[None]:
         compiler.ignoring(MODE, os.path.dirname(__file__)),
         compiler.without_triton(),
         compiler.cuda_device_guard(),
+        compiler.without_fake_backward(),
         compiler.rewriting_fake_calls(_number_the_card),
         compiler.tracing_on(_card_of),
         compiler.compiling_with(_compile),

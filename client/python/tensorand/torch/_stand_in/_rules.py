@@ -218,6 +218,13 @@ def _with_lengths(func: Function, args: Args, kwargs: Kwargs) -> Any:
     return data, lengths
 
 
+@rule(torch.linalg.svd, torch.linalg.svdvals)
+def _without_driver(func: Function, args: Args, kwargs: Kwargs) -> Any:
+    """`driver` chooses among cuSOLVER's methods."""
+    is_on_card = mark_of(args[0] if args else kwargs["A"]) is not None
+    return call(func, args, {**kwargs, "driver": None} if is_on_card else kwargs)
+
+
 @rule(*_sync_batch_norm.STEPS)
 def _in_python(func: Function, args: Args, kwargs: Kwargs) -> Any:
     return call(_sync_batch_norm.STEPS[func], args, kwargs)

@@ -15,6 +15,7 @@ from tests.core.library import Core
 from tests.harness import ROOT
 
 BUILT = ROOT / "out/arm64"
+del os.environ["TENSORAND_BIN"]  # conftest.py set it, and it would hide the wheel's library.
 each_file = pytest.mark.parametrize("path", pinned.FILES, ids=lambda path: path.stem)
 
 

@@ -38,11 +38,20 @@ def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
     return mask * x * (1 / (1 - p)), mask
 
 
+def _exponential(tensor: Tensor, rate: float = 1.0) -> Tensor:
+    """The rule of the releases that are served. From 2.16 the installed one is another."""
+    uniforms = torch.rand_like(tensor, dtype=torch.promote_types(tensor.dtype, torch.float32))
+    logarithms = uniforms.log().clamp(max=-torch.finfo(uniforms.dtype).eps / 2)
+    return tensor.copy_(logarithms * (-1 / rate))
+
+
 _OWN_RULES: dict[Any, Callable[..., Any] | None] = {
     _aten.native_dropout.default: _dropout,
     _aten.bernoulli_.float: _bernoulli,
     _aten.bernoulli.p: lambda tensor, p: _bernoulli(torch.empty_like(tensor), p),
     _aten.bernoulli_.Tensor: None,
+    _aten.exponential_.default: _exponential,
+    _aten.exponential.default: lambda tensor, *rate: _exponential(torch.empty_like(tensor), *rate),
     _aten.randint.default: lambda high, size, **rest: _aten.randint.low(0, high, size, **rest),
 }
 _FROM_TRITON = (_aten.rand.default, _aten.randn.default, _aten.randint.low)

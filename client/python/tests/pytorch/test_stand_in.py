@@ -1,6 +1,7 @@
 """What a program sees on a stand-in. card_runs/ compares whole runs with a real card's."""
 
 import copy
+import gc
 import io
 import queue
 import re
@@ -14,7 +15,7 @@ from pathlib import Path
 import pytest
 import tensorand
 import torch
-from tensorand.torch import UnservedError, stand_in, use
+from tensorand.torch import UnservedError, _releases, stand_in, use
 from torch import nn
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
@@ -103,6 +104,20 @@ def test_the_card_has_every_property_that_pytorch_declares(card):
 
 
 @pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
+def test_a_saved_tensor_stays_on_the_card(card):
+    x = torch.ones(3, device="cuda")
+    torch.save(x, io.BytesIO())
+    gc.collect()
+    assert x.device == CARD
+
+
+def test_a_release_that_would_lose_track_of_tensors_is_refused(monkeypatch):
+    monkeypatch.setattr(_releases, "INSTALLED", (2, 9))
+    with pytest.raises(tensorand.FailedPreconditionError, match=r"needs PyTorch 2\.10"):
+        stand_in(STREAM).start()
+    assert not torch.cuda.is_available()
+
+
 def test_no_trace_is_left():
     def program():
         with stand_in(STREAM):

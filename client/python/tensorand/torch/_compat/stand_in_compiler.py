@@ -59,7 +59,7 @@ def tracing_on(device_of: Callable[[torch.Tensor], torch.device | None]) -> Iter
 
     def TENSOR_MATCH(builder: Any, guard: Any, value: Any = None) -> None:
         guard_tensor(builder, guard, value)
-        tensor = builder.get(guard if torch.__version__ >= "2.10" else guard.name)
+        tensor = builder.get(guard)
         device = device_of(tensor)
         builder.get_guard_manager(guard).add_lambda_guard(
             lambda now: isinstance(now, torch.Tensor) and device_of(now) is device,

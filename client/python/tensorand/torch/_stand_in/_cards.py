@@ -42,6 +42,7 @@ class Properties:
     pci_device_id: int = 0
     is_integrated: int = 0
     is_multi_gpu_board: int = 0
+    xcc_count: None = None  # Only AMD's cards have one.
     uuid: uuid.UUID = uuid.UUID(int=0)  # noqa: RUF009
 
     @property

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 import torch
 
+from tensorand._core._errors import FailedPreconditionError
 from tensorand._intercept._imports import while_imported
+from tensorand.torch import _releases
 from tensorand.torch._compat import stand_in as private
 from tensorand.torch._sources import source_of
 from tensorand.torch._stand_in import _layouts  # noqa: F401 (it adds rules)
@@ -41,6 +43,8 @@ _PARTS = (
     lambda: while_imported(private.COMPILER, _compiled),
 )
 
+_OLDEST = (2, 10)  # In 2.9 the garbage collector takes the mark off a storage that is in use.
+
 _lock = threading.Lock()
 _installed = contextlib.ExitStack()
 
@@ -53,6 +57,11 @@ def has_real_gpu() -> bool:
 @contextlib.contextmanager
 def pretend(stream: str) -> Iterator[None]:
     """Makes this thread, and those that start meanwhile, see the card of a `torch-cuda` stream."""
+    if _releases.INSTALLED < _OLDEST:
+        raise FailedPreconditionError(
+            f"torch: standing in for a GPU needs PyTorch {_releases.text_of(_OLDEST)} or later, "
+            f"and this is {torch.__version__}"
+        )
     card = properties_of(stream.partition(":")[2], source_of(stream).stream.partition(":")[2])
     try:
         with _lock:

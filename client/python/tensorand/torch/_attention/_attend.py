@@ -17,7 +17,6 @@ from tensorand.torch._attention._inputs import Inputs, unexpanded
 from tensorand.torch._call import Call
 from tensorand.torch._compat import attention as _private
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._stand_in import has_real_gpu
 
 Operator = Callable[..., Tensor]
 
@@ -77,9 +76,6 @@ def _bias_for(kernel: Kernel, inputs: Inputs) -> Tensor | None:
 
 
 def _fused(call: Call, pytorchs: Operator, kernel: Kernel, inputs: Inputs) -> Tensor:
-    if inputs.query.is_cuda and not has_real_gpu():
-        # These are fake tensors. Only the shape matters, and a fused kernel would ask the driver.
-        return _unfused(inputs._replace(is_causal=False))
     bias = _bias_for(kernel, inputs)
     inputs = inputs._replace(attn_mask=bias)
     has_both_masks = inputs.is_causal and bias is not None

@@ -78,7 +78,7 @@ def tracing_on(device_of: Callable[[torch.Tensor], torch.device | None]) -> Iter
 
 @contextlib.contextmanager
 def cuda_device_guard() -> Iterator[None]:
-    """Autograd aborts on a fake CUDA tensor if that type's guard is missing or has no driver.
+    """Autograd aborts on a fake CUDA tensor in a build that has no guard for that type of device.
 
     The meta device's guard does nothing, so it serves. It does not know the current card, though.
     """
@@ -86,7 +86,7 @@ def cuda_device_guard() -> Iterator[None]:
     cuda, meta = torch._C._autograd.DeviceType.CUDA.value, torch._C._autograd.DeviceType.Meta.value
     guard_of = (ctypes.c_void_p * (meta + 1)).in_dll(library, _DEVICE_GUARDS)
     before = guard_of[cuda]
-    guard_of[cuda] = guard_of[meta]
+    guard_of[cuda] = before or guard_of[meta]
     try:
         yield
     finally:

@@ -20,6 +20,7 @@ Distribution = dict[str, dict[str, Any]]  # as a field of TensorSpec
 Draw = Callable[[Tensor, Distribution], Tensor]  # fills the tensor, and returns it
 
 _REJECTS_FROM = (2, 12)
+_WAITS_IN_FLOAT32_FROM = (2, 16)
 _LEAST_MASS_FOR_NORMALS = 0.3
 _NO_SUMS = "this framework cannot add its weights in the stream's order"
 
@@ -83,6 +84,8 @@ class Rules:
         """A row of indices for each row of weights, or for their one row."""
         if replace and samples > 1:
             return self.choose(draw, weights.reshape((-1, weights.shape[-1])), samples)
+        if self.release >= _WAITS_IN_FLOAT32_FROM and weights.dtype in self.halves:
+            weights = weights.float()
         waits = draw(self.xp.empty_like(weights), {"exponential": {"rate": 1.0}})
         return self.greatest((weights / waits).reshape((-1, weights.shape[-1])), samples)
 

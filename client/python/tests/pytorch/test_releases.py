@@ -144,3 +144,15 @@ def test_group_norm_lays_out_its_result_as_the_named_release(release, keeps, dev
     with use(f"torch-cuda@{release}:a100"):
         mask = functional.dropout(functional.group_norm(x, 2))
     assert mask.stride() == (x.stride() if keeps else x.contiguous().stride())
+
+
+@pytest.mark.parametrize("stream", ["torch-cpu@{}", "torch-cuda@{}:a100"])
+@pytest.mark.parametrize(("release", "dtype"), [("2.15", torch.bfloat16), ("2.16", torch.float32)])
+def test_multinomial_divides_16_bits_in_the_named_releases_dtype(stream, release, dtype):
+    weights = torch.linspace(1, 2, 30_000).view(30, -1).bfloat16()
+    with use(stream.format(release)):
+        torch.manual_seed(0)
+        chosen = torch.multinomial(weights, 100)
+        torch.manual_seed(0)
+        quotients = weights / torch.empty_like(weights, dtype=dtype).exponential_()
+    assert torch.equal(quotients.gather(1, chosen), quotients.topk(100).values)

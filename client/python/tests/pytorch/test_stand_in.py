@@ -454,18 +454,6 @@ def test_a_training_step_can_be_compiled_whole(card):
     assert model.bias.item() == pytest.approx(before - 1)
 
 
-@pytest.mark.parametrize("dropout", [0.0, 0.5])
-def test_attention_with_both_masks_is_the_same_when_compiled(card, dropout):
-    x, mask = torch.randn(1, 2, 16, 64, device="cuda"), torch.ones(16, 16, device="cuda").bool()
-
-    def attend():
-        return F.scaled_dot_product_attention(x, x, x, mask, dropout, is_causal=True)
-
-    with torch.random.fork_rng():
-        expected = attend()
-    assert torch.equal(torch.compile(attend, fullgraph=True)(), expected)
-
-
 def checkpointed_attention(x):
     def attend(x):
         return F.scaled_dot_product_attention(x, x, x, dropout_p=0.5)

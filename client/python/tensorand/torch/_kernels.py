@@ -33,8 +33,7 @@ from tensorand.torch._stand_in import loses_marks
 
 
 def pytorchs_kernel(name: str, kind: str) -> Kernel:
-    original = torch.library.get_kernel(overload(name), kind.upper())
-    return functools.partial(original.call_boxed, _compat.keys_of(kind))
+    return functools.partial(_compat.kernel_of(name, kind.upper()), _compat.keys_of(kind))
 
 
 def _trace_ahead(call: Call, args: tuple[Any, ...], out: torch.Tensor | None) -> None:
@@ -181,7 +180,7 @@ def _kernels() -> Iterator[tuple[str, Kernel, list[str]]]:
     yield _unserved.ATTENTION, _steered(_unserved.ATTENTION), ["FuncTorchVmapMode"]
     yield "dropout", _layers.kernel_of("dropout"), ["CPU", "AutogradCPU"]
     key = "FuncTorchDynamicLayerFrontMode"  # torch.func has a dropout of its own
-    in_transforms = torch.library.get_kernel(overload("dropout"), key).call_boxed
+    in_transforms = _compat.kernel_of("dropout", key)
 
     def dropout(keys: Any, *args: Any) -> Any:
         return _layers.dropout(functools.partial(in_transforms, keys), *args)

@@ -25,10 +25,10 @@ def text_of(release: Release) -> str:
 INSTALLED = _parsed(torch.__version__)
 
 
-def check_installed() -> None:
-    if INSTALLED < OLDEST:
+def require(oldest: Release, purpose: str) -> None:
+    if oldest > INSTALLED:
         raise FailedPreconditionError(
-            f"torch: running on a stream needs PyTorch {text_of(OLDEST)} or later, "
+            f"torch: {purpose} needs PyTorch {text_of(oldest)} or later, "
             f"and this is {torch.__version__}"
         )
 

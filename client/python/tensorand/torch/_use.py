@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def entered(choice: Choice) -> Context:
-    _releases.check_installed()
+    _releases.require(_releases.OLDEST, "running on a stream")
     cpus, gpus = (str(choice.streams.get(kind)) for kind in ("cpu", "cuda"))
     if gpus.startswith("paddle-cpu") and cpus != gpus:
         raise InvalidArgumentError(

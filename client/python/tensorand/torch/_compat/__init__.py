@@ -51,6 +51,11 @@ def overload(name: str) -> Any:
     return getattr(getattr(torch.ops.aten, packet), form or "default")
 
 
+def kernel_of(name: str, key: str) -> Any:
+    """The one that is registered now. It takes the dispatcher's keys first."""
+    return torch.library.get_kernel(overload(name), key).call_boxed
+
+
 def keys_of(kind: str) -> Any:
     """What the kernel of the back end "cpu" or "cuda" is called with."""
     return torch._C.DispatchKeySet(getattr(DispatchKey, kind.upper()))

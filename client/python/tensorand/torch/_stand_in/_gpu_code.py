@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from tensorand._intercept._errors import UnservedError
 from tensorand._intercept._imports import while_imported
 from tensorand._intercept._patches import patched, patched_entries
+from tensorand._intercept._sessions import Context
 from tensorand.torch._stand_in._runtime import in_the_block
-
-Context = contextlib.AbstractContextManager[object]
 
 _TRITONS_DRIVER = "triton.runtime.driver"
 # TRL asks these, and has its losses in plain PyTorch too. Neither form draws.

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import torch
 
-from tensorand._core._errors import FailedPreconditionError
 from tensorand._intercept._imports import while_imported
 from tensorand.torch import _releases
 from tensorand.torch._compat import stand_in as private
@@ -57,11 +56,7 @@ def has_real_gpu() -> bool:
 @contextlib.contextmanager
 def pretend(stream: str) -> Iterator[None]:
     """Makes this thread, and those that start meanwhile, see the card of a `torch-cuda` stream."""
-    if _releases.INSTALLED < _OLDEST:
-        raise FailedPreconditionError(
-            f"torch: standing in for a GPU needs PyTorch {_releases.text_of(_OLDEST)} or later, "
-            f"and this is {torch.__version__}"
-        )
+    _releases.require(_OLDEST, "standing in for a GPU")
     card = properties_of(stream.partition(":")[2], source_of(stream).stream.partition(":")[2])
     try:
         with _lock:

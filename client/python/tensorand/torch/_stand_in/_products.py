@@ -29,16 +29,13 @@ _PRODUCTS = {
 }
 
 
-def _usual(name: str) -> Any:
-    return torch.library.get_kernel(_compat.overload(name), "CPU").call_boxed
-
-
 def _is_on_card() -> bool:
     return bool(running.card or private.is_in_backward())
 
 
 def _kernel(name: str) -> Callable[..., Any]:
-    usual, left, is_product = _usual(name), _PRODUCTS[name], name.endswith("mm")
+    usual = _compat.kernel_of(name, "CPU")
+    left, is_product = _PRODUCTS[name], name.endswith("mm")
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         with _compat.DisableTorchFunction():
@@ -59,7 +56,7 @@ def _kernel(name: str) -> Callable[..., Any]:
 
 def _with_out_dtype(name: str) -> Callable[..., Any]:
     """Only a card has these forms, which can keep the sum unrounded."""
-    usual = _usual(name)
+    usual = _compat.kernel_of(name, "CPU")
 
     def kernel(keys: Any, *args: Any, out: Tensor | None = None, **scales: Any) -> Any:
         if not _is_on_card():

@@ -66,7 +66,7 @@ _LAYOUTS: dict[str, Callable[..., Any]] = {
 
 
 def _kernel(name: str) -> Callable[..., Any]:
-    usual = torch.library.get_kernel(_compat.overload(name), "CPU").call_boxed
+    usual = _compat.kernel_of(name, "CPU")
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         with _compat.DisableTorchFunction():

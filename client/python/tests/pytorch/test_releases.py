@@ -46,6 +46,7 @@ def test_a_bare_name_follows_the_installed_release_in_blocks_alone(minor, instal
     install(2, minor)
     trace, a100 = tmp_path / "trace", f"torch-cuda@2.{minor}:108x2048"
     assert stream_in(use("torch-cpu", trace=trace), trace) == f"torch-cpu@2.{minor}"
+    assert stream_in(use("torch-cuda:a100", trace=trace), trace) == a100
     if minor > 9:
         assert stream_in(stand_in("a100", trace=trace), trace, "cuda") == a100
     assert stream_in(use("torch-cuda@2.12:t4", trace=trace), trace) == "torch-cuda@2.12:40x1024"

@@ -103,7 +103,6 @@ def test_the_card_has_every_property_that_pytorch_declares(card):
     assert [name for name in names if not hasattr(torch.cuda.get_device_properties(), name)] == []
 
 
-@pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
 def test_a_saved_tensor_stays_on_the_card(card):
     x = torch.ones(3, device="cuda")
     torch.save(x, io.BytesIO())
@@ -118,6 +117,7 @@ def test_a_release_that_would_lose_track_of_tensors_is_refused(monkeypatch):
     assert not torch.cuda.is_available()
 
 
+@pytest.mark.filterwarnings("ignore:torch.set_default_tensor_type")
 def test_no_trace_is_left():
     def program():
         with stand_in(STREAM):

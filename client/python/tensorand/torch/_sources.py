@@ -15,6 +15,7 @@ from tensorand._core._native import kernels
 from tensorand._intercept._choice import Served
 from tensorand._intercept._streams import TWISTER, Server, Step, first_of, pinned, recipe_of
 from tensorand.torch import _compat, _positions, _releases
+from tensorand.torch._agreement import has_other_ranks
 from tensorand.torch._engines import CPU, engine_of
 from tensorand.torch._positions import read_count, write_count
 
@@ -163,15 +164,11 @@ class _Served(Source):
         self._server = Server(served, "torch")
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        self._server.check_alike(torch.distributed.is_available() and _has_other_ranks())
+        self._server.check_alike(has_other_ranks())
         count = read_count(generator, shared)
         result = self._server.take(step, generator.initial_seed(), count)
         write_count(generator, count + 1)
         return result
-
-
-def _has_other_ranks() -> bool:
-    return torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1
 
 
 def source_of(stream: str | Served) -> Source:

@@ -29,6 +29,12 @@ def _sharded_draws() -> Context:
     return sharded_draws()
 
 
+def _lower_right_attention() -> Context:
+    from tensorand.torch._attention._lower_right import lower_right_attention
+
+    return lower_right_attention()
+
+
 @contextlib.contextmanager
 def _intercepted() -> Iterator[None]:
     with (
@@ -38,6 +44,7 @@ def _intercepted() -> Iterator[None]:
         truncated_normals(),
         compiled_draws(),
         followed_steps(),
+        while_imported("torch.nn.attention.bias", _lower_right_attention),
     ):
         yield
 

@@ -15,6 +15,7 @@ from tensorand.torch._attention import _blocks, _choice, _xorwow
 from tensorand.torch._attention._inputs import Inputs
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention.bias import causal_lower_right, causal_upper_left
 from torch.nn.functional import scaled_dot_product_attention as attention
 from torch.utils.checkpoint import checkpoint
 
@@ -350,6 +351,61 @@ def test_every_way_of_calling_it_has_the_same_masks(way, device, request):
         function = torch.compile(attend, backend="aot_eager") if way == "compile" else function
         ours = seeded(stream, gradients, function, tensors)
     torch.testing.assert_close(ours, expected, atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize("way", ["use", "stand_in", "compiled"])
+@pytest.mark.parametrize(
+    ("stream", "dtype", "bias", "kernel"),
+    [
+        (A100, torch.half, causal_upper_left, "efficient"),
+        (A100, torch.half, causal_lower_right, "flash"),
+        (H100_PCIE, torch.half, causal_lower_right, "flash"),
+        (T4, torch.half, causal_lower_right, "efficient"),
+        (A100, torch.float32, causal_lower_right, "efficient"),
+    ],
+)
+def test_a_causal_bias_has_the_mask_of_the_kernel_that_it_leads_to(
+    stream, dtype, bias, kernel, way
+):
+    seen = torch.ones(40, 50, dtype=torch.bool).tril(10 if bias is causal_lower_right else 0)
+    kept = mask_of(stream, kernel, (2, 3, 40, 50), 0.25)
+    made = [one.detach() for one in operands("cpu", dtype)]
+    plain = [one.double().requires_grad_() for one in made]
+    expected = plain_attention(*plain, torch.where(seen, 0, -torch.inf), kept, 0.25, False)
+    expected.square().sum().backward()
+
+    def attend(*given):
+        return attention(*given, dropout_p=0.25)
+
+    torch.compiler.reset()
+    with (use if way == "use" else stand_in)(stream):
+        torch.manual_seed(3)
+        tensors = [one.to("cpu" if way == "use" else "cuda").requires_grad_() for one in made]
+        function = torch.compile(attend, fullgraph=True) if way == "compiled" else attend
+        out = function(*tensors, bias(40, 50))
+        assert (out.device, out.dtype) == (tensors[0].device, dtype)
+        out.float().square().sum().backward()
+        ours = [one.cpu().double() for one in (out, *(one.grad for one in tensors))]
+    torch.testing.assert_close(ours, [expected, *(one.grad for one in plain)], atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize(("stream", "is_contiguous"), [(A100, True), (T4, False)])
+def test_without_dropout_a_lower_right_bias_has_the_kernels_strides(stream, is_contiguous):
+    tensors = [one.contiguous() for one in operands("cpu")]
+    out = seeded(stream, attention, *tensors, causal_lower_right(40, 50))
+    assert out.is_contiguous() == is_contiguous
+    torch.testing.assert_close(out, attention(*tensors, causal_lower_right(40, 50)))
+
+
+def test_a_lower_right_bias_is_a_mask_where_no_fused_kernel_fits():
+    tensors, seen = operands("cpu", torch.float64), torch.ones(40, 50, dtype=torch.bool).tril(10)
+    out = seeded(A100, attention, *tensors, causal_lower_right(40, 50), 0.25)
+    assert torch.equal(out, seeded(A100, attention, *tensors, seen, 0.25))
+
+
+def test_a_lower_right_bias_is_refused_where_cards_differ():
+    with pytest.raises(UnservedError, match="differ in their choice"):
+        seeded("torch-cuda@2.11:a30", attention, *operands("cpu"), causal_lower_right(40, 50), 0.5)
 
 
 def test_a_transform_inside_autograd_keeps_its_gradients_and_vmap_is_refused():

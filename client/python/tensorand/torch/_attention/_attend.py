@@ -17,6 +17,7 @@ from tensorand.torch._attention._inputs import Inputs, unexpanded
 from tensorand.torch._call import Call
 from tensorand.torch._compat import attention as _private
 from tensorand.torch._errors import CannotServeError
+from tensorand.torch._sources import Source
 
 Operator = Callable[..., Tensor]
 
@@ -26,13 +27,18 @@ _WIDE_RANGES = (torch.bfloat16, torch.float32)
 _FLASH_PACK = 8  # PyTorch pads the heads to a multiple of this
 
 
+def is_devices_own(source: Source, device: torch.device) -> bool:
+    """Releases that draw alike may still choose different kernels on a card."""
+    return source.is_own(device) and (
+        source.name != "torch-cuda" or _releases.of(source.stream) == _releases.INSTALLED
+    )
+
+
 def attend(call: Call, pytorchs: Operator, *args: Any, **kwargs: Any) -> Tensor:
     """`pytorchs` is the operator as PyTorch has it."""
     inputs, source = Inputs(*args, **kwargs), call.source
     on_a_card = source.name == "torch-cuda"
-    is_own = source.is_own(call.device) and (
-        not on_a_card or _releases.of(source.stream) == _releases.INSTALLED
-    )
+    is_own = is_devices_own(source, call.device)
     if is_own or not (on_a_card or inputs.dropout_p > 0) or not inputs.is_wellformed():
         return pytorchs(*args, **kwargs)
     if not on_a_card:
@@ -62,8 +68,13 @@ def _as_on_the_card(call: Call, pytorchs: Operator, given: Inputs) -> Tensor:
     kernel = choose(stream, inputs)
     if kernel is Kernel.MATH:
         return _unfused(given)
-    out = _laid_out(_fused(call, pytorchs, kernel, inputs), kernel, inputs.query)
+    out = in_kernel(call, pytorchs, kernel, inputs)
     return out[0] if adds_batch else out
+
+
+def in_kernel(call: Call, pytorchs: Operator, kernel: Kernel, inputs: Inputs) -> Tensor:
+    """What that fused kernel gives on the stream's card."""
+    return _laid_out(_fused(call, pytorchs, kernel, inputs), kernel, inputs.query)
 
 
 def _bias_for(kernel: Kernel, inputs: Inputs) -> Tensor | None:

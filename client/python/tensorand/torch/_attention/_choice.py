@@ -9,8 +9,8 @@ import contextlib
 import enum
 import functools
 import os
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch.nn.attention import SDPBackend
@@ -37,6 +37,8 @@ class Card(NamedTuple):
     capability: tuple[int, int]
     release: Release
 
+
+_Choice = TypeVar("_Choice")
 
 _HOPPER, _BLACKWELL = (9, 0), (10, 0)
 _HALVES = (torch.float16, torch.bfloat16)
@@ -179,27 +181,39 @@ def cards_of(stream: str) -> list[Card]:
     return [Card(one, _releases.of(stream)) for one in capabilities]
 
 
-def choose(stream: str, inputs: Inputs) -> Kernel:
+def _first_to_fit(order: Iterable[Kernel], card: Card, inputs: Inputs) -> Kernel | None:
+    return next((one for one in order if _FITS[one](card, inputs)), None)
+
+
+def _agreed(stream: str, inputs: Inputs, choices: Iterable[_Choice]) -> _Choice:
     """Without dropout only the result's layout is at stake, so the likeliest card decides."""
+    choice, *others = dict.fromkeys(choices)
+    if others and inputs.dropout_p > 0:
+        raise CannotServeError(
+            f"cards with the geometry of {stream} differ in their choice of kernel; "
+            "choose one with torch.nn.attention.sdpa_kernel"
+        )
+    return choice
+
+
+def choose_for_lower_right(stream: str, inputs: Inputs) -> Kernel | None:
+    """None where PyTorch makes a mask of the bias, and then chooses as usual."""
+    order = Kernel.FLASH, Kernel.EFFICIENT  # whatever their priority
+    return _agreed(stream, inputs, (_first_to_fit(order, one, inputs) for one in cards_of(stream)))
+
+
+def choose(stream: str, inputs: Inputs) -> Kernel:
     chosen = {}
     for card in cards_of(stream):
-        order = _order(card)
-        if kernel := next((one for one in order if _FITS[one](card, inputs)), None):
+        if kernel := _first_to_fit(_order(card), card, inputs):
             chosen[card] = kernel
     if not chosen:
         raise RuntimeError(
             f"No available kernel. Aborting execution. On {stream}, none of the attention kernels "
             "that are enabled takes these inputs"
         )
-    kernel, *others = dict.fromkeys(chosen.values())
-    if inputs.dropout_p <= 0:
-        return kernel
-    if others:
-        raise CannotServeError(
-            f"cards with the geometry of {stream} differ in their choice of kernel; "
-            "choose one with torch.nn.attention.sdpa_kernel"
-        )
-    if kernel is Kernel.CUDNN and list(chosen) != [CUDNN_MEASURED_ON]:
+    kernel = _agreed(stream, inputs, chosen.values())
+    if kernel is Kernel.CUDNN and inputs.dropout_p > 0 and list(chosen) != [CUDNN_MEASURED_ON]:
         raise CannotServeError(
             f"{stream} would run cuDNN's attention, whose masks are known only for Hopper cards "
             "under PyTorch 2.11; call torch.backends.cuda.enable_cudnn_sdp(False) on both machines"

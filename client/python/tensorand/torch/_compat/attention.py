@@ -24,6 +24,7 @@ allowing_kernel_functions = utils.enable_single_level_autograd_function
 BelowAutograd = torch._C._AutoDispatchBelowAutograd
 
 SEEDING_HELPER = "_lazy_call"  # of torch.cuda.random
+BIAS_DISPATCH = "_dispatch"  # of CausalBias
 
 
 def setting_priorities_with(

@@ -35,13 +35,17 @@ def _is_strict(name: str) -> bool:
     )
 
 
+def _has_a_place(tensor: Tensor) -> bool:
+    """One of no dimensions may stand for a number, and a causal bias only describes a mask."""
+    return bool(tensor.ndim) and not tensor.is_meta and type(tensor).__name__ != "CausalBias"
+
+
 def place_of_mixed(func: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Card, list[Tensor]]:
     """Where the call runs, and the operands that are elsewhere."""
     name = getattr(func, "__name__", "")
     tensors = [one for one in _compat.pytree.tree_leaves((args, kwargs)) if isinstance(one, Tensor)]
     with private.DisableSubclasses():
-        # A tensor of no dimensions may stand for a number.
-        places = [mark_of(one) for one in tensors if one.ndim and not one.is_meta]
+        places = [mark_of(one) for one in tensors if _has_a_place(one)]
     if _is_strict(name):
         places += filter(None, (mark_of(one) for one in args if isinstance(one, Tensor)))
     card = next(filter(None, places or map(mark_of, tensors)), None)

@@ -3,6 +3,7 @@
 import copy
 import gc
 import io
+import pickle
 import queue
 import re
 import subprocess
@@ -19,6 +20,7 @@ from tensorand.torch import UnservedError, _releases, stand_in, use
 from torch import nn
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+from torch.profiler import ProfilerActivity, profile
 from torch.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a real GPU")
@@ -379,6 +381,28 @@ def test_streams_and_events(card):
     end.record()
     assert torch.cuda.current_stream() == torch.cuda.default_stream() != side
     assert start.elapsed_time(end) > 0
+
+
+@pytest.mark.filterwarnings("ignore:.*Profiler clears events")
+@pytest.mark.parametrize("others", [[], [ProfilerActivity.CPU]])
+def test_a_profile_of_the_card_shows_the_hosts_work(card, others, capfd):
+    with profile(activities=[ProfilerActivity.CUDA, *others]) as profiled:
+        x = torch.rand(2, 2, device="cuda")
+        x @ x
+    assert "aten::mm" in profiled.key_averages().table(sort_by="cuda_time_total")
+    assert "CUDA" not in capfd.readouterr().err
+    assert x.flatten().tolist() == first_uniforms(4)
+
+
+def test_a_program_that_measures_the_card_finds_it_idle_and_empty(card, tmp_path):
+    torch.cuda.memory._record_memory_history(max_entries=10)
+    with torch.cuda.profiler.profile(), torch.autograd.profiler.emit_nvtx():
+        assert torch.rand(3, device="cuda").tolist() == first_uniforms(3)
+    torch.cuda.memory._dump_snapshot(tmp_path / "snapshot")
+    torch.cuda.memory._record_memory_history(None)
+    assert pickle.loads((tmp_path / "snapshot").read_bytes())["segments"] == []
+    assert torch.cuda.utilization() == torch.cuda.power_draw(0) == torch.cuda.memory_reserved() == 0
+    assert torch.cuda.clock_rate() == 1410
 
 
 def test_each_card_has_a_generator(two_cards):

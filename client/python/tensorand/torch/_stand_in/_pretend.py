@@ -20,6 +20,7 @@ from tensorand.torch._stand_in._cards import pretended, properties_of
 from tensorand.torch._stand_in._generator import generators
 from tensorand.torch._stand_in._gpu_code import without_gpu_code
 from tensorand.torch._stand_in._graphs import graphs
+from tensorand.torch._stand_in._instruments import instruments
 from tensorand.torch._stand_in._mode import modes, seeing_the_card
 from tensorand.torch._stand_in._parallel import parallel
 from tensorand.torch._stand_in._products import products
@@ -37,7 +38,7 @@ def _compiled() -> contextlib.AbstractContextManager[None]:
 
 
 _PARTS = (
-    *(runtime, streams, generators, graphs, tensor_types, without_gpu_code),
+    *(runtime, instruments, streams, generators, graphs, tensor_types, without_gpu_code),
     *(modes, callbacks, gradients, autocast, products, spectra, storages, parallel),
     lambda: while_imported(private.COMPILER, _compiled),
 )

@@ -6,7 +6,6 @@ import contextlib
 import functools
 import importlib
 from collections.abc import Callable, Iterator
-from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -17,11 +16,11 @@ from tensorand.torch._stand_in import _cards
 from tensorand.torch._stand_in._cards import pretended
 
 # Of the build that was recorded on real cards.
-_CUDA, _CUDNN = "13.0", 91900
+_CUDA, _CUDNN, _NCCL = "13.0", 91900, (2, 28, 9)
 _CUDA_DEVICE = torch.device("cuda")
 
 
-def _nothing(*args: Any, **kwargs: Any) -> None:
+def nothing(*args: Any, **kwargs: Any) -> None:
     return None
 
 
@@ -34,23 +33,6 @@ def _exchange_device(index: int) -> int:
     before = _cards.current.index
     _set_device(index)
     return before if index >= 0 else -1
-
-
-def _memory_info(device: Any = None) -> tuple[int, int]:
-    return pretended[-1].total_memory, pretended[-1].total_memory
-
-
-def _memory_statistics(device: int) -> dict[str, Any]:
-    """The card's memory stays empty, since the tensors are in the host's."""
-    counts = dict.fromkeys(("current", "peak", "allocated", "freed"), 0)
-    pools = dict.fromkeys(("all", "small_pool", "large_pool"), counts)
-    blocks = ("allocation", "segment", "active", "inactive_split")
-    sizes = ("allocated", "reserved", "active", "inactive_split", "requested")
-    return {
-        **dict.fromkeys((*blocks, *(f"{size}_bytes" for size in sizes)), pools),
-        **dict.fromkeys(("oversize_allocations", "oversize_segments"), counts),
-        **dict.fromkeys(("num_alloc_retries", "num_ooms", "max_split_size"), 0),
-    }
 
 
 def in_the_block(
@@ -74,17 +56,15 @@ def in_the_block(
 def runtime() -> Iterator[None]:
     if torch.version.cuda is None:  # It would then complain that Triton is missing.
         importlib.import_module("torch.utils.flop_counter")
-    nvtx = ("rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA")
     with (
         in_the_block(
             torch.cuda,
             is_available=lambda: True,
             device_count=_cards.count,
             get_arch_list=lambda: [f"sm_{pretended[-1].major}{pretended[-1].minor}"],
-            mem_get_info=_memory_info,
         ),
+        in_the_block(torch.cuda.nccl, version=lambda: _NCCL),
         in_the_block(torch.cuda.random, device_count=_cards.count),
-        in_the_block(torch.cuda.memory, mem_get_info=_memory_info),
         in_the_block(
             torch.backends.cudnn,
             is_available=lambda: True,
@@ -101,11 +81,8 @@ def runtime() -> Iterator[None]:
             exchange_device=_exchange_device,
             properties=lambda index: pretended[-1],
             can_access_peer=lambda index, peer: index != peer,
-            housekeeping=_nothing,
-            has_allocator=lambda: True,
-            memory_statistics=_memory_statistics,
-            memory_info=_memory_info,
-            nvtx=SimpleNamespace(**dict.fromkeys(nvtx, _nothing)),
+            housekeeping=nothing,
+            allocator_name=lambda: "native",
         ),
     ):
         try:

@@ -12,6 +12,7 @@ from tensorand._intercept._choice import Choice
 from tensorand._intercept._imports import while_imported
 from tensorand._intercept._sessions import Context, Sessions
 from tensorand.torch import _other_devices
+from tensorand.torch._attention import answering_as
 from tensorand.torch._card import forget_cards
 from tensorand.torch._compiled import compiled_draws
 from tensorand.torch._errors import UnservedWarning
@@ -76,6 +77,7 @@ def drawing_as(choice: Choice) -> Iterator[None]:
         stack.enter_context(_sessions.holding(session))
         if pretends:
             stack.enter_context(pretend(str(choice.streams["cuda"])))
+            stack.enter_context(answering_as(session.sources["cuda"].stream))
         if session.watch is not None:  # Each device would have a seed of its own.
             torch.manual_seed(session.watch.seed)
         yield

@@ -18,6 +18,7 @@ import tensorand
 import torch
 from tensorand.torch import UnservedError, _releases, stand_in, use
 from torch import nn
+from torch.backends import cuda
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.profiler import ProfilerActivity, profile
@@ -369,6 +370,31 @@ def test_a_decomposition_may_name_its_driver(card):
     values = torch.linalg.svd(matrix, driver="gesvd").S
     assert values.device == CARD
     torch.testing.assert_close(values, torch.linalg.svdvals(A=matrix, driver="gesvdj"))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(
+    ("name", "device", "dtype", "expected"),
+    [
+        ("a100", "cuda", torch.half, [True, True]),
+        ("a100", "cuda", torch.float32, [False, True]),
+        ("a100", "cpu", torch.half, [False, False]),
+        ("t4", "cuda", torch.half, [False, True]),
+        ("t4", "cuda", torch.bfloat16, [False, False]),
+    ],
+)
+def test_a_program_is_told_which_attention_kernels_fit(name, device, dtype, expected, compiled):
+    def ask(x):
+        parameters = cuda.SDPAParams(x, x, x, None, 0.1, True, False)
+        answers = cuda.can_use_flash_attention, cuda.can_use_efficient_attention
+        return [x + 1 if answer(parameters) else x for answer in answers]
+
+    torch.compiler.reset()
+    with stand_in(name):
+        assert cuda.is_flash_attention_available()
+        x = torch.zeros(1, 2, 8, 16, dtype=dtype, device=device)
+        results = (torch.compile(ask, backend="eager", fullgraph=True) if compiled else ask)(x)
+        assert [bool(one.any()) for one in results] == expected
 
 
 def test_streams_and_events(card):

@@ -93,7 +93,8 @@ def _fused(call: Call, pytorchs: Operator, kernel: Kernel, inputs: Inputs) -> Te
     if inputs.dropout_p <= 0 and torch.backends.cuda.math_sdp_enabled() and not has_both_masks:
         return pytorchs(*inputs[:6], scale=inputs.scale, enable_gqa=inputs.enable_gqa)
     inputs = inputs.ungrouped()
-    out = _on_gpu.attend(kernel, inputs) if inputs.query.is_cuda else None
+    is_on_gpu = inputs.query.is_cuda and call.session.pretended is None
+    out = _on_gpu.attend(kernel, inputs) if is_on_gpu else None
     return _operator.attend(call.source.stream, kernel, inputs) if out is None else out
 
 

@@ -10,7 +10,7 @@ import enum
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch.nn.attention import SDPBackend
@@ -219,3 +219,17 @@ def choose(stream: str, inputs: Inputs) -> Kernel:
             "under PyTorch 2.11; call torch.backends.cuda.enable_cudnn_sdp(False) on both machines"
         )
     return kernel
+
+
+def answering_as(stream: str) -> contextlib.AbstractContextManager[None]:
+    """Tells a program that asks which kernels a pretended card has for its tensors."""
+
+    def fits(kernel: SDPBackend, asked: Any) -> bool:
+        settings = asked.attn_mask, asked.dropout, asked.is_causal, None, asked.enable_gqa
+        inputs = Inputs(asked.query, asked.key, asked.value, *settings)
+        if not inputs.query.is_cuda or inputs.query.is_nested or not inputs.is_wellformed():
+            return False
+        card = Card(torch.cuda.get_device_capability(), _releases.of(stream))
+        return _FITS[Kernel(kernel.value)](card, inputs)
+
+    return _private.answering_with(fits)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch._functorch import utils
 from torch.backends.cudnn import rnn
+from torch.nn.attention import SDPBackend
 
 from tensorand._intercept._patches import patched
 
@@ -31,6 +32,21 @@ def setting_priorities_with(
     function: Callable[..., None],
 ) -> contextlib.AbstractContextManager[None]:
     return patched(torch._C, _set_sdp_priority_order=function)
+
+
+def answering_with(fits: Callable[[SDPBackend, Any], bool]) -> contextlib.AbstractContextManager[None]:
+    """For `can_use_flash_attention` and its kin, which programs may have imported already."""
+
+    def answer_for(kernel: SDPBackend) -> Callable[..., bool]:
+        return lambda parameters, debug: fits(kernel, parameters)
+
+    return patched(
+        torch._C,
+        _is_flash_attention_available=lambda: True,
+        _can_use_flash_attention=answer_for(SDPBackend.FLASH_ATTENTION),
+        _can_use_mem_efficient_attention=answer_for(SDPBackend.EFFICIENT_ATTENTION),
+        _can_use_cudnn_attention=answer_for(SDPBackend.CUDNN_ATTENTION),
+    )
 
 
 def is_in_sdpa_kernel() -> bool:

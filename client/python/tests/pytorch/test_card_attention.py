@@ -403,6 +403,14 @@ def test_a_lower_right_bias_is_a_mask_where_no_fused_kernel_fits():
     assert torch.equal(out, seeded(A100, attention, *tensors, seen, 0.25))
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"), [(torch.half, torch.bfloat16), (torch.float32, torch.float32)]
+)
+def test_autocast_reaches_a_lower_right_bias_only_in_flash_attention(given, expected):
+    with stand_in(A100), torch.autocast("cuda", torch.bfloat16):
+        assert attention(*operands("cuda", given), causal_lower_right(40, 50)).dtype == expected
+
+
 def test_a_lower_right_bias_is_refused_where_cards_differ():
     with pytest.raises(UnservedError, match="differ in their choice"):
         seeded("torch-cuda@2.11:a30", attention, *operands("cpu"), causal_lower_right(40, 50), 0.5)

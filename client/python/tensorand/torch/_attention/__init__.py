@@ -6,4 +6,11 @@ from tensorand.torch._attention._on_gpu import run_fused_kernel
 from tensorand.torch._attention._recurrent import recur
 from tensorand.torch._attention._seedings import counted_seedings
 
-__all__ = ["answering_as", "attend", "counted_seedings", "noted_priorities", "recur", "run_fused_kernel"]
+__all__ = [
+    "answering_as",
+    "attend",
+    "counted_seedings",
+    "noted_priorities",
+    "recur",
+    "run_fused_kernel",
+]

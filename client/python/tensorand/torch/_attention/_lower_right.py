@@ -45,12 +45,11 @@ def _attend(queries: int, keys: int, *arguments: Any) -> Tensor:
             except CannotServeError as cause:
                 call.session.refuse(f"{call.operator}: {cause}")
         if call is None or kernel is None:
-            *given, scale, groups = _masked(inputs, queries, keys)
-            return scaled_dot_product_attention(*given, scale=scale, enable_gqa=groups)  # type: ignore[arg-type]
+            return scaled_dot_product_attention(**_masked(inputs, queries, keys)._asdict())
         # Of the two kernels, only FlashAttention is on autocast's list.
         if kernel is Kernel.FLASH and torch.is_autocast_enabled("cuda"):
-            narrow = torch.get_autocast_dtype("cuda")
-            inputs = Inputs(*(one.to(narrow) for one in inputs.tensors), *arguments[3:])
+            query, key, value = (one.to(torch.get_autocast_dtype("cuda")) for one in inputs.tensors)
+            inputs = inputs._replace(query=query, key=key, value=value)
         pytorchs = functools.partial(_compat.composite, _unserved.ATTENTION)
         with _private.DisableAutocast():
             return in_kernel(call, pytorchs, kernel, _masked(inputs, *inputs.weights_shape[2:]))

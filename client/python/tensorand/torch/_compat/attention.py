@@ -34,7 +34,9 @@ def setting_priorities_with(
     return patched(torch._C, _set_sdp_priority_order=function)
 
 
-def answering_with(fits: Callable[[SDPBackend, Any], bool]) -> contextlib.AbstractContextManager[None]:
+def answering_with(
+    fits: Callable[[SDPBackend, Any], bool],
+) -> contextlib.AbstractContextManager[None]:
     """For `can_use_flash_attention` and its kin, which programs may have imported already."""
 
     def answer_for(kernel: SDPBackend) -> Callable[..., bool]:

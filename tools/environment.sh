@@ -133,19 +133,21 @@ enter_tests() {
   provide_package TENSORAND_PADDLE paddlepaddle==3.3.1 httpx==0.29.0 httpcore==1.0.9
   generate_stubs
   export PYTHONPATH=$PWD/client/python:$TENSORAND_PADDLE
-  case ${TENSORAND_TORCH:-newest} in
-  newest) ;;
-  recorded) enter_recorded_torch ;;
-  *) die "TENSORAND_TORCH is '$TENSORAND_TORCH'; it must be newest or recorded" ;;
-  esac
+  [[ ! -v TENSORAND_TORCH ]] || enter_torch "$TENSORAND_TORCH"
 }
 
-# Puts before the tests' PyTorch the very build that was recorded on real cards. It is built for CUDA.
-enter_recorded_torch() {
-  local torch=torch==2.11.0
+# Puts one of PyPI's builds, which are for CUDA, before the tests' PyTorch: the very one that was
+# recorded on real cards, or the newest that we serve.
+enter_torch() {
+  local torch vision
+  case $1 in
+  recorded) torch=torch==2.11.0 vision=torchvision==0.26.0 ;;
+  newest) torch=torch==2.16.0 vision=torchvision==0.29.2 ;;
+  *) die "TENSORAND_TORCH is '$1'; it must be recorded or newest" ;;
+  esac
   create_once "$cache/$torch" python -m pip install --quiet --no-cache-dir --no-warn-conflicts \
     --target "$cache/$torch" "$torch"
-  provide_package TENSORAND_TORCHVISION torchvision==0.26.0
+  provide_package TENSORAND_TORCHVISION "$vision"
   export TENSORAND_TRITON=$cache/$torch PYTHONPATH=$PYTHONPATH:$cache/$torch
   # It would load the system's C++ library, which is too old for conda's packages and compiler.
   export LD_PRELOAD=$TENSORAND_ENV/lib/libstdc++.so.6

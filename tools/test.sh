@@ -26,8 +26,13 @@ if (($# == 0)); then
   # The PyTorch layer again, with the release that was recorded on real cards.
   reports+=(out/reports/pytest-recorded.xml)
   # Its Triton's interpreter fails on the tests' NumPy.
-  (enter_recorded_torch && pytest --junitxml="${reports[-1]}" client/python/tests/pytorch \
+  (enter_torch recorded && pytest --junitxml="${reports[-1]}" client/python/tests/pytorch \
     -k 'not tritons_interpreter') || status=1
+  # Its numbers once more, with the release that pip installs.
+  reports+=(out/reports/pytest-newest.xml)
+  (enter_torch newest && pytest --junitxml="${reports[-1]}" client/python/tests/pytorch/card_runs \
+    client/python/tests/pytorch/test_{card_attention,habits,operators,plans,releases,samplers,stand_in}.py) ||
+    status=1
 fi
 python tools/count_tests.py "${reports[@]}"
 exit "$status"

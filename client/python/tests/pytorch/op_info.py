@@ -9,7 +9,7 @@ import warnings
 
 import pytest
 import torch
-from tensorand.torch import _sources, use
+from tensorand.torch import UnservedError, _sources, use
 from torch.testing._internal.common_methods_invocations import op_db
 
 STREAMS = ("native", "torch-cpu", "torch-cuda:a100")
@@ -32,6 +32,10 @@ def check_samples(operator, dtype):
     samples = list(operator.sample_inputs("cpu", dtype))
     plain = [result_of(operator, sample) for sample in samples]
     for stream in STREAMS:
+        if dtype.is_complex and operator.name == "nn.functional.dropout" and stream != "torch-cpu":
+            with use(stream), pytest.raises(UnservedError, match=f"its input is of {dtype}"):
+                operator(torch.ones(2, dtype=dtype))
+            continue
         with use(stream):
             ours = [result_of(operator, sample) for sample in samples]
         for got, expected in zip(itertools.chain(*ours), itertools.chain(*plain), strict=True):

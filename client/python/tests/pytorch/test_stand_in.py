@@ -19,6 +19,7 @@ import torch
 from tensorand.torch import UnservedError, _releases, stand_in, use
 from torch import nn
 from torch.backends import cuda
+from torch.jit._script import script  # PyTorch 2.16 hides it, and still uses it.
 from torch.nn import functional as F
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.profiler import ProfilerActivity, profile
@@ -221,16 +222,16 @@ def draws_in_an_argument(x, other):
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 def test_torchscript_draws_on_the_card_or_is_refused(card):
     x = torch.ones(3).cuda()
-    assert torch.jit.script(draws_beside)(x).tolist() == first_uniforms(3)
-    torch.jit.script(draws_on_the_host)(x.cpu())
-    torch.jit.script(draws_in_an_argument)(x, x)
+    assert script(draws_beside)(x).tolist() == first_uniforms(3)
+    script(draws_on_the_host)(x.cpu())
+    script(draws_in_an_argument)(x, x)
     for function, *rest in [
         [draws_on_the_host],
         [draws_in_a_host_tensor],
         [draws_in_an_argument, x.cpu()],
     ]:
         with pytest.raises(UnservedError, match="PYTORCH_JIT=0"):
-            torch.jit.script(function)(x, *rest)
+            script(function)(x, *rest)
 
 
 def test_a_deferred_model_is_made_on_the_card(card):

@@ -6,6 +6,7 @@ import io
 import json
 import multiprocessing
 import os
+import re
 import runpy
 import shutil
 import sys
@@ -41,6 +42,8 @@ TOLERANCES = dict.fromkeys(THEIRS, 2e-3) | {
     "transformer_encoder": 2e-2,
 }
 
+NODE_NAME = re.compile(r"(?<=grad_fn=<)\w+")  # It changes between releases.
+
 # Each run has a process of its own, forked from one that has done the slow imports.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload([__spec__.name, "transformers.modeling_utils"])
@@ -64,6 +67,7 @@ class Watcher(observe.Watcher):
 def _run(command: str, folder: Path, card: str, watch: bool) -> dict[str, Any]:
     os.chdir(folder)
     multiprocessing.set_start_method("fork", force=True)  # as where the records were made
+    torch.jit.trace = torch.jit._trace.trace  # which a program calls, and PyTorch 2.16 hides
     sys.argv = command.split()
     sys.path.insert(0, str(folder))
     watcher, printed = Watcher(), io.StringIO()
@@ -106,7 +110,8 @@ def faults_of(name: str, upstream: Path | None = None) -> list[Any]:
         ours = _in_new_process(run.command, folder, card, watch)
 
     tolerance = TOLERANCES.get(name, 1e-5)
-    faults: list[Any] = differences(ours["printed"], record["printed"], tolerance)
+    printed = ([NODE_NAME.sub("", line) for line in one["printed"]] for one in (ours, record))
+    faults: list[Any] = differences(*printed, tolerance)
     if ours["generators"] != record["generators"]:
         faults.append((ours["generators"], record["generators"]))
     if watch:

@@ -158,6 +158,7 @@ ALL_DIFFERENT = {
     "tensor": {
         "truncated_normal": {"high": 2},
         "shape": [64, 2**20],
+        "dtype": "DTYPE_FLOAT64",  # In float32 it can end before the deadline.
         "operands": [operand("low", np.linspace(-2, -1, 2**20))],
     },
     "source": own_seed(),

@@ -54,6 +54,8 @@ def _intercepted() -> Iterator[None]:
 def _while_innermost(session: Session) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         stack.callback(forget_cards)
+        if session.pretended is not None:
+            stack.enter_context(answering_as(session.pretended.stream))
         if not session.stands_in:  # A card's run has PyTorch's own rule for a shard's numbers.
             stack.enter_context(while_imported("torch.distributed.tensor", _sharded_draws))
         yield
@@ -77,7 +79,6 @@ def drawing_as(choice: Choice) -> Iterator[None]:
         stack.enter_context(_sessions.holding(session))
         if pretends:
             stack.enter_context(pretend(str(choice.streams["cuda"])))
-            stack.enter_context(answering_as(session.sources["cuda"].stream))
         if session.watch is not None:  # Each device would have a seed of its own.
             torch.manual_seed(session.watch.seed)
         yield

@@ -398,6 +398,19 @@ def test_a_program_is_told_which_attention_kernels_fit(name, device, dtype, expe
         assert [bool(one.any()) for one in results] == expected
 
 
+def test_stand_ins_that_end_out_of_order_leave_pytorch_its_own_answers():
+    before = torch._C._can_use_flash_attention
+    first, second = stand_in("a100"), stand_in("t4")
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        for thread in (one, other):  # Each starts before the blocks.
+            thread.submit(int).result()
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
+        other.submit(second.__exit__, None, None, None).result()
+    assert torch._C._can_use_flash_attention is before
+
+
 def test_streams_and_events(card):
     start, end = torch.cuda.Event(enable_timing=True), torch.Event(enable_timing=True)
     side = torch.cuda.Stream()

@@ -19,10 +19,13 @@ _uses: collections.Counter[str] = collections.Counter()
 _agreed: dict[str, int] = {}  # the seed of each group of ranks, until the program sets one
 
 
+def is_one_of_several() -> bool:
+    return dist.is_available() and dist.is_initialized() and dist.get_world_size() > 1
+
+
 def has_other_ranks() -> bool:
-    if not (dist.is_available() and dist.is_initialized()):
-        return False
-    return dist.get_world_size() > 1 and dist.get_backend() != "fake"
+    """Simulated ones do not count, since they share no store."""
+    return is_one_of_several() and dist.get_backend() != "fake"
 
 
 def next_round(topic: str) -> str:

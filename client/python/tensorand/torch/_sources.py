@@ -15,7 +15,7 @@ from tensorand._core._native import kernels
 from tensorand._intercept._choice import Served
 from tensorand._intercept._streams import TWISTER, Server, Step, first_of, pinned, recipe_of
 from tensorand.torch import _compat, _positions, _releases
-from tensorand.torch._agreement import has_other_ranks
+from tensorand.torch._agreement import is_one_of_several
 from tensorand.torch._engines import CPU, engine_of
 from tensorand.torch._positions import read_count, write_count
 
@@ -164,7 +164,7 @@ class _Served(Source):
         self._server = Server(served, "torch")
 
     def move(self, step: Step, generator: torch.Generator, shared: bool) -> Any:
-        self._server.check_alike(has_other_ranks())
+        self._server.check_alike(is_one_of_several())
         count = read_count(generator, shared)
         result = self._server.take(step, generator.initial_seed(), count)
         write_count(generator, count + 1)

@@ -10,6 +10,7 @@ import torch
 from tensorand.torch import UnservedError, UnservedWarning, _positions, stand_in, use
 from torch import nn
 from torch.nn import functional
+from torch.testing._internal.distributed.fake_pg import FakeStore
 from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader
 
@@ -292,3 +293,12 @@ def test_a_client_draws_from_the_servers_generator(client):
 def test_bad_arguments(arguments, field):
     with pytest.raises(tensorand.InvalidArgumentError, match=f"^{field}: "), use(**arguments):
         pass
+
+
+def test_a_simulated_rank_must_name_its_run_on_a_server(client):
+    torch.distributed.init_process_group("fake", rank=0, world_size=2, store=FakeStore())
+    try:
+        with use(client), pytest.raises(tensorand.FailedPreconditionError, match="same run="):
+            torch.rand(3)
+    finally:
+        torch.distributed.destroy_process_group()

@@ -6,7 +6,6 @@ import io
 import json
 import multiprocessing
 import os
-import re
 import runpy
 import shutil
 import sys
@@ -41,8 +40,6 @@ TOLERANCES = dict.fromkeys(THEIRS, 2e-3) | {
     "hf_bert_padded": 1e-2,
     "transformer_encoder": 2e-2,
 }
-
-NODE_NAME = re.compile(r"(?<=grad_fn=<)\w+")  # It changes between releases.
 
 # Each run has a process of its own, forked from one that has done the slow imports.
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -110,8 +107,10 @@ def faults_of(name: str, upstream: Path | None = None) -> list[Any]:
         ours = _in_new_process(run.command, folder, card, watch)
 
     tolerance = TOLERANCES.get(name, 1e-5)
-    printed = ([NODE_NAME.sub("", line) for line in one["printed"]] for one in (ours, record))
-    faults: list[Any] = differences(*printed, tolerance)
+    printed = record["printed"]
+    if torch.__version__ >= "2.15":  # A linear layer's result for a vector has another node.
+        printed = [line.replace("<ViewBackward0>", "<UnsafeViewBackward0>") for line in printed]
+    faults: list[Any] = differences(ours["printed"], printed, tolerance)
     if ours["generators"] != record["generators"]:
         faults.append((ours["generators"], record["generators"]))
     if watch:

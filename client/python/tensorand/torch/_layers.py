@@ -10,19 +10,14 @@ import torch
 from torch import Tensor
 
 from tensorand.torch import _compat
-from tensorand.torch._routing import call_of
+from tensorand.torch._routing import call_for
 
 _NORM_KEEPS_CHANNELS_LAST_FROM = (2, 15)
 
 
-def _call(name: str, x: Tensor) -> Any:
-    with _compat.DisableTorchFunction():
-        return call_of(name, "cpu" if x.is_cpu else "cuda", (x,), {})
-
-
 def dropout(usual: Callable[..., Any], x: Tensor, p: float, train: bool) -> Any:
     """A GPU would take the fused kernel, which has its own layout and its own recipe."""
-    call = _call("dropout", x) if train and 0 < p < 1 else None
+    call = call_for("dropout", x) if train and 0 < p < 1 else None
     if call and call.source.name != "torch-cpu" and x.numel() > 0:
         return torch.native_dropout(x, p, train)[0]
     return usual(x, p, train)
@@ -30,7 +25,7 @@ def dropout(usual: Callable[..., Any], x: Tensor, p: float, train: bool) -> Any:
 
 def group_norm(usual: Callable[..., Any], x: Tensor, *args: Any, **kwargs: Any) -> Any:
     """A later mask follows the result's strides, which on a card depend on the release."""
-    call = _call("group_norm", x)
+    call = call_for("group_norm", x)
     if call is None or call.source.name != "torch-cuda":
         return usual(x, *args, **kwargs)
     if call.source.release < _NORM_KEEPS_CHANNELS_LAST_FROM:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from tensorand.torch._call import Call
+from tensorand.torch._compat import DisableTorchFunction
 from tensorand.torch._engines import CPU
 from tensorand.torch._session import sessions
 from tensorand.torch._stand_in import card_generator, card_of
@@ -62,3 +63,9 @@ def call_of(name: str, kind: str, args: tuple[Any, ...], kwargs: dict[str, Any])
     if (call := source.calls.get(name)) is None or call.session is not session:
         call = source.calls[name] = Call(session, source, name, CPU, None)
     return call
+
+
+def call_for(name: str, tensor: Tensor) -> Call | None:
+    """For a draw from the default generator, wherever `tensor` is."""
+    with DisableTorchFunction():
+        return call_of(name, "cpu" if tensor.is_cpu else "cuda", (tensor,), {})

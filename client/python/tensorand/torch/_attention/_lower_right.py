@@ -22,7 +22,7 @@ from tensorand.torch._attention._inputs import Inputs
 from tensorand.torch._compat import attention as _private
 from tensorand.torch._compat.inductor import hide_from_dynamo
 from tensorand.torch._errors import CannotServeError
-from tensorand.torch._routing import call_of
+from tensorand.torch._routing import call_for
 from tensorand.torch._session import sessions
 
 _NAME = "tensorand::lower_right_attention"
@@ -34,11 +34,19 @@ def _masked(inputs: Inputs, queries: int, keys: int) -> Inputs:
     return inputs._replace(attn_mask=sees)
 
 
-def _attend(queries: int, keys: int, *arguments: Any) -> Tensor:
-    inputs = Inputs(*arguments)
+def _attend(
+    queries: int,
+    keys: int,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    p: float,
+    scale: float | None,
+    groups: bool,
+) -> Tensor:
+    inputs = Inputs(query, key, value, dropout_p=p, scale=scale, enable_gqa=groups)
+    call, kernel = call_for(_unserved.ATTENTION, query), None
     with _compat.DisableTorchFunction():
-        kind, kernel = "cpu" if inputs.query.is_cpu else "cuda", None
-        call = call_of(_unserved.ATTENTION, kind, inputs.tensors, {})
         if call is not None and call.source.name == "torch-cuda" and inputs.is_wellformed():
             try:
                 kernel = choose_for_lower_right(call.source.stream, inputs)
@@ -58,8 +66,8 @@ def _attend(queries: int, keys: int, *arguments: Any) -> Tensor:
 # As an operator, it stays in a compiled program's graph.
 torch.library.define(
     _NAME,
-    "(SymInt queries, SymInt keys, Tensor query, Tensor key, Tensor value, Tensor? mask, "
-    "float p, bool causal, float? scale, bool groups) -> Tensor",
+    "(SymInt queries, SymInt keys, Tensor query, Tensor key, Tensor value, "
+    "float p, float? scale, bool groups) -> Tensor",
 )
 hide_from_dynamo(_attend)
 torch.library.impl(_NAME, "CompositeImplicitAutograd", _attend)
@@ -86,12 +94,11 @@ def _dispatch(
     enable_gqa: bool = False,
 ) -> Any:
     queries, keys = attn_mask.seq_len_q, attn_mask.seq_len_kv
-    settings = dropout_p, is_causal, scale, enable_gqa
     is_lower_right = attn_mask.variant == CausalVariant.LOWER_RIGHT and queries != keys
     if is_lower_right and not is_causal and _stands_for_a_card(query.device):
         operator = torch.ops.tensorand.lower_right_attention
-        return operator(queries, keys, query, key, value, None, *settings)
-    return _usual(query, key, value, attn_mask, *settings)
+        return operator(queries, keys, query, key, value, dropout_p, scale, enable_gqa)
+    return _usual(query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)
 
 
 def lower_right_attention() -> contextlib.AbstractContextManager[None]:

@@ -19,7 +19,7 @@ from tensorand.torch._attention._inputs import Inputs, mask_for
 from tensorand.torch._compat import attention as _private
 from tensorand.torch._compat.inductor import hide_from_dynamo
 from tensorand.torch._errors import CannotServeError, UnservedError
-from tensorand.torch._routing import call_of
+from tensorand.torch._routing import call_for
 
 _ARGUMENTS = (
     "Tensor query, Tensor key, Tensor value, Tensor? bias, "
@@ -38,7 +38,7 @@ def _blocks(position: list[int], *arguments: Any) -> Blocks:
 
 def _reserve(query: Tensor, key: Tensor, stream: str, distribution: str, p: float) -> list[int]:
     """The seed, as an int64, and the offset."""
-    call = call_of(_unserved.ATTENTION, "cpu" if query.is_cpu else "cuda", (query,), {})
+    call = call_for(_unserved.ATTENTION, query)
     if call is None or call.source.stream != stream:
         raise UnservedError(f"{_unserved.ATTENTION}: this graph was traced for {stream}")
     try:

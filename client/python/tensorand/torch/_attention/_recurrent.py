@@ -20,7 +20,7 @@ from tensorand.torch._call import Call
 from tensorand.torch._compat import attention as _private
 from tensorand.torch._errors import CannotServeError, UnservedError
 from tensorand.torch._operators import SERVED
-from tensorand.torch._routing import call_of
+from tensorand.torch._routing import call_for
 
 Operator = Callable[..., tuple[Tensor, ...]]
 
@@ -58,7 +58,7 @@ def _empty_masks(like: Tensor, shape: Sequence[int], *_: Any) -> Tensor:
 
 def _masks(like: Tensor, shape: Sequence[int], p: float) -> Tensor:
     """cuDNN's next masks, which the first dimension counts."""
-    call = call_of("random_", "cpu" if like.is_cpu else "cuda", (like,), {})
+    call = call_for("random_", like)
     if call is None or call.source.name != "torch-cuda":
         raise UnservedError("these recurrent layers were traced for a card's stream")
     with _compat.DisableTorchFunction(), torch.inference_mode(False), _call.lock:
